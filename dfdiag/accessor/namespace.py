@@ -11,8 +11,10 @@ from dfdiag.accessor.curves import CurveVerbs
 from dfdiag.accessor.estimates import EstimateVerbs
 from dfdiag.accessor.findings import FindingsVerbs
 from dfdiag.accessor.models import ModelVerbs
+from dfdiag.accessor.planning import PlanningVerbs
 from dfdiag.accessor.ratings import RatingsVerbs
 from dfdiag.accessor.reader_study import ReaderStudyVerbs
+from dfdiag.accessor.regression import RegressionVerbs
 
 
 class Diag(
@@ -21,6 +23,8 @@ class Diag(
     CurveVerbs[Frame],
     EstimateVerbs[Frame],
     ReaderStudyVerbs[Frame],
+    PlanningVerbs[Frame],
+    RegressionVerbs[Frame],
     ModelVerbs[Frame],
     ChartVerbs[Frame],
 ):
