@@ -33,6 +33,18 @@ def checked_layouts(design: Design, random_readers: bool) -> list[Layout]:
     return layouts
 
 
+def warn_of_two_readers(design: Design, algorithms: int = 0) -> None:
+    """Call this when readers are random. Some of each modality's readers may be `algorithms`, which do not count."""
+    two = np.zeros(design.studies.count, dtype=bool)
+    for layout in design.layouts:
+        two[layout.studies] = np.bincount(layout.modality).min() - algorithms == 2
+    design.studies.warn(
+        two,
+        "two readers are taken as random. Their one difference says too little of how readers vary, so a test at 5% "
+        "can reject 7% to 11% of true nulls. Pass readers='fixed' to conclude about these two, or add readers.",
+    )
+
+
 def analyses(
     found: Evaluation, layouts: list[Layout], covariance: str, *, needed: bool = True
 ) -> Iterator[tuple[Layout, Anova]]:
