@@ -1,13 +1,11 @@
 """Score tests and intervals for a difference of two proportions, paired or independent."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from dfdiag.inference.logit import bisect
 from dfdiag.kernels.arrays import Array, ratio, root
-
-HALVINGS = 60
 
 
 @dataclass(frozen=True)
@@ -84,15 +82,6 @@ class Independent:
             return np.nan if np.isnan(table).any() else fisher_exact(np.rint(table).astype(np.int64)).pvalue
 
         return np.vectorize(test, otypes=[float])(self.first, self.first_size, self.second, self.second_size)
-
-
-def bisect(falling: Callable[[Array], Array], low: Array, high: Array) -> Array:
-    """Find where a function goes from positive to negative, in every element at once."""
-    for _ in range(HALVINGS):
-        middle = (low + high) / 2
-        above = falling(middle) > 0
-        low, high = np.where(above, middle, low), np.where(above, high, middle)
-    return (low + high) / 2
 
 
 def score_limits(counts: Paired | Independent, z: float) -> tuple[Array, Array]:

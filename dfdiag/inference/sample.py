@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from dfdiag.inference.logit import disjoint_pairs
 from dfdiag.kernels import codes, counting, segments
 from dfdiag.kernels.arrays import Array, any_at, sum_by
 from dfdiag.kernels.tally import Items, Tally
@@ -70,6 +71,11 @@ class Sample:
 
     def has(self, chosen: Array) -> Array:
         return any_at(self.owner[chosen], self.size)
+
+    def disjoint_pairs(self) -> Array:
+        """Count each group's independent comparisons of a positive with a negative."""
+        some, other = self.has(self.positive), self.has(~self.positive)
+        return disjoint_pairs(*map(self.by_group, (some, other, some | other)))
 
     def cells(self) -> Cells:
         """Count each entry's own 2x2 table, where the scores are calls."""

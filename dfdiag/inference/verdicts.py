@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from dfdiag.inference.design import Design, Layout
+from dfdiag.inference.logit import Mover
 from dfdiag.inference.settings import Settings
 from dfdiag.kernels.arrays import Array, any_at, ratio, root
 from dfdiag.metrics.measures import Measure, Rows
@@ -120,6 +121,16 @@ class TestTable:
         beyond_margin = ratio(estimate - self.null_difference, se)
         return t_test(estimate, se, df, self.settings) | {"p_noninferior": self.p_noninferior(beyond_margin, df)}
 
+    def mover_difference(self, difference: Mover) -> dict[str, Array]:
+        """Give the limits and p values that replace those of `t_difference`."""
+        tail, null = self.settings.tail, self.null_difference
+        low, high = difference.limits(tail)
+        numbers = {"ci_low": low, "ci_high": high, "p_value": 2 * difference.tail_at(0.0, tail)}
+        if self.margin is not None:
+            beyond, inferior = difference.tail_at(null, tail), self._sign * (difference.estimate - null) < 0
+            numbers["p_noninferior"] = np.where(inferior, 1 - beyond, beyond)
+        return numbers
+
     def add(self, studies: Array, kind: str, method: Any, numbers: dict[str, Any], **others: Any) -> None:
         """Add rows. Every value broadcasts to studies by rows; `others` are `modality`, `versus` and the sizes."""
         values = dict.fromkeys((*NUMBERS, "p_noninferior"), np.nan) | numbers | {"modality": -1, "versus": -1} | others
@@ -133,7 +144,8 @@ class TestTable:
         if not self.design.data.whole:
             found |= {name: np.full(len(order), np.nan) for name in (*NUMBERS[1:], "p_noninferior")}
         kind = np.array(KINDS)[found["kind"]]
-        studies, no_spread = self.design.studies, (found["se"] == 0) & (kind == "difference")
+        studies = self.design.studies
+        no_spread = (found["se"] == 0) & np.isnan(found["p_value"]) & (kind == "difference")
         studies.warn(
             any_at(found["study"][no_spread], studies.count),
             f"a difference in {self.measure.metric.name} has a standard error of 0, as when no case is discordant. "
