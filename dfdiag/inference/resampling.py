@@ -56,7 +56,9 @@ class Reweighter:
 
         stratum = np.zeros(len(distinct), dtype=np.int64)
         own_block = 0 if block is None else segments.spread(block, entry_offsets)
-        np.maximum.at(stratum, case, 2 * own_block + roster.diseased[self.entries].astype(np.int64))
+        # Fixing the sizes of the classes would hide the part of a metric's error that comes from its prevalence.
+        apart = roster.diseased[self.entries] & (not measure.metric.depends_on_prevalence)
+        np.maximum.at(stratum, case, 2 * own_block + apart.astype(np.int64))
         signature = _scramble(~stratum)
         hashed = _scramble(cell)
         np.add.at(signature, item_case, hashed if weight is None else _scramble(hashed ^ weight.view(np.uint64)))
@@ -77,7 +79,7 @@ class Reweighter:
         self._batch = max(CASES_AT_ONCE // max(len(speaks), drawn_singly, 1), 1)
 
     def bootstrap(self, settings: Settings, advance: Callable[[int], Any]) -> Array:
-        """Draw cases with replacement, the diseased and the normal apart. Return resamples by groups."""
+        """Draw cases with replacement, within each stratum. Return resamples by groups."""
         strata = [self._copies[start:stop] for start, stop in zip(self._strata, self._strata[1:], strict=False)]
         draws = [_drawer(copies) for copies in strata]
 

@@ -1,6 +1,6 @@
 """Metrics of the 2x2 table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -19,35 +19,45 @@ def called_items(ratings: Ratings, options: Options) -> Items:
     return ratings.items(ratings.called(options.get("threshold")))
 
 
-def table_metric(name: str, formula: Callable[[Cells], Array], *, restate: bool = False, **traits: Any) -> Metric:
-    def of_cells(cells: Cells, options: Options) -> Array:
-        return formula(cells.at_prevalence(options["prevalence"]) if restate else cells)
+def table_metric(
+    name: str, formula: Callable[[Cells], Array], *, restated: Mapping[str, object] | None = None, **traits: Any
+) -> Metric:
+    """Make a metric of the 2x2 table. If it depends on the prevalence, `restated` has its traits at a stated one."""
 
-    entry = Metric(
-        name,
-        "ratings",
-        called_items,
-        lambda tally, options: of_cells(Cells.of(tally), options),
-        takes=("threshold", "prevalence"),
-        of_cells=of_cells,
-        undefined="its denominator is 0",
+    def entry(of_cells: Callable[[Cells, Options], Array], own: Mapping[str, Any]) -> Metric:
+        plain = Metric(
+            name,
+            "ratings",
+            called_items,
+            lambda tally, options: of_cells(Cells.of(tally), options),
+            takes=("threshold", "prevalence"),
+            of_cells=of_cells,
+            undefined="its denominator is 0",
+        )
+        return replace(plain, **own)
+
+    metric = entry(lambda cells, options: formula(cells), traits)
+    if "prevalence" not in metric.takes or not _depends_on_prevalence(formula):
+        return metric
+    no_closed_form = {"share": None, "intervals": (), "auto": "bootstrap"}
+    at_prevalence = entry(
+        lambda cells, options: formula(cells.at_prevalence(options["prevalence"])),
+        {**traits, **no_closed_form, **(restated or {})},
     )
-    return replace(entry, **traits)
+    return replace(metric, depends_on_prevalence=True, at_prevalence=at_prevalence)
+
+
+def _depends_on_prevalence(formula: Callable[[Cells], Array]) -> bool:
+    """Try a formula on good and poor tests, at a very low and a very high prevalence."""
+    cells = Cells(*np.array([[45.0, 10, 90, 5], [7, 31, 13, 23], [3, 2, 97, 41], [59, 37, 11, 2]]).T)
+    with np.errstate(all="ignore"):
+        restated = [formula(cells.at_prevalence(prevalence)) for prevalence in (0.001, 0.999)]
+        return not np.allclose(restated, formula(cells), rtol=1e-9, atol=1e-12, equal_nan=True)
 
 
 def proportion(name: str, above: str, below: str, **traits: Any) -> Metric:
     closed: Any = {"share": (above, below), "intervals": ("wilson", "exact"), "auto": "wilson"}
     return table_metric(name, lambda cells: ratio(cells.add(above), cells.add(below)), **(closed | traits))
-
-
-def _by_prevalence(metric: Metric, **traits: Any) -> Metric:
-    """Give a metric that depends on the prevalence its restated form."""
-    of_cells = metric.of_cells
-    assert of_cells is not None
-    restated = table_metric(
-        metric.name, lambda cells: of_cells(cells, {}), restate=True, lower_is_better=metric.lower_is_better, **traits
-    )
-    return replace(metric, at_prevalence=restated)
 
 
 def _rates(cells: Cells) -> Cells:
@@ -104,14 +114,14 @@ for _metric in (
     proportion("specificity", "tn", "tn fp", stratum="normal"),
     proportion("fpr", "fp", "tn fp", stratum="normal", lower_is_better=True),
     proportion("fnr", "fn", "tp fn", stratum="diseased", lower_is_better=True),
-    _by_prevalence(proportion("fdr", "fp", "tp fp", lower_is_better=True), **_after_test(_lr_positive, diseased=False)),
-    _by_prevalence(proportion("ppv", "tp", "tp fp"), **_after_test(_lr_positive, diseased=True)),
-    _by_prevalence(proportion("npv", "tn", "tn fn"), **_after_test(_lr_negative, diseased=False)),
-    _by_prevalence(proportion("accuracy", "tp tn", "tp fp tn fn")),
-    _by_prevalence(table_metric("f1", lambda cells: ratio(2 * cells.tp, cells.add("tp tp fp fn")))),
+    proportion("fdr", "fp", "tp fp", lower_is_better=True, restated=_after_test(_lr_positive, diseased=False)),
+    proportion("ppv", "tp", "tp fp", restated=_after_test(_lr_positive, diseased=True)),
+    proportion("npv", "tn", "tn fn", restated=_after_test(_lr_negative, diseased=False)),
+    proportion("accuracy", "tp tn", "tp fp tn fn"),
+    table_metric("f1", lambda cells: ratio(2 * cells.tp, cells.add("tp tp fp fn"))),
     table_metric("balanced_accuracy", lambda cells: (1 + _youden(cells)) / 2),
     table_metric("youden", _youden),
-    _by_prevalence(table_metric("mcc", _mcc)),
+    table_metric("mcc", _mcc),
     _ratio_metric("lr_positive", _lr_positive),
     _ratio_metric("lr_negative", _lr_negative, lower_is_better=True),
     _ratio_metric("odds_ratio", _odds_ratio),

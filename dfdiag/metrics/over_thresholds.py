@@ -60,7 +60,7 @@ def _register(name: str, value: Callable[[Tally, Options], Array], **traits: Any
 register_area("auc", "ratings", scored_items)
 _register("partial_auc", _partial_auc, takes=("fpr", "tpr"), whole_lists=("fpr", "tpr"))
 _register("standardized_partial_auc", _standardized_partial_auc, takes=("fpr", "tpr"), whole_lists=("fpr", "tpr"))
-_register("average_precision", _average_precision)
+_register("average_precision", _average_precision, depends_on_prevalence=True)
 _register("sensitivity_at_specificity", _sensitivity_at_specificity, needs=("specificity",))
 _register("specificity_at_sensitivity", _specificity_at_sensitivity, needs=("sensitivity",))
 register_area("lroc_area", "ratings", _located_items, takes=("located",), auto="bootstrap")

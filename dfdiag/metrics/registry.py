@@ -63,6 +63,8 @@ class Metric:
     lower_is_better: bool = False
     # The only class of case that the metric depends on, if there is one.
     stratum: Literal["diseased", "normal"] | None = None
+    # Whether the value changes with the share of diseased cases in the sample. That of `at_prevalence` does not.
+    depends_on_prevalence: bool = False
     # The methods other than the bootstrap, and the one that "auto" means.
     intervals: tuple[str, ...] = ()
     auto: str = "bootstrap"
