@@ -223,7 +223,17 @@ def regression(pairs, link, random_readers):
         rows = (modality == reading[0]) & (reader == reading[1])
         centred[rows] -= np.average(centred[rows], weights=w[rows])
     readers = sorted(set(reader))
-    of_readers = variance(sum(np.outer(*[terms[reader == j].sum(axis=0)] * 2) for j in readers))
     own = variance(sum(by_case(z * (gain * centred)[:, None], reader == j) for j in readers))
-    shared, count = np.maximum(of_cases - own, 0), len(readers)
-    return beta, np.sqrt(count / (count - 1) * (of_readers + shared)), (count - 1) * (1 + shared / of_readers) ** 2
+    # Bell and McCaffrey's definition, on the hat matrix of all the pairs, as in weighted least squares.
+    x, residual = z * np.sqrt(gain * slope)[:, None], (psi - mu) * np.sqrt(gain / slope)
+    pull, leaves = x @ inverse, np.eye(len(z)) - x @ inverse @ x.T
+    adjusted = np.zeros((len(beta), len(readers), len(z)))
+    for at, j in enumerate(readers):
+        rows = reader == j
+        sizes, axes = np.linalg.eigh(leaves[rows][:, rows])
+        adjusted[:, at, rows] = pull[rows].T @ (axes / np.sqrt(sizes)) @ axes.T
+    of_readers = ((adjusted @ residual) ** 2).sum(axis=1)
+    df = np.array([np.trace(g) ** 2 / (g**2).sum() for g in (each @ leaves @ each.T for each in adjusted)])
+    overlap = variance(sum(b @ inverse @ b for b in (x[reader == j].T @ x[reader == j] for j in readers)))
+    shared = np.maximum(of_cases - own, 0) / (1 - overlap / np.diag(inverse))
+    return beta, np.sqrt(of_readers + shared), df * (1 + shared / of_readers) ** 2

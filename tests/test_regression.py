@@ -7,7 +7,7 @@ import pytest
 import dfdiag
 from dfdiag import DataWarning, InputError
 from tests import oracles
-from tests.support import close, only, plain, same, shuffled
+from tests.support import agrees, close, only, plain, same, shuffled
 
 MARKS, TRUTH = dfdiag.simulate.marks(4, 10, 12, levels=5, seed=1)
 TRUTH = TRUTH.with_columns(
@@ -21,7 +21,6 @@ FINDINGS = MARKS.diag.match(TRUTH).with_columns(YEARS)
 RATINGS = dfdiag.simulate.ratings(4, 12, 12, auc=(0.7, 0.8), levels=6).with_columns(
     YEARS, dense=pl.col("case") % 2 == 0
 )
-few_readers = pytest.mark.filterwarnings("ignore:Column 'years' varies only between")
 
 # Each formula's terms, the same row worked by hand, and the column that pairs must agree on.
 MODELS = {
@@ -65,7 +64,6 @@ def check(found, terms, expected):
     ("link", "metric"), [("identity", "afroc"), ("logit", "wafroc1"), ("probit", "wafroc"), ("identity", "afroc1")]
 )
 @pytest.mark.parametrize("formula", MODELS)
-@few_readers
 def test_findings_agree_with_solving_over_every_pair(formula, link, metric, readers):
     terms, row_of, within = MODELS[formula]
     lesions = TRUTH.drop_nulls("lesion").to_dicts()
@@ -87,7 +85,6 @@ def test_findings_agree_with_solving_over_every_pair(formula, link, metric, read
 
 @pytest.mark.parametrize("link", ["identity", "logit", "probit"])
 @pytest.mark.parametrize("formula", list(MODELS)[:2])
-@few_readers
 def test_ratings_agree_with_solving_over_every_pair(formula, link, backend):
     terms, row_of, within = MODELS[formula]
     readings = [
@@ -127,7 +124,6 @@ def test_weights_groups_and_stacked_scores():
     same(wide.diag.regress("modality", score=["A", "B"]), RATINGS.diag.regress("modality"))
 
 
-@few_readers
 def test_a_covariate_on_a_large_scale_fits_as_well():
     found = RATINGS.with_columns(pl.col("years") * 1e6 + 1e9).diag.regress("years", link="probit")
     close(found["p_value"][1], RATINGS.diag.regress("years", link="probit")["p_value"][1], 1e-8)
@@ -194,8 +190,39 @@ def test_a_reader_who_lacks_a_modality_is_warned_of(backend):
         backend(RATINGS.remove(reader=1, modality="A")).diag.regress("modality")
 
 
-def test_a_trait_of_a_few_random_readers_is_warned_of(backend):
-    with pytest.warns(DataWarning, match="'years' varies only between the 4 readers.*too narrow"):
-        backend(RATINGS).diag.regress("modality * years")
-    with pytest.warns(DataWarning, match="'modality' varies only between the 8 readers"):
-        backend(RATINGS.with_columns(reader=pl.format("{}{}", "modality", "reader"))).diag.regress("modality")
+@pytest.mark.parametrize("link", ["identity", "logit"])
+@pytest.mark.parametrize("design", ["crossed", "partly_crossed"])
+@pytest.mark.filterwarnings("ignore:.*lacks 162 readings")
+def test_van_dykes_juniors(design, link, study, backend):
+    ratings = study("vandyke/ratings").with_columns(junior=(pl.col("reader") <= 2).cast(int))
+    if design == "partly_crossed":
+        ratings = ratings.filter((pl.col("reader") + pl.col("case")) % 7 != 0)
+    expected = study("vandyke/regress").filter(design=design, link=link).drop("design", "link")
+    found = backend(ratings).diag.regress("modality + junior", score="rating", link=link)
+    agrees(found, expected, ["term"], expected.columns[1:])
+
+
+def test_groups_of_readers_on_their_own_cases_get_welchs_standard_error():
+    ratings = dfdiag.simulate.ratings(9, 15, 15, auc=0.8).with_columns(
+        case=pl.format("{}-{}", "reader", "case"), junior=pl.col("reader") <= 3
+    )
+    areas = ratings.diag.auc(interval=None)["estimate"]
+    found = only(ratings.diag.regress("junior"), term="junior[T.True]")
+    readers_alone = areas[:3].var() / 3 + areas[3:].var() / 6
+    close(found["se"] ** 2, readers_alone, 1e-9)
+
+
+def test_a_term_that_rests_on_one_random_reader_gets_no_test(backend):
+    extra = RATINGS.filter(reader=1, modality="A").with_columns(modality=pl.lit("C"))
+    with pytest.warns(DataWarning) as caught:
+        found = plain(backend(pl.concat([RATINGS, extra])).diag.regress("modality"))
+    assert any("a level has one random reader" in str(warning.message) for warning in caught)
+    same(found.head(2), RATINGS.diag.regress("modality"), 1e-9)
+    assert found.select("se", "df", "p_value").row(2) == (None, None, None)
+
+
+def test_two_random_readers_are_warned_of(backend):
+    two = backend(RATINGS.filter(pl.col("reader") <= 2))
+    with pytest.warns(DataWarning, match="two readers are taken as random"):
+        two.diag.regress("modality")
+    two.diag.regress("modality", readers="fixed")

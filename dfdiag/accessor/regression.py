@@ -31,7 +31,7 @@ class RegressionVerbs(Verbs[Frame]):
         reader: Name | None = None,
         modality: Name | None = None,
         unit: Name | None = None,
-        positive: Any = None,
+        positive: object = None,
         direction: Direction = "higher",
         weight: Name | None = None,
         missing: Missing = "raise",
@@ -53,8 +53,8 @@ class RegressionVerbs(Verbs[Frame]):
         ties : {"half", "zero"}, default "half"
             What a tie between a diseased and a normal score counts.
         readers : {"random", "fixed"}
-            Whether the conclusion is to hold for other readers. With few random readers, the p value of a term that
-            varies between readers, such as their experience, is too small.
+            Whether the conclusion is to hold for other readers. If so, the variance has Bell and McCaffrey's
+            correction, and a term that rests on few readers has few degrees of freedom.
         reference : dict, optional
             The baseline level of categorical columns, such as `{"modality": "DM"}`. By default it is the first.
         within : str or list of str, optional

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from dfdiag.inference.influence import inflation
+from dfdiag.inference.leverage import Leverage
 from dfdiag.inference.verdicts import satterthwaite
 from dfdiag.kernels import codes, counting, placements, segments
 from dfdiag.kernels.arrays import Array, any_at, ratio, sum_by, value_at
@@ -103,9 +103,10 @@ class MarginalFit:
 
     def __init__(self, pairs: Pairs, matrix: Array, terms: list[str], link: str) -> None:
         self._pairs, self._weight = pairs, pairs.mass * pairs.n_negative
+        self._reader = pairs.reader[pairs.items.positive]
         self._terms, self._scale = np.array(terms), np.sqrt(self._weight @ matrix**2 / self._weight.sum())
         # In an orthonormal basis, covariates on any scale are equally well conditioned.
-        triangle: Any = np.linalg.qr(matrix * np.sqrt(self._weight / self._weight.sum())[:, None], mode="r")
+        triangle = np.asarray(np.linalg.qr(matrix * np.sqrt(self._weight / self._weight.sum())[:, None], mode="r"))
         self._check_identified(triangle)
         self._to_terms = np.linalg.inv(triangle)
         self._basis = basis = matrix @ self._to_terms
@@ -113,12 +114,15 @@ class MarginalFit:
         for _ in range(MOST_STEPS):
             self._mean, slope, gain = link_parts(link, basis @ solution)
             information = (basis.T * (self._weight * slope * gain)) @ basis
-            if np.linalg.eigvalsh(information)[0] < 1e-13 * self._weight.sum():
+            sizes, axes = np.linalg.eigh(information)
+            if sizes[0] < 1e-13 * self._weight.sum():
                 break
             step = np.linalg.solve(information, basis.T @ (self._weight * gain * (pairs.placement - self._mean)))
             if np.abs(step).max() < 1e-11:
                 self.estimate = self._to_terms @ (solution + step)
-                self._loadings = (basis * gain[:, None]) @ np.linalg.solve(information, self._to_terms.T)
+                whitening = axes / np.sqrt(sizes)
+                self._whitened, self._contrasts = basis @ whitening, self._to_terms @ whitening
+                self._slope, self._gain = slope, gain
                 return
             solution = solution + step / max(np.abs(step).max() / 2, 1)
         drift = np.abs(self._to_terms @ step) * self._scale
@@ -139,23 +143,30 @@ class MarginalFit:
 
     def absorbs_a_reader(self) -> bool:
         """Say whether the terms can single out one reader, whose deviation from the model is then unseen."""
-        reader, count = self._pairs.reader[self._pairs.items.positive], int(self._pairs.reader.max()) + 1
+        reader, count = self._reader, int(self._reader.max()) + 1
         share = self._weight / self._weight.sum()
         explained = sum(sum_by(reader, share * column, count) ** 2 for column in self._basis.T)
         return bool((explained > (1 - 1e-9) * sum_by(reader, share, count)).any())
 
-    def variances(self, *, random_readers: bool) -> tuple[Array, Array]:
+    def with_fixed_readers(self) -> tuple[Array, Array]:
         """Return each coefficient's variance and degrees of freedom."""
-        pairs, loadings = self._pairs, self._loadings.T
-        cases = _Clusters(pairs, np.zeros_like(pairs.reader))
-        by_case = np.array([cases.variance(pairs.shares(loading, self._mean)) for loading in loadings])
-        if not random_readers:
-            return by_case, np.full(len(by_case), np.inf)
-        reading, reader = pairs.reading[pairs.items.positive], pairs.reader[pairs.items.positive]
-        residual, count = self._weight * (pairs.placement - self._mean), int(reader.max()) + 1
-        by_reader = np.array([(sum_by(reader, loading * residual, count) ** 2).sum() for loading in loadings])
+        variance = self._over_cases(np.zeros_like(self._pairs.reader), self._mean)
+        return variance, np.full(len(variance), np.inf)
+
+    def with_random_readers(self) -> tuple[Array, Array]:
+        """Return each coefficient's variance and degrees of freedom; NaN if it rests on one reader."""
+        pairs, rows = self._pairs, self._whitened * np.sqrt(self._weight * self._slope * self._gain)[:, None]
+        leverage = Leverage(rows, self._reader, int(self._reader.max()) + 1)
+        reading, residual = pairs.reading[pairs.items.positive], self._weight * (pairs.placement - self._mean)
         own_mean = self._mean + ratio(sum_by(reading, residual, 0), sum_by(reading, self._weight, 0))[reading]
-        own_cases = _Clusters(pairs, pairs.reader)
-        own = np.array([own_cases.variance(pairs.shares(loading, own_mean)) for loading in loadings])
-        variance = by_reader + np.maximum(by_case - own, 0)
-        return count / (count - 1) * variance, satterthwaite(count - 1, variance, by_reader)
+        shared = np.maximum(self.with_fixed_readers()[0] - self._over_cases(pairs.reader, own_mean), 0)
+        scores = np.column_stack([sum_by(self._reader, self._gain * residual * z, 0) for z in self._whitened.T])
+        by_reader, df, overlap = np.array(
+            [(leverage.variance(a, scores), leverage.df(a), leverage.overlap(a)) for a in self._contrasts]
+        ).T
+        variance = by_reader + ratio(shared, 1 - overlap)
+        return variance, satterthwaite(df, variance, by_reader)
+
+    def _over_cases(self, panel: Array, mean: Array) -> Array:
+        cases, loadings = _Clusters(self._pairs, panel), (self._gain * (self._whitened @ a) for a in self._contrasts)
+        return np.array([cases.variance(self._pairs.shares(loading, mean)) for loading in loadings])

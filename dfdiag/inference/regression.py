@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 import polars as pl
 
 from dfdiag.inference.design import Design
 from dfdiag.inference.marginal import LINKS, MarginalFit, Pairs
-from dfdiag.inference.mrmc import ONE_READER
+from dfdiag.inference.mrmc import ONE_READER, warn_of_two_readers
 from dfdiag.inference.settings import Settings
 from dfdiag.inference.verdicts import NUMBERS, standard_error, t_test
 from dfdiag.kernels import codes, segments
@@ -21,9 +21,6 @@ from dfdiag.schema import labels
 from dfdiag.schema.errors import InputError, check_choice, counted, listing, warn
 from dfdiag.schema.findings import Findings
 from dfdiag.schema.groups import group_rows
-
-# With fewer, the sandwich variance of a term that varies between readers is clearly too small.
-MANY_READERS = 30
 
 
 class Formula(Protocol):
@@ -53,7 +50,10 @@ def regress(design: Design, measures: Sequence[Measure], model: Model, settings:
     for layout in design.layouts:
         if not (layout.crossed or layout.nested):
             warn(f"{design.describe_absences(layout)} Their skill may show as an effect of the modality.")
-    return assemble(design.data, design.studies, [_Regression(design, m, model).rows(settings) for m in measures])
+    rows = [_Regression(design, measure, model).rows(settings) for measure in measures]
+    if model.readers == "random" and design.data.whole:
+        warn_of_two_readers(design)
+    return assemble(design.data, design.studies, rows)
 
 
 class _Regression:
@@ -140,7 +140,8 @@ class _Regression:
         design.studies.warn(
             np.array([n in fits and not (fits[n][1]["se"] > 0).all() for n in range(design.studies.count)])
             & design.data.whole,
-            "a standard error is 0, or unknown because a class has one case. That term gets no test.",
+            "a standard error is 0, or unknown because a class has one case or a level has one random reader. That "
+            "term gets no test.",
         )
         # A study without pairs has the terms of the others, undefined.
         seen = list(dict.fromkeys(term for terms, _ in fits.values() for term in terms))
@@ -150,7 +151,7 @@ class _Regression:
         studies = np.repeat(np.arange(len(terms)), [len(own) for own in terms])
         return Rows(self.measure, studies, {"term": np.concatenate(terms)} | columns)
 
-    def _fit(self, rows: Array, study: int, settings: Settings) -> tuple[list[str], dict[str, Any]]:
+    def _fit(self, rows: Array, study: int, settings: Settings) -> tuple[list[str], dict[str, Array]]:
         design, items, model = self.design, self.items, self.model
         stratum, strata = codes.densify(self.stratum[rows])
         weight, copies = (None if values is None else values[rows] for values in (items.weight, items.copies))
@@ -177,18 +178,6 @@ class _Regression:
                 f"In {where}, the terms {listing(terms)} single out one reader, so that reader's variation is unknown. "
                 "Pass readers='fixed', or use levels that several readers share."
             )
-        if random and len(readers) < MANY_READERS:
-            _warn_of_reader_traits(covariates, reader[own.positive], len(readers))
-        variance, df = fit.variances(random_readers=random)
+        variance, df = fit.with_random_readers() if random else fit.with_fixed_readers()
         se = standard_error(variance, 0.0, 1 / np.abs(matrix).max(axis=0))
         return terms, t_test(fit.estimate, se, np.where(se > 0, df, np.nan), settings)
-
-
-def _warn_of_reader_traits(covariates: Sequence[pl.Series], reader: Array, n_readers: int) -> None:
-    for values in covariates:
-        coded, levels = labels.encode(values)
-        if len(levels) > 1 and not varies_within(reader, coded, n_readers).any():
-            warn(
-                f"Column {values.name!r} varies only between the {n_readers} readers. With so few, the intervals of "
-                "its terms are too narrow, and their p values too small."
-            )

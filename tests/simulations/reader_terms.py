@@ -1,4 +1,4 @@
-"""How often `regress` rejects a true null at the 5% level, for a term that varies only between readers."""
+"""How often `regress` rejects a true null at the 5% level, for a term that varies between readers."""
 
 from functools import partial
 
@@ -9,28 +9,33 @@ from tests.simulations.reader_studies import coefficient, study
 from tests.tables import markdown
 
 STUDIES = 2000
+READER = pl.col("reader")
 
 
-def halves(n_readers, seed):
-    return study("ratings", n_readers, 50, seed).with_columns(senior=pl.col("reader") % 2 == 0, years="reader")
+def panel(n_readers, trait, seed):
+    return study("ratings", n_readers, 50, seed).with_columns(trait=trait)
 
 
-def nested(n_readers, seed):
-    return halves(n_readers, seed).filter(pl.col("senior") == (pl.col("modality") == "A"))
+def nested(n_readers, trait, seed):
+    return panel(n_readers, trait, seed).filter(pl.col("trait") == (pl.col("modality") == "A"))
+
+
+SETTINGS = {
+    "3 juniors of 30": (partial(panel, 30, READER <= 3), "modality + trait"),
+    "2 juniors of 12": (partial(panel, 12, READER <= 2), "modality + trait"),
+    "3 juniors of 6": (partial(panel, 6, READER <= 3), "modality + trait"),
+    "the same, by modality": (partial(panel, 6, READER <= 3), "modality * trait"),
+    "years of experience, 6 readers": (partial(panel, 6, READER), "modality + trait"),
+    "the same, doubling from each to the next": (partial(panel, 6, 2**READER), "modality + trait"),
+    "3 readers in each modality": (partial(nested, 6, READER <= 3), "modality"),
+}
+
+
+def rates(make, formula):
+    tests = (partial(coefficient, formula, link=link) for link in ("identity", "logit"))
+    return [percent(rejects(in_batches(make, test, STUDIES)), 3, 6.5) for test in tests]
 
 
 def run():
-    terms = [(halves, "modality + senior"), (halves, "modality + years"), (nested, "modality")]
-    rows = [
-        [
-            n_readers,
-            *(
-                percent(rejects(in_batches(partial(make, n_readers), partial(coefficient, formula), STUDIES)), 3.5, 6.5)
-                for make, formula in terms
-            ),
-        ]
-        for n_readers in (6, 12, 24)
-    ]
-    return markdown(
-        ["readers", "two equal groups of them, %", "a continuous trait, %", "nested in modalities, %"], rows
-    )
+    rows = [[name, *rates(*setting)] for name, setting in SETTINGS.items()]
+    return markdown(["term", "rejects, %", "with the logit link, %"], rows)
