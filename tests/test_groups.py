@@ -202,3 +202,14 @@ def test_a_long_pandas_curve_is_an_ordinary_frame():
     assert expected["tp"][-1] == frame["truth"].sum()
     curve.loc[1] = ["other", 0.5, 0.5, 0.5, 0, 0]
     assert curve["curve"].value_counts().to_dict() == {"roc": 600_000, "other": 1}
+
+
+def test_a_time_grouper_treats_a_missing_date_as_a_null_key():
+    frame = pd.DataFrame({"truth": 1, "score": [1, 2, 3, 4], "site": ["a", "a", "b", "b"]}, index=[3, 3, 1, 2])
+    frame["day"] = pd.to_datetime(["2020-05-02", None, None, "2020-01-09"])
+    month = pd.Grouper(key="day", freq="MS")
+    with pytest.warns(dfdiag.DataWarning, match="drops the 2 rows with a null in 'day'"):
+        assert frame.groupby(month).diag.confusion(threshold=4)["tp"].tolist() == [1, 0]
+    assert frame.groupby(month, dropna=False).diag.confusion(threshold=3)["p"].tolist() == [1, 1, 2]
+    kept = frame.groupby(["site", month], dropna=False).diag.confusion(threshold=3)
+    assert kept["site"].tolist() == ["a", "a", "b", "b"] and kept["day"].isna().tolist() == [False, True, False, True]

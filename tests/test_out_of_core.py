@@ -155,3 +155,12 @@ def test_a_dask_truth_table_keeps_its_types():
 def test_a_lazy_frame_is_counted_in_batches(frame, monkeypatch):
     monkeypatch.setattr(lazy_table, "ROWS_AT_ONCE", 37)
     same(frame.lazy().diag.roc(), frame.diag.roc())
+
+
+@pytest.mark.parametrize("imports", ["dfdiag, dask.dataframe", "dask.dataframe, dfdiag"])
+def test_a_dask_of_another_make_does_not_break_the_import(imports, tmp_path):
+    (tmp_path / "dask" / "dataframe").mkdir(parents=True)
+    (tmp_path / "dask" / "__init__.py").touch()
+    (tmp_path / "dask" / "dataframe" / "__init__.py").write_text("class DataFrame: ...")
+    code = f"import sys; sys.path.insert(0, sys.argv[1]); import {imports}; assert dask.dataframe.DataFrame.diag"
+    assert subprocess.run([sys.executable, "-c", code, tmp_path]).returncode == 0

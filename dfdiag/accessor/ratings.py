@@ -54,7 +54,7 @@ class RatingsVerbs(Verbs[Frame]):
         if is_counts(table, Roles.among(arguments)):
             counts, prevalence = reading.counts_and_prevalence(table, arguments)
             return table.restore(confusion(counts, None, prevalence, from_counts=True))
-        return table.restore(confusion(reading.ratings_only(table, arguments), threshold, prevalence))
+        return table.restore(confusion(reading.ratings_only(table, arguments, counted=True), threshold, prevalence))
 
     def roc(
         self,

@@ -24,7 +24,7 @@ def register() -> None:
     # Group-by objects have no hook, and polars' own would keep each frame alive in a reference cycle.
     _attach(DataFrameGroupBy, pl.DataFrame, GroupBy, pl.LazyFrame, LazyGroupBy)
     remember_lazy_group_bys()
-    if DASK in sys.modules:
+    if dask_types():
         _attach(*dask_types())
     else:
         sys.meta_path.insert(0, _AfterDask())

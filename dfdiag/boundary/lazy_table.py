@@ -71,10 +71,10 @@ class LazyTable(DeferredTable):
             table._frame = table._frame.join(kept, on=own_names, how="semi", nulls_equal=True)
         return table
 
-    def _gather(self, names: list[str], count: str | None) -> Table:
+    def _gather(self, names: list[str], count: str | None, most: int | None) -> Table:
         columns = [name for name in names if name in self.names]
         frame = self._frame.select(pl.selectors.by_name([*columns, *self._aliases.values()]))
-        collected = frame.collect(engine="streaming") if count is None else _count_in_batches(frame, count)
+        collected = frame.collect(engine="streaming") if count is None else _count_in_batches(frame, count, most)
         table = PolarsTable(collected, {name: collected[alias] for name, alias in self._aliases.items()})
         table.multiplicity = None if count is None else collected[count].to_numpy()
         return table
@@ -83,15 +83,15 @@ class LazyTable(DeferredTable):
         return with_given_names(result)
 
 
-def _count_in_batches(frame: pl.LazyFrame, count: str) -> pl.DataFrame:
+def _count_in_batches(frame: pl.LazyFrame, count: str, most: int | None) -> pl.DataFrame:
     """Count the distinct rows a batch at a time. With many of them, polars' own group_by holds on to every row."""
     parts = [count_distinct(frame.collect_schema().to_frame(), count)]
     for batch in frame.collect_batches(chunk_size=ROWS_AT_ONCE, maintain_order=False, engine="streaming"):
-        parts.append(count_distinct(batch, count))
+        parts.append(count_distinct(batch, count, most))
         # Waiting until the new counts outnumber the old keeps the work linear, even if no row repeats.
         if sum(map(len, parts[1:])) > len(parts[0]):
-            parts = [count_distinct(pl.concat(parts), count)]
-    return count_distinct(pl.concat(parts), count)
+            parts = [count_distinct(pl.concat(parts), count, most)]
+    return count_distinct(pl.concat(parts), count, most)
 
 
 def _is_list(part: Any) -> bool:

@@ -21,14 +21,16 @@ def warn_of_null_keys(count: int, keys: list[str]) -> None:
     )
 
 
-class PandasTable(Table):
-    """Named index levels count as columns, on the left."""
+def column_labels(frame: pd.DataFrame) -> dict[str, Hashable]:
+    """Give each column's label by its name. Named index levels count as columns, on the left."""
+    columns = frame.columns.tolist()
+    levels = [name for name in frame.index.names if name is not None and name not in columns]
+    return {literal(label): label for label in [*levels, *columns]}
 
+
+class PandasTable(Table):
     def __init__(self, frame: pd.DataFrame) -> None:
-        self._frame = frame
-        columns = frame.columns.tolist()
-        levels = [name for name in frame.index.names if name is not None and name not in columns]
-        self._labels = {literal(label): label for label in [*levels, *columns]}
+        self._frame, self._labels = frame, column_labels(frame)
         self.names = list(self._labels)
         self._columns: dict[str, Crossed] = {}
         self._keys: dict[str, Crossed] = {}
@@ -109,9 +111,22 @@ def _evaluate_keys(grouped: Any) -> dict[str, pd.Series]:
     numbers = grouped.ngroup()
     if not numbers.index.equals(grouped.obj.index):
         raise InputError("This groupby reorders the rows. Sort the frame first, or add the key as a column.")
-    again = grouped.obj.groupby(grouped.keys, level=grouped.level, dropna=False, observed=True, sort=True)
-    index = again.size().index.take(again.ngroup().to_numpy())
-    names = [f"key_{i}" if name is None else literal(name) for i, name in enumerate(index.names)]
+    keys, frame = grouped.keys, grouped.obj
+    if isinstance(keys, list) and any(isinstance(key, pd.Grouper) for key in keys):
+        # A row with a missing date is in no group at all, which would hide its other keys. A second key, which is
+        # constant, keeps the rows in order.
+        found = [_keys_of_rows(frame, [key, np.zeros(len(frame))], None)[0] for key in keys]
+    else:
+        found = _keys_of_rows(frame, keys, grouped.level)
+    names = [f"key_{i}" if key.name is None else literal(key.name) for i, key in enumerate(found)]
     if len(set(names)) < len(names):
         raise InputError(f"The groupby keys are named {listing(names)}. Give each its own name.")
-    return {name: pd.Series(index.get_level_values(i)) for i, name in enumerate(names)}
+    return dict(zip(names, found, strict=True))
+
+
+def _keys_of_rows(frame: pd.DataFrame, keys: object, level: object) -> list[pd.Series]:
+    grouped = frame.groupby(keys, level=level, dropna=False, observed=True, sort=True)
+    distinct, numbers = grouped.size().index, grouped.ngroup().fillna(-1).to_numpy(dtype=np.int64)
+    return [
+        pd.Series(distinct.get_level_values(i)).reindex(numbers).reset_index(drop=True) for i in range(distinct.nlevels)
+    ]

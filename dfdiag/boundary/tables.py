@@ -23,12 +23,16 @@ from dfdiag.schema.table import Table
 DASK = "dask.dataframe"
 
 
-def dask_types() -> tuple[Any, Any]:
-    """Return Dask's frame and group-by classes."""
-    from dask.dataframe import DataFrame
-    from dask.dataframe.api import GroupBy
-
-    return DataFrame, GroupBy
+def dask_types() -> tuple[type, ...]:
+    """Return Dask's frame and group-by classes: none if Dask is not imported, and only the first if it is too old."""
+    frame = getattr(sys.modules.get(DASK), "DataFrame", None)
+    if not isinstance(frame, type):
+        return ()
+    try:
+        from dask.dataframe.api import GroupBy
+    except ImportError:
+        return (frame,)
+    return frame, GroupBy
 
 
 def as_case_list(cases: Any, name: Any) -> Any:
@@ -55,6 +59,6 @@ def as_table(frame: Any, what: str = "The frame") -> Table:
         return LazyTable(frame)
     if isinstance(frame, LazyGroupBy):
         return LazyTable.from_group_by(frame)
-    if DASK in sys.modules and isinstance(frame, dask_types()):
+    if isinstance(frame, dask_types()):
         return DaskTable(frame) if isinstance(frame, dask_types()[0]) else DaskTable.from_group_by(frame)
     raise InputError(f"{what} is a {type(frame).__name__}. Pass a pandas, polars or Dask frame, or an Arrow table.")

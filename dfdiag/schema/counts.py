@@ -1,13 +1,16 @@
 """Counts: a row for each 2x2 table, read as four weighted ratings."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from dfdiag.kernels import codes
 from dfdiag.kernels.arrays import Array, ratio, sum_by
 from dfdiag.schema import labels
-from dfdiag.schema.errors import InputError
+from dfdiag.schema.errors import InputError, warn
 from dfdiag.schema.groups import group_rows
+from dfdiag.schema.lookalikes import NAMES, Repeats, lookalikes
 from dfdiag.schema.ratings import Ratings
 from dfdiag.schema.read_ratings import read_amounts
 from dfdiag.schema.scores import Scores
@@ -23,16 +26,22 @@ def is_counts(table: Table, roles: Roles) -> bool:
     return table.find(roles.truth) is None and all(table.find(cell) for cell in CELLS)
 
 
-def read_counts(table: Table, roles: Roles) -> tuple[Ratings, list[float] | None]:
+def read_counts(table: Table, roles: Roles, minds_cases: bool) -> tuple[Ratings, list[float] | None]:
     """Return the tables as ratings and, for a result of `confusion`, the prevalences that it was restated for."""
     if roles.weight is not None or roles.positive is not None or roles.direction != "higher":
         raise InputError("The frame holds finished 2x2 tables, so leave out weight=, positive= and direction=.")
+    if roles.score != "score" or roles.truth != "truth" or roles.lesion_by is not None:
+        raise InputError("The frame holds finished 2x2 tables, so leave out truth=, score= and lesion_by=.")
+    roles.warn_of_unused(table, "finished 2x2 tables")
     cells = [table.require(cell, cell) for cell in CELLS]
     chosen, readings = table.chosen_keys(roles.by), roles.readings(table)
     first = min(cells, key=table.names.index)
     before = table.keys_before(first) if chosen is None else table.names[: table.names.index(first)]
     from_confusion = "threshold" in before and "ppv" in table.names
-    table = table.load([*before, *(chosen or []), *readings, *cells])
+    alike = [name for role in NAMES for name in lookalikes(table.names, role)]
+    table = table.load(
+        [*before, *(chosen or []), *readings, *cells, *alike, *filter(None, [roles.column(table, "case")])]
+    )
 
     rows, prevalences = np.arange(len(table.column(first))), None
     keys = list(before if chosen is None else chosen)
@@ -52,6 +61,8 @@ def read_counts(table: Table, roles: Roles) -> tuple[Ratings, list[float] | None
         )
 
     copies = np.concatenate([read_amounts(table.column(cell).gather(rows), "counts") for cell in cells])
+    if minds_cases:
+        _warn_of_dependent_tables(table, replace(roles, unit=None), keys, copies.reshape(4, -1).sum(axis=0))
     cell, row = np.divmod(np.flatnonzero(copies), max(len(rows), 1))
     ratings = Ratings(
         groups,
@@ -66,6 +77,17 @@ def read_counts(table: Table, roles: Roles) -> tuple[Ratings, list[float] | None
         whole=copies.dtype.kind == "i",
     )
     return ratings, prevalences
+
+
+def _warn_of_dependent_tables(table: Table, roles: Roles, keys: list[str], sizes: Array) -> None:
+    repeats = Repeats(table, roles, [*keys, *filter(None, [table.find("prevalence")])], CELLS)
+    repeats.warn(of_clusters=False)
+    ids = [name for name in [repeats.case, *repeats.named_like("case")] if name and name not in keys]
+    if ids and (sizes > 1).any() and repeats.varies(ids[0]):
+        warn(
+            f"The tables of each {ids[0]!r} were added up, so the rows of one case count as independent, and an "
+            "interval would be too narrow. Use metrics() on the ratings."
+        )
 
 
 def _is_another_prevalence(table: Table, cells: list[str]) -> bool:

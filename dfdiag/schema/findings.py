@@ -14,6 +14,7 @@ from dfdiag.schema import cases, labels
 from dfdiag.schema.cases import Roster
 from dfdiag.schema.errors import InputError, as_list, listing, warn
 from dfdiag.schema.groups import Groups, group_rows
+from dfdiag.schema.lookalikes import Repeats
 from dfdiag.schema.read_ratings import read_amounts
 from dfdiag.schema.scores import Scores
 from dfdiag.schema.table import Roles, Table
@@ -96,13 +97,25 @@ def findings_keys(table: Table, roles: Roles) -> list[str]:
     return list(dict.fromkeys([*table.keys_before("case"), *(table.chosen_keys(roles.by) or [])]))
 
 
-def read_findings(table: Table, roles: Roles, keys: list[str] | None = None, *, extra: Sequence[str] = ()) -> Findings:
+def read_findings(
+    table: Table,
+    roles: Roles,
+    keys: list[str] | None = None,
+    *,
+    extra: Sequence[str] = (),
+    with_intervals: bool = False,
+) -> Findings:
     """Check that every case is whole, and code the lesions and false marks."""
     default = findings_keys(table, roles)
     keys = default if keys is None else keys
-    _refuse_ratings_options(roles)
+    _check_ratings_options(table, roles)
     lesion_by = [] if roles.lesion_by is None else [table.require(n, "lesion_by") for n in as_list(roles.lesion_by)]
     own_keys, readings = table.keys_before("case"), roles.readings(table)
+    if with_intervals and (people := Repeats(table, replace(roles, case=None), keys, extra).clusters_like()):
+        warn(
+            f"Going by the unused column {people[0]!r}, one id has several cases. They count as independent, so an "
+            f"interval would be too narrow. Call match() with case={people[0]!r}."
+        )
     table = table.load([*keys, *own_keys, *COLUMNS, *readings, *lesion_by, *extra])
 
     ids = table.column("case")
@@ -144,7 +157,7 @@ def read_findings(table: Table, roles: Roles, keys: list[str] | None = None, *, 
     return _split_lesions(findings, lesion_by) if lesion_by else findings
 
 
-def _refuse_ratings_options(roles: Roles) -> None:
+def _check_ratings_options(table: Table, roles: Roles) -> None:
     given = {"direction": roles.direction != "higher"} | {
         name: getattr(roles, name) is not None for name in ("weight", "positive", "unit")
     }
@@ -155,6 +168,7 @@ def _refuse_ratings_options(roles: Roles) -> None:
         )
     if roles.score != "score" or roles.truth != "truth":
         raise InputError("Findings keep their scores in 'score' and their truth in 'diseased'. Leave out both names.")
+    roles.warn_of_unused(table, "findings, whose cases and scores match() has settled", case="case")
 
 
 def _check_whole(table: Table, owner: Array, count: int, added_keys: list[str]) -> None:

@@ -99,8 +99,8 @@ def group_rows(keys: Sequence[pl.Series], n_rows: int, *, check_spelling: bool =
     return group, Groups(tuple(found))
 
 
-def count_distinct(rows: pl.DataFrame, count: str) -> pl.DataFrame:
-    """Merge equal rows, adding up the column `count`. Without that column, each row counts once."""
+def count_distinct(rows: pl.DataFrame, count: str, most: int | None = None) -> pl.DataFrame:
+    """Merge equal rows, adding up the column `count` (or 1 for each), and keep the `most` that sort first."""
     group, distinct = group_rows([values for values in rows if values.name != count], len(rows), check_spelling=False)
     totals = sum_by(group, rows[count].to_numpy() if count in rows else None, distinct.count)
-    return pl.DataFrame([*distinct.keys, pl.Series(count, totals.astype(np.int64, copy=False))])
+    return pl.DataFrame([*distinct.keys, pl.Series(count, totals.astype(np.int64, copy=False))]).slice(0, most)

@@ -144,12 +144,12 @@ class Ratings:
                 )
 
     def check_read_once(self) -> None:
-        """Refuse a case, or a unit of it, that is in one group twice."""
+        """Refuse a case, or a unit of it, that is in one reading twice."""
         if self.ids is None or not self.clustered:
             return
         entry = self.owner
         if self.unit is not None:
-            unit, units = group_rows([self.column(self.unit)], len(entry))
+            unit, units = group_rows([*map(self.column, [self.unit, *self.mixed_readings])], len(entry))
             entry = codes.combine(entry, unit, units.count)[0]
         twice = codes.repeated(entry, len(entry))
         if twice.any():

@@ -12,6 +12,7 @@ from dfdiag.kernels.arrays import Array
 from dfdiag.schema import cases, labels
 from dfdiag.schema.errors import InputError, as_list, check_choice, listing, some, warn
 from dfdiag.schema.groups import Groups, group_rows
+from dfdiag.schema.lookalikes import Repeats
 from dfdiag.schema.ratings import Ratings, per_column
 from dfdiag.schema.scores import EXACT_IN_A_FLOAT, Scores, missing_rows
 from dfdiag.schema.table import Roles, Table
@@ -28,8 +29,11 @@ def default_keys(table: Table, roles: Roles) -> list[str]:
     """Choose the keys of ratings or marks: the caller's, or else whichever of modality and reader exist."""
     if not is_stack(roles):
         chosen = table.chosen_keys(roles.by)
-        named = [roles.column(table, "modality"), roles.column(table, "reader")]
-        return list(dict.fromkeys(name for name in named if name)) if chosen is None else chosen
+        if chosen is not None:
+            return chosen
+        named = list(dict.fromkeys(filter(None, [roles.column(table, "modality"), roles.column(table, "reader")])))
+        carried = Repeats(table, roles, named).carried_keys
+        return sorted([*carried, *named], key=table.names.index) if carried else named
     # The stack's key is no column of the frame, but `by` may name it to say where it goes.
     by = None if roles.by is None else as_list(roles.by)
     chosen = table.chosen_keys(by and [name for name in by if name != STACK_KEY])
@@ -108,10 +112,13 @@ def read_ratings(
     roles: Roles,
     keys: list[str] | None = None,
     *,
-    cases_for: Literal["nothing", "clusters", "pairs"] = "nothing",
+    cases_for: Literal["nothing", "counts", "clusters", "pairs"] = "nothing",
     extra: Sequence[str] = (),
 ) -> Ratings:
-    """Check and code the columns in use. Rows stay apart, with their case ids, only if the verb has a use for that."""
+    """Check and code the columns in use. Rows stay apart, with their case ids, only if the verb has a use for that.
+
+    With `cases_for="counts"` the verb's result cannot show which rows were of one case, so that draws a warning.
+    """
     check_choice("missing", roles.missing, ["raise", "drop"])
     keys = default_keys(table, roles) if keys is None else keys
     names = _Columns.resolve(table, roles, keys)
@@ -119,8 +126,17 @@ def read_ratings(
     for direction in directions:
         check_choice("direction", direction, ["higher", "lower"])
 
-    used = [name for name in [*names.keys, names.truth, *names.scores, *names.readings, names.weight, *extra] if name]
-    case = names.case if cases_for != "nothing" else None
+    repeats = Repeats(table, roles, names.keys, extra)
+    carried = repeats.carried_keys
+    mixed = [name for name in [*names.readings, *carried] if name not in names.keys or name in table.computed_keys]
+    if not carried:
+        repeats.warn(of_clusters=cases_for != "nothing")
+    if cases_for == "counts":
+        _warn_of_dependent_counts(repeats, mixed)
+
+    columns = [*names.keys, names.truth, *names.scores, *names.readings, *carried, names.weight, *extra]
+    used = [name for name in columns if name]
+    case = names.case if cases_for in ("clusters", "pairs") or names.unit else None
     if case or cases_for == "pairs":
         whole_table = table = table.load([name for name in [*used, case, names.unit] if name])
     else:
@@ -140,7 +156,7 @@ def read_ratings(
         Scores(values if own is None else values.gather(own), direction == "lower", table.is_ordered(values.name))
         for values, own, direction in zip(map(table.column, names.scores), rows.each, directions, strict=True)
     ]
-    return Ratings(
+    ratings = Ratings(
         groups,
         group,
         positive,
@@ -152,9 +168,22 @@ def read_ratings(
         ids=rows.pick(table.column(case)) if case else None,
         row=rows.stacked if cases_for == "pairs" else None,
         unit=names.unit,
-        mixed_readings=[name for name in names.readings if name not in names.keys or name in table.computed_keys],
+        mixed_readings=mixed,
         whole=whole,
     )
+    if names.unit:
+        ratings.check_read_once()
+    return ratings
+
+
+def _warn_of_dependent_counts(repeats: Repeats, mixed: list[str]) -> None:
+    case = repeats.case
+    pooled = [name for name in mixed if repeats.varies(name, [case] if case else [])]
+    outcome = "The counts are right, but metrics() of them would take the rows for independent, and be too sure."
+    if pooled:
+        warn(f"Several readings ({listing(pooled)}) are pooled. {outcome} Group by them, or use mrmc() on the ratings.")
+    elif case and repeats.recurs(case):
+        warn(f"Some cases in {case!r} have several rows. {outcome} For intervals, use metrics() on the ratings.")
 
 
 def _groups(table: Table, names: _Columns, keys: list[str], rows: _Rows) -> tuple[Array, Groups, Array]:

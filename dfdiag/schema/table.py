@@ -10,7 +10,7 @@ from typing import Any, Self
 import polars as pl
 
 from dfdiag.kernels.arrays import Array
-from dfdiag.schema.errors import InputError, as_list, listing
+from dfdiag.schema.errors import InputError, as_list, check_choice, listing, warn
 
 
 def fold(text: str) -> str:
@@ -50,8 +50,11 @@ class Table(ABC):
         """Bring these columns into memory."""
         return self
 
-    def merge(self, names: Sequence[str]) -> "Table":
-        """Bring the distinct rows of these columns into memory, with their multiplicity."""
+    def merge(self, names: Sequence[str], most: int | None = None) -> "Table":
+        """Bring the distinct rows of these columns into memory, with their multiplicity.
+
+        A table that is not in memory yet may keep to the `most` that sort first.
+        """
         return self
 
     def find(self, name: Any, among: Sequence[str] | None = None) -> str | None:
@@ -98,7 +101,7 @@ class DeferredTable(Table):
     """Rows that are still on disk or on other machines, so that `load` or `merge` must come first."""
 
     @abstractmethod
-    def _gather(self, names: list[str], count: str | None) -> Table:
+    def _gather(self, names: list[str], count: str | None, most: int | None) -> Table:
         """Fetch these columns: every row, or the distinct ones with their number in the column `count`."""
 
     def column(self, name: str) -> pl.Series:
@@ -107,15 +110,15 @@ class DeferredTable(Table):
     def load(self, names: Sequence[str]) -> Table:
         return self._fetch(names, None)
 
-    def merge(self, names: Sequence[str]) -> Table:
-        return self._fetch(names, self.spare_name("rows"))
+    def merge(self, names: Sequence[str], most: int | None = None) -> Table:
+        return self._fetch(names, self.spare_name("rows"), most)
 
     def spare_name(self, name: str) -> str:
         return self.spare_name(f"_{name}") if name in self.names else name
 
-    def _fetch(self, names: Sequence[str], count: str | None) -> Table:
+    def _fetch(self, names: Sequence[str], count: str | None, most: int | None = None) -> Table:
         wanted = list(dict.fromkeys([*names, *(self.grouped_by or [])]))
-        table = self._gather(wanted, count)
+        table = self._gather(wanted, count, most)
         table.names = [name for name in self.names if name in wanted]
         table.grouped_by, table.computed_keys = self.grouped_by, self.computed_keys
         return table
@@ -152,6 +155,16 @@ class Roles:
         """List the columns that tell one reading of a case from another."""
         found = [find(table, role) for find in (self.column, self._by_default) for role in ("modality", "reader")]
         return list(dict.fromkeys(name for name in found if name))
+
+    def warn_of_unused(self, table: Table, frame: str, case: str | None = None) -> None:
+        """Check the arguments that only ratings need, on a `frame` of another kind, whose own column is `case`."""
+        check_choice("missing", self.missing, ["raise", "drop"])
+        named = {
+            role: table.require(name, role) for role in ("case", "unit") if (name := getattr(self, role)) is not None
+        }
+        unused = [f"{role}={name!r}" for role, name in named.items() if name != case]
+        if unused := unused + ["missing='drop'"] * (self.missing == "drop"):
+            warn(f"{listing(unused, quote=False)} has no effect on {frame}. Leave it out.")
 
     def _by_default(self, table: Table, role: str) -> str | None:
         """A truth column may well be called `case`, and a score `reader`."""
