@@ -18,25 +18,25 @@ def read_study(
     *,
     truth: str | PathLike[str] | None = None,
 ) -> Any:
-    """Read a reader study from a JAFROC workbook, an iMRMC file, an `.lrc` file or a long CSV file.
+    """Read a reader study from a JAFROC workbook, an iMRMC file, an `.lrc` file or a long table.
 
     Parameters
     ----------
     path : str or path
-        The study's file. A workbook (`.xlsx`, `.xlsm`, `.xls`) needs the `excel` extra. A CSV file holds ratings,
-        saved findings or, with `truth`, marks: `case, lesion, score` (or `rating`), and optionally `modality` and
-        `reader`.
+        The study's file. A workbook (`.xlsx`, `.xlsm`, `.xls`) needs the `excel` extra. A CSV file, or a workbook with
+        one table, holds ratings, saved findings or, with `truth`, marks: `case, lesion, score` (or `rating`), and
+        optionally `modality` and `reader`.
     backend : {"polars", "pandas"}
         The library of the frame to return.
     truth : str or path, optional
-        A CSV file of `case, lesion` and optionally `weight`: a row for each lesion, and a row with a blank lesion
+        A table of `case, lesion` and optionally `weight`: a row for each lesion, and a row with a blank lesion
         for each normal case.
 
     Returns
     -------
     DataFrame
         Ratings (`modality, reader, case, truth, score`) for an ROC study, or findings for a free-response one, in
-        sorted order. A CSV file's other columns follow.
+        sorted order. A table's other columns follow.
 
     Raises
     ------

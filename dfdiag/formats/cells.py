@@ -1,7 +1,7 @@
 """A table from a file, whose rows remember where they stand in it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -18,6 +18,8 @@ class Cells:
 
     place: str
     frame: pl.DataFrame
+    # The fractions that a workbook held as numbers, whose point nobody typed.
+    fractions: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
 
     @classmethod
     def numbered(cls, place: str, text: pl.DataFrame) -> "Cells":
@@ -29,7 +31,7 @@ class Cells:
         return self.frame.get_column(name)
 
     def __contains__(self, name: str) -> bool:
-        return name in self.frame.columns
+        return name in self.frame
 
     def __len__(self) -> int:
         return self.frame.height
@@ -53,7 +55,7 @@ class Cells:
 
     def filled(self) -> "Cells":
         """Leave out the rows with nothing in them."""
-        return self.where(pl.any_horizontal(False, *(self[name].is_not_null() for name in self.names)))
+        return self.where(pl.any_horizontal(False, pl.exclude(ROW).is_not_null()))
 
     def absent_from(self, other: pl.DataFrame, on: Sequence[str]) -> pl.Series:
         """Flag the rows whose values in these columns are in no row of `other`."""
@@ -72,6 +74,10 @@ class Cells:
 
     def refuse_repeats(self, on: Sequence[str], problem: str, remedy: str) -> None:
         self.refuse(pl.struct(on).is_duplicated(), problem, remedy, on)
+
+
+def broken(place: str, row: int, problem: str, remedy: str) -> InputError:
+    return InputError(f"In {place}, row {row}: {problem}. {remedy}")
 
 
 def _describe(row: dict[str, object], showing: Sequence[str]) -> str:

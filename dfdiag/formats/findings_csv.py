@@ -3,25 +3,23 @@
 import polars as pl
 
 from dfdiag.formats.cells import Cells, sort_rows
-from dfdiag.formats.delimited import Delimited
-from dfdiag.formats.headers import letters, missing_column
+from dfdiag.formats.grid import Grid
+from dfdiag.formats.headers import letters, require
 from dfdiag.formats.ids import IDS, READING, read_ids
-from dfdiag.formats.values import read_flags, read_numbers, read_other, read_scores
+from dfdiag.formats.values import read_flags, read_numbers, read_others, read_scores
 from dfdiag.schema.errors import listing
 from dfdiag.schema.findings import COLUMNS, OUTCOMES
 
 OWN_NAMES = {letters(name): name for name in (*READING, *COLUMNS)}
 
 
-def holds_findings(file: Delimited) -> bool:
+def holds_findings(file: Grid) -> bool:
     return {"outcome", "diseased", "lesion"} <= set(map(letters, file.header))
 
 
-def read_saved_findings(file: Delimited) -> pl.DataFrame:
+def read_saved_findings(file: Grid) -> pl.DataFrame:
     named = [(_own_name(title, file), i) for i, title in enumerate(file.header) if title]
-    if absent := [name for name in COLUMNS if name not in dict(named)]:
-        remedy = "Save findings with every column that match() gives."
-        raise missing_column(f"{file.grid.place}, row {file.header_at + 1}", file.header, absent, remedy)
+    require(file.header, COLUMNS, dict(named), file.header_place, "Save findings with every column that match() gives.")
     (cells,) = read_ids(file.columns(named), optional=(*READING, "lesion"))
     cells = cells.having(
         read_flags(cells, "diseased"),
@@ -29,7 +27,7 @@ def read_saved_findings(file: Delimited) -> pl.DataFrame:
         read_scores(cells),
         cells["outcome"].str.to_lowercase(),
         read_numbers(cells, "case_rows"),
-        *(read_other(cells[name]) for name in cells.names if name not in (*IDS, *COLUMNS)),
+        *read_others(cells, [name for name in cells.names if name not in (*IDS, *COLUMNS)]),
     )
     reading = [cells[name] for name in cells.names[: cells.names.index("case") + 1]]
     _check(cells, reading)
@@ -38,10 +36,10 @@ def read_saved_findings(file: Delimited) -> pl.DataFrame:
     return sort_rows(cells.having(cells["case_rows"].cast(pl.Int64)).data, *reading, *as_matched)
 
 
-def _own_name(title: str, file: Delimited) -> str:
+def _own_name(title: str, file: Grid) -> str:
     """A carried column may be `Score`, so another spelling counts only where the exact name is absent."""
     name = OWN_NAMES.get(letters(title), title)
-    return title if name in file.header else name
+    return title if name == title or name in file.header else name
 
 
 def _check(cells: Cells, reading: list[pl.Series]) -> None:

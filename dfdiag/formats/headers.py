@@ -60,15 +60,17 @@ def find_roles(header: Header, wanted: Collection[str], place: str) -> dict[str,
     return found
 
 
-def missing_column(place: str, header: Header, absent: Sequence[str], remedy: str) -> InputError:
-    titles = listing([title[:40] for title in header if title], most=20)
-    return InputError(f"In {place}, the header has no column for {listing(absent)}. It has {titles}. {remedy}")
+def require(header: Header, required: Iterable[str], found: Collection[str], place: str, remedy: str) -> None:
+    if absent := [name for name in required if name not in found]:
+        titles = listing([title[:40] for title in header if title], most=20)
+        raise InputError(f"In {place}, the header has no column for {listing(absent)}. It has {titles}. {remedy}")
 
 
 def below_header(grid: Cells, at: int, columns: dict[str, int]) -> Cells:
     """Take these columns, by their new names, from the rows under the header."""
-    named = pl.DataFrame([grid[ROW], *(grid[grid.names[i]].alias(name) for name, i in columns.items())])
-    above, body = Cells(grid.place, named.head(at)), Cells(grid.place, named.slice(at + 1)).filled()
+    text = grid.data.get_columns()
+    named = pl.DataFrame([grid[ROW], *(text[i].alias(name) for name, i in columns.items())])
+    above, body = Cells(grid.place, named.head(at)), Cells(grid.place, named.slice(at + 1), grid.fractions).filled()
     telling = "score" if "score" in columns else "case"
     if telling in columns:
         is_data = as_floats(above[telling]).is_not_null() & above[next(iter(columns))].is_not_null()

@@ -6,7 +6,8 @@ from dfdiag.formats.cells import Cells
 from dfdiag.formats.values import without_missing
 
 READING = ("modality", "reader")
-IDS = (*READING, "case", "lesion")
+CASE_READ = (*READING, "case")
+IDS = (*CASE_READ, "lesion")
 # Unpadded, so that the number says all that the text did. pandas writes 7 as 7.0, but 7.000 may be seven thousand.
 PLAIN_INTEGER = r"^(0|-?[1-9][0-9]{0,17})([.,](0|00|0{4,}))?$"
 EXPONENT = r"^\d([.,]\d+)?[eE]\+\d+$"
@@ -14,10 +15,10 @@ TOTAL = r"(?i)^((grand |sub)?totals?|sum|mean|average):?$"
 SPREADSHEET_ERROR = r"^#(N/A|NULL!|DIV/0!|VALUE!|REF!|NAME\?|NUM!|ERROR!|#+)$"
 
 
-def read_ids(*tables: Cells, optional: tuple[str, ...] = ("lesion",)) -> list[Cells]:
+def read_ids(*tables: Cells, names: tuple[str, ...] = IDS, optional: tuple[str, ...] = ("lesion",)) -> list[Cells]:
     """An id column becomes integers only if it holds plain integers in every table. Otherwise it stays text."""
     result = list(tables)
-    for name in IDS:
+    for name in names:
         holders = [i for i, table in enumerate(result) if name in table]
         if not holders:
             continue

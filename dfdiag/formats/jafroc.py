@@ -4,15 +4,14 @@ import polars as pl
 
 from dfdiag.formats import jafroc_design, marked
 from dfdiag.formats.cells import Cells, sort_rows
-from dfdiag.formats.ids import READING, read_ids
+from dfdiag.formats.ids import CASE_READ, READING, read_ids
 from dfdiag.formats.jafroc_sheets import TRUTH_COLUMNS, read_sheets
 from dfdiag.formats.values import read_numbers
 from dfdiag.formats.workbook import Workbook
 from dfdiag.schema.errors import InputError, counted, warn
 
-CASE_READ = [*READING, "case"]
-# No free-response study has exactly one mark, of the right kind, on this share of its readings.
-NEARLY_ROC = 0.9
+# In no free-response study does this share of the readings have a fixed number of marks.
+NEARLY_ALL = 0.9
 
 
 def read_jafroc(book: Workbook) -> pl.DataFrame | marked.Marked:
@@ -51,6 +50,8 @@ def read_jafroc(book: Workbook) -> pl.DataFrame | marked.Marked:
         return _ratings(read, false, true, marks)
     for sheet in (false, true):
         marked.require_scores(sheet)
+    if paradigm is None:
+        _warn_of_regions(marks, truth)
     if not len(true):
         warn(f"There are no rows in {true.place}, so every lesion counts as missed.")
     if "reader" not in truth:
@@ -89,7 +90,7 @@ def _is_roc(read: Cells, marks: pl.DataFrame) -> bool:
     single = marks.filter(pl.struct(CASE_READ).is_unique())
     fitting = single.join(read.frame, on=[*CASE_READ, "lesion"], how="semi", nulls_equal=True).height
     # A split-plot ROC study lacks many readings, but has no row that is out of place.
-    nearly = fitting >= NEARLY_ROC * len(read) or fitting == marks.height
+    nearly = fitting >= NEARLY_ALL * len(read) or fitting == marks.height
     if nearly and fitting < len(read) and marks["lesion"].has_nulls():
         warn(
             f"The workbook would be an ROC study, but for {counted(len(read) - fitting, 'reading')} with no row, "
@@ -97,6 +98,19 @@ def _is_roc(read: Cells, marks: pl.DataFrame) -> bool:
             f"columns ReaderID, ModalityID and Paradigm to {read.place}."
         )
     return fitting == len(read)
+
+
+def _warn_of_regions(marks: pl.DataFrame, truth: Cells) -> None:
+    """A region study rates every region, so the number of rows is the same for all cases, or for all who read one."""
+    rows = pl.col("len")
+    is_fixed = (rows == rows.median()) | ((rows.n_unique() == 1) & (pl.len() > 1)).over("case")
+    readings = marks.group_by(CASE_READ).len()
+    if readings.filter(is_fixed, rows > 1).height >= NEARLY_ALL * max(readings.height, truth["case"].n_unique()):
+        warn(
+            "The readings of a case have a fixed number of rows, as in a study that rates regions (ROI), but the "
+            "workbook is read as a free-response study. Save regions as a long CSV file of ratings, and pass unit=. If "
+            f"these are marks, add the columns ReaderID, ModalityID and Paradigm (FROC) to {truth.place}."
+        )
 
 
 def _ratings(read: Cells, false: Cells, true: Cells, marks: pl.DataFrame) -> pl.DataFrame:

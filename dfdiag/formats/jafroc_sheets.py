@@ -12,12 +12,18 @@ TRUTH_COLUMNS = ("case", "lesion", "weight")
 DESIGN_COLUMNS = ("reader", "modality", "paradigm")
 FP_COLUMNS = ("reader", "modality", "case", "score")
 TP_COLUMNS = ("reader", "modality", "case", "lesion", "score")
+SHEETS = (["TRUTH"], ["FP", "NL"], ["TP", "LL"])
 PARADIGMS = ("ROC", "FROC", "LROC", "ROI")
+
+
+def is_jafroc(book: Workbook) -> bool:
+    """Two of the three names show what was meant, so that the third is asked for."""
+    return sum(any(name.strip().upper() in names for name in book.sheet_names) for names in SHEETS) >= 2
 
 
 def read_sheets(book: Workbook) -> tuple[Cells, Cells, Cells]:
     """Give the truth, the marks on no lesion and the marks on lesions, as text."""
-    truth, false, true = (_find_sheet(book, names) for names in (["TRUTH"], ["FP", "NL"], ["TP", "LL"]))
+    truth, false, true = (_find_sheet(book, names) for names in SHEETS)
     return (
         _table(book.sheet(truth), TRUTH_COLUMNS, DESIGN_COLUMNS),
         _table(book.sheet(false), FP_COLUMNS),
@@ -52,8 +58,7 @@ def _table(grid: Cells, required: tuple[str, ...], optional: tuple[str, ...] = (
         columns = {role: in_order[role] for role in required}
     else:
         columns = headers.find_roles(header, required, place)
-        if absent := [role for role in required if role not in columns]:
-            raise headers.missing_column(place, header, absent, layout)
+        headers.require(header, required, columns, place, layout)
         if "lesion" not in required and "lesion" in map(headers.role_of, header):
             raise InputError(
                 f"In {place}: marks on no lesion have a lesion column. Check that FP and TP are not swapped."

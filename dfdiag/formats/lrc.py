@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from dfdiag.formats.cells import ROW, Cells, sort_rows
+from dfdiag.formats.cells import ROW, Cells, broken, sort_rows
 from dfdiag.formats.ids import READING, read_ids
 from dfdiag.formats.text import Text
 from dfdiag.formats.values import read_numbers
@@ -15,6 +15,8 @@ from dfdiag.schema.errors import InputError, counted, listing, warn
 Line = tuple[int, str]
 
 DIRECTIONS = re.compile(r"(l|s|large|small)(\s+(l|s|large|small))*", re.IGNORECASE)
+NUMBER = r"[+-]?[.,]?\d|NA\b"
+RATINGS_END = re.compile(rf"^({NUMBER}).*\n\*", re.MULTILINE)
 KINDS = ("normal", "diseased")
 
 
@@ -30,6 +32,7 @@ def read_lrc(text: Text) -> pl.DataFrame:
     lines = [(row, line.strip()) for row, line in enumerate(text.content.split("\n"), 1) if line.strip()]
     at = next((i for i, (_, line) in enumerate(lines) if i >= 2 and DIRECTIONS.fullmatch(line)), None)
     if at is None:
+        text.require_utf8()
         raise InputError(
             f"In {text.place}, no line has an L or an S for each modality. An .lrc file starts with a title, the "
             "first reader's name, the modalities' names in quotation marks, and that line."
@@ -38,8 +41,9 @@ def read_lrc(text: Text) -> pl.DataFrame:
     lower = [word[0] in "sS" for word in lines[at][1].split()]
     if len(set(modalities)) != len(lower) or len(modalities) != len(lower):
         problem = f"{listing(modalities)} are not {len(lower)} different names, one for each L or S below"
-        raise _broken(text.place, lines[at - 1], problem, "Put each modality's name in quotation marks.")
-    blocks = _blocks(text.place, lines[at - 2], lines[at + 1 :], [line for _, line in lines[at - 1 : at + 1]])
+        raise broken(text.place, lines[at - 1][0], problem, "Put each modality's name in quotation marks.")
+    blocks, end = _blocks(text.place, lines[at - 2], lines[at + 1 :], [line for _, line in lines[at - 1 : at + 1]])
+    text.only(lines[at - 2][0], end).require_utf8()
     cells = _ratings(text.place, blocks, modalities)
     cells = cells.having(read_numbers(cells, "score"))
     if turned := [name for name, is_lower in zip(modalities, lower, strict=True) if is_lower]:
@@ -49,31 +53,29 @@ def read_lrc(text: Text) -> pl.DataFrame:
     return sort_rows(pl.DataFrame([*named.data, *cells.frame.select("case", "truth", "score")]))
 
 
-def _broken(place: str, line: Line, problem: str, remedy: str) -> InputError:
-    return InputError(f"In {place}, row {line[0]}: {problem}. {remedy}")
-
-
-def _blocks(place: str, first_reader: Line, lines: list[Line], heading: list[str]) -> list[Block]:
+def _blocks(place: str, first_reader: Line, lines: list[Line], heading: list[str]) -> tuple[list[Block], int]:
+    """Give the readers' blocks, and the row of the closing #."""
     blocks = [Block(first_reader)]
     layout = "End each reader's normal cases and diseased cases with a line of *, and the file with a line of #."
     for position, line in enumerate(lines):
         block, text = blocks[-1], line[1]
         is_complete = len(block.cases) > len(KINDS)
-        if text.startswith("#") and is_complete:
-            if position + 1 < len(lines):
-                raise _broken(
-                    place, lines[position + 1], "the file goes on after its closing #", "Delete one or other."
-                )
-            return blocks
-        if text.startswith("#") or (is_complete and text.startswith("*")):
-            raise _broken(place, line, f"this {text[0]} is out of place", layout)
+        if is_complete and text.startswith("#"):
+            # Ratings below make it a reader's name, such as #2. Anything else below is notes.
+            below = "\n".join(later for _, later in lines[position + 1 :])
+            if not (RATINGS_END.search(below) or (text.strip("#") and re.match(NUMBER, below))):
+                return blocks, line[0]
+            if not text.strip("#"):
+                raise broken(place, line[0], "the ratings go on after this closing #", "Delete one or other.")
+        elif text.startswith("*" if is_complete else "#"):
+            raise broken(place, line[0], f"this {text[0]} is out of place", layout)
         if is_complete:
             blocks.append(Block(line))
         elif text.startswith("*"):
             block.cases.append([])
         elif block.cases != [[]] or text.split() not in [own.split() for own in heading if not own[0].isdigit()]:
             block.cases[-1].append(line)
-    raise _broken(place, lines[-1] if lines else first_reader, "the file ends with no #, and may be cut short", layout)
+    raise broken(place, [first_reader, *lines][-1][0], "the file ends with no #, and may be cut short", layout)
 
 
 def _ratings(place: str, blocks: list[Block], modalities: list[str]) -> Cells:
@@ -81,7 +83,7 @@ def _ratings(place: str, blocks: list[Block], modalities: list[str]) -> Cells:
     for block in blocks:
         reader = block.reader[1].strip('"')
         if reader in seen:
-            raise _broken(place, block.reader, f"reader {reader!r} has a second block", "Give each its own name.")
+            raise broken(place, block.reader[0], f"reader {reader!r} has a second block", "Give each its own name.")
         seen.add(reader)
     first_case = 1
     for truth, kind in enumerate(KINDS):
@@ -90,7 +92,7 @@ def _ratings(place: str, blocks: list[Block], modalities: list[str]) -> Cells:
         for block, own in zip(blocks, parts, strict=True):
             if len(own) != expected:
                 problem = f"this reader has {counted(len(own), f'{kind} case')}, and the first has {expected}"
-                raise _broken(place, block.reader, problem, "Give every reader a line for every case.")
+                raise broken(place, block.reader[0], problem, "Give every reader a line for every case.")
         orders = _case_orders([[label for _, _, label in own] for own in parts])
         for block, own, order in zip(blocks, parts, orders, strict=True):
             records += [
@@ -109,7 +111,7 @@ def _split(place: str, line: Line, count: int) -> tuple[int, list[str], str]:
     words = line[1].split()
     if len(words) < count:
         problem = f"there are fewer ratings than the {count} modalities"
-        raise _broken(place, line, problem, "Give one for each, with spaces between them, and NA for none.")
+        raise broken(place, line[0], problem, "Give one for each, with spaces between them, and NA for none.")
     return line[0], words[:count], " ".join(words[count:])
 
 

@@ -4,12 +4,12 @@ import polars as pl
 
 from dfdiag.formats import marked
 from dfdiag.formats.cells import Cells, sort_rows
-from dfdiag.formats.delimited import Delimited
+from dfdiag.formats.grid import Grid
 from dfdiag.formats.ids import IDS, READING, read_ids
 from dfdiag.formats.values import read_numbers, read_scores
 
 
-def read_marks(marks_file: Delimited, truth_file: Delimited) -> marked.Marked:
+def read_marks(marks_file: Grid, truth_file: Grid) -> marked.Marked:
     marks = marks_file.table(
         [*IDS, "score"],
         ["case", "lesion", "score"],

@@ -3,16 +3,16 @@
 import polars as pl
 
 from dfdiag.formats.cells import Cells, sort_rows
-from dfdiag.formats.delimited import Delimited
+from dfdiag.formats.grid import Grid
 from dfdiag.formats.headers import role_of
-from dfdiag.formats.ids import READING, read_ids
-from dfdiag.formats.values import as_floats, read_flags, read_other, read_scores, without_missing
+from dfdiag.formats.ids import CASE_READ, read_ids
+from dfdiag.formats.values import as_floats, read_flags, read_others, read_scores, without_missing
 from dfdiag.schema.truth import BINARY_WORDS
 
-COLUMNS = (*READING, "case", "truth", "score")
+COLUMNS = (*CASE_READ, "truth", "score")
 
 
-def read_ratings(file: Delimited) -> pl.DataFrame:
+def read_ratings(file: Grid) -> pl.DataFrame:
     roles = {role_of(title) for title in file.header}
     if "lesion" in roles and "truth" not in roles:
         remedy = "For marks, pass their file as the path and the file that lists cases and lesions as truth=."
@@ -22,8 +22,8 @@ def read_ratings(file: Delimited) -> pl.DataFrame:
             "or turn a column for each reader into rows with unpivot."
         )
     cells = file.table(COLUMNS, ["truth", "score"], remedy)
-    (ids,) = read_ids(Cells(cells.place, cells.frame.drop("lesion", strict=False)))
-    cells = cells.having(*(ids[name] for name in ids.among([*READING, "case"])), read_scores(cells), _truth(cells))
+    (cells,) = read_ids(cells, names=CASE_READ)
+    cells = cells.having(read_scores(cells), _truth(cells))
     _check_truth_agrees(cells)
     return sort_rows(cells.data)
 
@@ -37,8 +37,8 @@ def _truth(cells: Cells) -> pl.Series:
         return cells["truth"].zip_with(cells["truth"].str.to_lowercase().is_in(["none", "-"]).fill_null(False), text)
     remedy = "Write 1 for diseased and 0 for normal, or use labels on every row."
     cells.refuse(~is_plain, "the truth is a word, while others are numbers", remedy, ["truth"])
-    truth = read_other(text)
-    if truth.dtype == pl.String:
+    truth = next(read_others(cells, ["truth"]), None)
+    if truth is None:
         return read_flags(cells, "truth")
     return truth.cast(pl.Int64) if truth.dtype.is_float() and truth.is_in([0.0, 1.0]).all() else truth
 
@@ -47,7 +47,7 @@ def _check_truth_agrees(cells: Cells) -> None:
     """Other columns, or a case read twice, may mean regions or sites, which only the verbs' arguments settle."""
     if "case" not in cells or not set(cells.names) <= set(COLUMNS):
         return
-    if cells.frame.select(cells.among([*READING, "case"])).is_duplicated().any():
+    if cells.frame.select(cells.among(CASE_READ)).is_duplicated().any():
         return
     truth = pl.col("truth")
     cells.refuse(

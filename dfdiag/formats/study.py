@@ -4,10 +4,11 @@ from pathlib import Path
 
 import polars as pl
 
-from dfdiag.formats.delimited import Delimited
+from dfdiag.formats import imrmc
 from dfdiag.formats.findings_csv import holds_findings, read_saved_findings
-from dfdiag.formats.imrmc import is_imrmc, read_imrmc
+from dfdiag.formats.grid import Grid
 from dfdiag.formats.jafroc import read_jafroc
+from dfdiag.formats.jafroc_sheets import is_jafroc
 from dfdiag.formats.limits import check_file
 from dfdiag.formats.lrc import read_lrc
 from dfdiag.formats.marked import Marked
@@ -23,26 +24,40 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 def read_files(path: Path, truth: Path | None) -> pl.DataFrame | Marked:
     if truth is not None:
         return read_marks(_half_of_a_pair(path), _half_of_a_pair(truth))
-    check_file(path)
-    suffix = path.suffix.lower()
-    if suffix in WORKBOOKS:
-        return read_jafroc(Workbook(path))
-    text = Text.read(path)
+    file, suffix = _open(path), path.suffix.lower()
+    if isinstance(file, Workbook):
+        return read_jafroc(file) if is_jafroc(file) else _read_table(Grid.of_workbook(file))
     if suffix == ".lrc":
-        return read_lrc(text)
-    if suffix == ".imrmc" or is_imrmc(text):
-        return read_imrmc(text)
-    file = Delimited.parse(text)
-    return read_saved_findings(file) if holds_findings(file) else read_ratings(file)
+        return read_lrc(file)
+    if suffix == ".imrmc" or imrmc.BEGIN_ALONE.search(file.content):
+        return imrmc.read_imrmc(file)
+    try:
+        return _read_table(Grid.of_text(file))
+    except InputError:
+        # A sound table may have these words in a note, so they count only where there is none.
+        if not imrmc.BEGIN_ANYWHERE.search(file.content):
+            raise
+    return imrmc.read_imrmc(file)
 
 
-def _half_of_a_pair(path: Path) -> Delimited:
+def _open(path: Path) -> Workbook | Text:
     check_file(path)
-    if path.suffix.lower() not in (*WORKBOOKS, ".lrc", ".imrmc"):
-        file = Delimited.parse(Text.read(path))
-        if not holds_findings(file):
-            return file
+    return Workbook(path) if path.suffix.lower() in WORKBOOKS else Text.read(path)
+
+
+def _read_table(grid: Grid) -> pl.DataFrame:
+    if holds_findings(grid):
+        return read_saved_findings(grid)
+    return imrmc.read_truth_rows(grid) if imrmc.has_truth_rows(grid) else read_ratings(grid)
+
+
+def _half_of_a_pair(path: Path) -> Grid:
+    file = _open(path)
+    if not (is_jafroc(file) if isinstance(file, Workbook) else path.suffix.lower() in (".lrc", ".imrmc")):
+        grid = Grid.of_workbook(file) if isinstance(file, Workbook) else Grid.of_text(file)
+        if not holds_findings(grid):
+            return grid
     raise InputError(
-        f"With truth=, both files must be CSV tables, one of marks and one of cases and lesions, and {path.name!r} "
-        "is neither. If it holds a whole study, read it alone."
+        f"With truth=, both files must be tables, one of marks and one of cases and lesions, and {path.name!r} is "
+        "neither. If it holds a whole study, read it alone."
     )

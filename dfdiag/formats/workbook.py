@@ -5,7 +5,8 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import reduce
+from dataclasses import replace
+from functools import partial, reduce
 from pathlib import Path
 
 import polars as pl
@@ -34,21 +35,27 @@ class Workbook:
         self.sheet_names = self._reader.sheet_names
 
     def sheet(self, name: str) -> Cells:
+        place, load = f"sheet {name!r} of {self.name}", partial(self._reader.load_sheet, header_row=None, skip_rows=0)
         with self._refusing_damage():
-            batch, errors = self._reader.load_sheet(
-                name, header_row=None, skip_rows=0, dtypes="string"
-            ).to_arrow_with_errors()
-            numbers = self._reader.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
-        columns = [_unrounded(text, exact) for text, exact in zip(pl.DataFrame(batch), numbers, strict=True)]
-        # fastexcel gives null for #DIV/0! and its kin, which would pass for a blank.
-        failed: dict[int, list[int]] = {}
-        for error in errors.errors if errors else []:
-            failed.setdefault(error.offset_position[1], []).append(error.offset_position[0])
-        for column, rows in failed.items():
-            columns[column] = columns[column].scatter(rows, "#ERROR!")
-        return Cells.numbered(
-            f"sheet {name!r} of {self.name}", pl.DataFrame(columns or {"0": pl.Series([], dtype=pl.String)})
-        )
+            batch, errors = load(name, dtypes="string").to_arrow_with_errors()
+            if not (height := batch.num_rows):
+                return Cells.numbered(place, pl.DataFrame(schema={"0": pl.String}))
+            frames = (
+                pl.DataFrame(batch),
+                load(name, dtypes="float").to_polars(),
+                load(name, dtypes="boolean").to_polars(),
+            )
+        # End to end, a wide sheet's columns take no longer than one.
+        text, exact, as_flag = (pl.concat(frame.get_columns(), rechunk=True) for frame in frames)
+        # As text, fastexcel cuts a number to nine decimals.
+        text = exact.cast(pl.String).zip_with((text.cast(pl.Float64, strict=False) != exact).fill_null(False), text)
+        # It gives null for #DIV/0! and its kin, which would pass for a blank.
+        failed = [error.offset_position for error in errors.errors] if errors else []
+        text = text.scatter([column * height + row for row, column in failed], "#ERROR!")
+        # It reads a text cell as a float too, but never as a Boolean.
+        fractions = text.filter(as_flag.is_not_null() & text.str.contains(".", literal=True)).unique()
+        columns = {str(i): text.slice(i * height, height) for i in range(batch.num_columns)}
+        return replace(Cells.numbered(place, pl.DataFrame(columns)), fractions=fractions)
 
     @contextmanager
     def _refusing_damage(self) -> Iterator[None]:
@@ -94,9 +101,3 @@ def _last_cell(xml: bytes) -> tuple[str, int]:
         columns.add(address[1])
         row = max(row, int(address[2]))
     return max((column.upper() for column in columns), key=lambda letters: (len(letters), letters)).decode(), row
-
-
-def _unrounded(text: pl.Series, exact: pl.Series) -> pl.Series:
-    """As text, fastexcel cuts a number to nine decimals."""
-    was_cut = (text.cast(pl.Float64, strict=False) != exact).fill_null(False)
-    return exact.cast(pl.String).zip_with(was_cut, text)

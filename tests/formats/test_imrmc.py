@@ -26,6 +26,48 @@ def test_truth_rows_are_known_in_each_spelling_and_anywhere(save, reader, modali
     assert dfdiag.read_study(save("begin data\n" + "\n".join(rows[::-1]), "study.imrmc")).rows() == EXPECTED
 
 
+@pytest.mark.parametrize("name", ["study.imrmc", "study.csv"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        PREAMBLE + DATA.replace("\n", ",checked,7\n"),
+        PREAMBLE.replace("DATA:", "DATA: reader, case, modality, score") + DATA,
+        PREAMBLE.replace("BEGIN", "Here we BEGIN") + DATA,
+        "Rows follow BEGIN DATA: below\n" + PREAMBLE + DATA,
+        "Rows follow BEGIN DATA: below\n" + PREAMBLE.replace("DATA:", "DATA: here") + DATA,
+        PREAMBLE + "- 1,n 1,tr uth,0\n-1,d1,truth,1\n1,n1,C T,1 . 5\n1,d\t1,CT,4\n2,d 1,CT,3\n",
+        *(("Étude, 25 °C\n" + PREAMBLE + DATA).encode(encoding) for encoding in ["cp1252", "mac_roman"]),
+        ("読影実験\n" + PREAMBLE + DATA).encode("shift_jis"),
+    ],
+)
+def test_what_the_program_overlooks_is_overlooked(save, name, text):
+    assert dfdiag.read_study(save(text, name)).rows() == EXPECTED
+
+
+def test_an_id_that_is_always_written_alike_keeps_its_spaces(save):
+    assert set(dfdiag.read_study(save(PREAMBLE + DATA.replace("CT", "Plain film")))["modality"]) == {"Plain film"}
+
+
+def test_a_table_may_mention_the_words_that_begin_the_data(save):
+    assert dfdiag.read_study(save("Begin data: 3 May\ntruth,score\n0,1\n")).rows() == [(0, 1)]
+
+
+def test_stale_counts_are_reported(save):
+    with pytest.warns(DataWarning, match="row 4: NR says 3 readers, but the data has 2"):
+        assert dfdiag.read_study(save(PREAMBLE.replace("NR: 2", "NR: 3") + DATA)).rows() == EXPECTED
+
+
+@pytest.mark.parametrize("habit", ["semicolons", "quotes", "row index", "rows reversed", "title"])
+def test_the_frame_of_the_r_package_gives_ratings(save, habit):
+    assert dfdiag.read_study(save(HABITS[habit]("readerID,caseID,modalityID,score\n" + DATA))).rows() == EXPECTED
+
+
+def test_that_frame_keeps_its_other_columns_and_may_be_a_sheet(workbook):
+    rows = [[7, *line.split(",")] for line in DATA.splitlines()]
+    ratings = dfdiag.read_study(workbook({"Data": [["lesion", "readerID", "caseID", "modalityID", "score"], *rows]}))
+    assert ratings.rows() == [(*row, 7) for row in EXPECTED]
+
+
 def test_a_case_that_nobody_rated_is_reported(save):
     with pytest.warns(DataWarning, match=r"nobody rated 1 case \('n2'\)"):
         assert dfdiag.read_study(save(f"BEGIN DATA:\n{DATA}-1,n2,truth,0\n", "study.imrmc")).rows() == EXPECTED
@@ -45,7 +87,11 @@ def test_a_case_that_nobody_rated_is_reported(save):
         (PREAMBLE + DATA + "2,d1,CT,1\n", "rows 11 .*, 12 .* rated twice"),
         (PREAMBLE + DATA + "-1,d1,truth,0\n", "rows 8 .*, 12 .* truth is given twice"),
         (PREAMBLE + DATA + "-1,d2,truth,2\n", "row 12 .* neither 0 nor 1"),
-        (PREAMBLE + DATA.removesuffix("2,d1,CT,3\n"), "row 4: NR says 2 readers, but the data has 1"),
+        (PREAMBLE + DATA + "2,n1,CT,1,757.0\n", "row 12: there are more than 4 cells"),
+        (PREAMBLE + DATA + '2,n1,CT,1,"\n3,n1,CT,1,"\n', "row 12: .* stray quotation mark"),
+        (PREAMBLE + DATA + " 2,d 1,C T,1\n", "rows 11 .*, 12 .* rated twice"),
+        ((PREAMBLE + DATA + "Zoë,n1,CT,1\n").encode("cp1252"), "row 12: the file is not UTF-8"),
+        ((PREAMBLE + DATA).encode("utf-16"), "not UTF-8"),
     ],
 )
 def test_a_broken_file_is_refused_with_its_row_and_cause(save, text, message):

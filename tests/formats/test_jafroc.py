@@ -145,6 +145,23 @@ def test_numbers_keep_their_digits_and_text_its_zeros(read):
     assert findings.filter(case="1", reader=1)["score"].to_list() == [2.5]
 
 
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [([612.125, 150], [612.125, 150]), ([612.125, "1.757,5"], [612.125, 1757.5]), ([2.5, "1,5"], [2.5, 1.5])],
+)
+def test_a_numeric_cell_has_no_separator_to_doubt(read, written, expected):
+    rows = [[reader, "CT", 1, score] for reader, score in enumerate(written, 1)]
+    assert read(ROC | {"FP": [FP, *rows]}).filter(truth=0)["score"].to_list() == expected
+
+
+@pytest.mark.parametrize("regions", [(4, 4, 4), (2, 3, 5)])
+def test_an_older_workbook_of_regions_is_reported(read, regions):
+    normal = [case for case, count in enumerate(regions, 1) for _ in range(count - (case == 2))]
+    sheets = old(plus(ROC, "TRUTH", [3, 0, 0])) | {"FP": [FP, *([r, "CT", c, 1] for r in (1, 2) for c in normal)]}
+    with pytest.warns(DataWarning, match="rates regions"):
+        assert "outcome" in read(sheets).columns
+
+
 def test_a_blank_roc_rating_stays_as_a_missing_score(read):
     assert read(ROC | {"FP": [FP, [1, "CT", 1, 2], [2, "CT", 1]]})["score"].to_list() == [2, 4, None, 5]
 
@@ -179,6 +196,7 @@ def test_a_blank_roc_rating_stays_as_a_missing_score(read):
         (plus(FROC, "TRUTH", [3, 0, 0, "1,2", "CT", "ROC"]), "rows 2 .*, 5 .* several paradigms"),
         (each_cell(lambda cell: "LROC" if cell == "ROC" else cell)(ROC), "row 2 .* not supported"),
         (each_cell(lambda cell: "RCO" if cell == "ROC" else cell)(ROC), "rows 2 .* paradigm is not known"),
+        (ROC | {"FP": [FP, [1, "CT", 1, "612.125"], [2, "CT", 1, 150]]}, "row 2 .* decimals or thousands"),
         (plus(ROC, "FP", [1, "CT", 1, 3]), "'FP' .* rows 2 .*, 4 .* rated twice"),
         (plus(ROC, "FP", [1, "CT", 2, 3]), "'FP' .* row 4 .* rates a diseased case on the TP sheet"),
         (plus(ROC, "TRUTH", [2, 2, 1, "1,2", "CT"]), "'TRUTH' .* one row for each case"),

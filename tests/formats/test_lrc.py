@@ -46,6 +46,9 @@ def test_cases_are_numbered_with_the_normal_ones_first(read):
         STUDY.replace("\n", " \n\n"),
         STUDY.replace("2.5 ", "2,5\t"),
         STUDY.replace("L L", "large l"),
+        STUDY + "Still to do:\n* ask Cat\n2 more readers\n",
+        STUDY.replace("#", "# end\nChecked by Cat"),
+        (STUDY.replace("Two readers", "Étude") + "Vérifié\n").encode("cp1252"),
         STUDY.replace("Two readers", ""),
         STUDY.replace("Bob", '"Bob"\n"Plain film" "CT"\nL L'),
         STUDY.replace("1 2.5 normal 9\n2 1 normal 10", "2 1 normal 10\n1 2.5 normal 9"),
@@ -54,6 +57,11 @@ def test_cases_are_numbered_with_the_normal_ones_first(read):
 )
 def test_it_reads_the_same_however_it_was_saved(read, text):
     assert read(text).equals(read())
+
+
+def test_a_reader_may_be_named_with_a_hash(read):
+    ratings = read(STUDY.replace("Ann", "#1").replace("Bob", "#2"))
+    assert ratings.equals(read().with_columns(read()["reader"].replace({"Ann": "#1", "Bob": "#2"})))
 
 
 def test_small_means_diseased_so_those_scores_are_negated(read):
@@ -75,7 +83,10 @@ def test_small_means_diseased_so_those_scores_are_negated(read):
         (STUDY.replace("Bob", "ann"), "rows 2 .*, 10 .* letter case"),
         (STUDY.replace("*\n#", "#"), "row 15: this # is out of place"),
         (STUDY.replace("#\n", ""), "row 15: .* cut short"),
-        (STUDY + "Cat\n", "row 17: the file goes on"),
+        (STUDY + STUDY, "row 16: the ratings go on after this closing #"),
+        (STUDY.replace("#", "#3\n1 2"), "row 17: .* cut short"),
+        (STUDY.replace("Bob", "Zoë").encode("cp1252"), "row 10: the file is not UTF-8"),
+        (STUDY.encode("utf-16"), "not UTF-8"),
     ],
 )
 def test_a_broken_file_is_refused_with_its_row_and_cause(read, text, message):

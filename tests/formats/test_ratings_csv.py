@@ -85,6 +85,33 @@ def test_scores_keep_every_digit(save):
     assert dfdiag.read_study(save(text))["score"].to_list() == [-float("inf"), 1e-300, 0.3, 0.1 + 0.2, -2]
 
 
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        (["980.5", "1,250", "1,757.0"], [980.5, 1250, 1757]),
+        (["980,5", "1.250", "1.757,0"], [980.5, 1250, 1757]),
+        (["-1,757.25", "1.250", "980"], [-1757.25, 1.25, 980]),
+        (["1,250", "1.234.567"], [1.25, 1234567]),
+        (["1,250", "1,234,567", "12,34,567"], [1250, 1234567, 1234567]),
+        (["2,5", "1\N{NO-BREAK SPACE}757,5"], [2.5, 1757.5]),
+        (["2.5", "1'757.5"], [2.5, 1757.5]),
+    ],
+)
+def test_thousands_are_read_where_the_column_shows_which_mark_parts_them(save, written, expected):
+    text = "truth;score\n" + "".join(f"0;{score}\n" for score in written)
+    assert dfdiag.read_study(save(text))["score"].to_list() == expected
+
+
+@pytest.mark.parametrize("stacked", [4, 1_000_000])
+def test_each_of_many_columns_gets_its_own_type(save, monkeypatch, stacked):
+    monkeypatch.setattr("dfdiag.formats.values.STACKED_CELLS", stacked)
+    written = ["1;2", "1,5;NA", "true;", "007;8", "1,250;3", ";", "a;1"] * 30
+    expected = [[1, 2], [1.5, None], [True, None], ["007", "8"], ["1,250", "3"], [None, None], ["a", "1"]] * 30
+    columns = [["truth", "0", "1"], ["score", "1", "2"], *([f"x{i}", *x.split(";")] for i, x in enumerate(written))]
+    ratings = dfdiag.read_study(save("\n".join(map(";".join, zip(*columns, strict=True)))))
+    assert repr([column.to_list() for column in ratings][2:]) == repr(expected)
+
+
 def test_text_far_down_a_column_changes_no_row(save):
     text = "case,truth,score\n" + "".join(f"{case},0,1\n" for case in range(5000))
     assert dfdiag.read_study(save(text + "A1,1,2\n"))["case"].n_unique() == 5001
@@ -119,6 +146,9 @@ def test_regions_of_a_case_may_differ_in_truth(save):
         (RATINGS + "Total,4,24,2,2.75\n", "row 6 .* row of totals"),
         (RATINGS + HEADER, "row 6: the header is repeated"),
         ("CT,2,2,0,1\n" + RATINGS, "row 1 .* data above the header"),
+        ("truth;score\n0;1,757.0\n1;2,5\n", "row 3 .* parts thousands elsewhere"),
+        ("truth;score\n0;1,757.0\n1;1.757,0\n", "row 3 .* parts thousands elsewhere"),
+        ("truth;score\n0;17,57.0\n", "row 2 .* not a number"),
         ("truth;score\n0;1,250\n1;980\n", "row 2 .* decimals or thousands"),
         ("truth;score\n0;1.250\n1;980\n", "row 2 .* point .* decimals or thousands"),
         ("truth;score\n0;1,5\n1;1.250\n", "row 2 .* while others have a decimal point"),

@@ -1,5 +1,7 @@
 """Files that other programs wrote, against figures that those programs gave."""
 
+from contextlib import nullcontext
+
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -63,3 +65,26 @@ def test_each_bad_file_is_refused_for_its_cause(reference, name, message):
 def test_marks_and_truth_read_as_they_match(reference, study, name):
     found = dfdiag.read_study(reference(f"studies/{name}/marks.csv"), truth=reference(f"studies/{name}/truth.csv"))
     assert_frame_equal(found, study(f"{name}/marks").diag.match(study(f"{name}/truth"), score="rating"))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "fifth-column.imrmc",
+        "words-after-begin.imrmc",
+        "stale-counts.imrmc",
+        "truth-rows.csv",
+        "hash-readers.lrc",
+        "notes-after-end.lrc",
+        "three-decimals.xlsx",
+    ],
+)
+def test_each_saved_file_gives_its_areas(reference, name):
+    with pytest.warns(dfdiag.DataWarning, match="NR says 3") if "stale" in name else nullcontext():
+        ratings = dfdiag.read_study(reference(f"files/saved/{name}"))
+    assert ratings.diag.auc(interval=None)["estimate"].to_list() == [0.75, 1]
+
+
+def test_the_older_workbook_of_regions_is_reported(reference):
+    with pytest.warns(dfdiag.DataWarning, match="regions"):
+        dfdiag.read_study(reference("files/saved/regions-older-layout.xlsx"))
