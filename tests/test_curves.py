@@ -172,3 +172,31 @@ def test_a_cutoff_of_saved_curves_whose_first_rates_are_all_null():
     curves = ratings.diag.roc(by="g")
     with pytest.warns(DataWarning, match="no cutoff"):
         same(pl.read_csv(io.StringIO(curves.write_csv())).diag.cutoff(), curves.diag.cutoff())
+
+
+@pytest.mark.parametrize("saved", [False, True])
+@pytest.mark.parametrize("kind", ["roc", "pr", "froc", "afroc"])
+def test_a_frame_with_no_curves_gives_no_rows_or_the_usual_refusal(kind, saved, backend):
+    marks, truth = dfdiag.simulate.marks(2, 5, 5)
+    findings = marks.diag.match(truth)
+    whole = getattr((findings.diag.highest_rating() if kind in ("roc", "pr") else findings).diag, kind)()
+    empty = backend(pl.read_csv(whole.clear().write_csv().encode()) if saved else whole.clear())
+    for verb, options in {"area": {}, "average": {}, "cutoff": {}, "at": {whole.columns[4]: 0.5}}.items():
+        if (kind, verb) in {("pr", "area"), ("pr", "average"), ("pr", "cutoff"), ("froc", "cutoff")}:
+            with pytest.raises(InputError, match=r"no specificity|flatters"):
+                getattr(empty.diag, verb)(**options)
+        else:
+            found = getattr(empty.diag, verb)(**options)
+            assert (len(found), list(found.columns)) == (0, getattr(whole.diag, verb)(**options).columns)
+    with pytest.raises(InputError, match="no rows"):
+        empty.diag.plot()
+    with pytest.raises(InputError, match="individual= has no rows"):
+        whole.diag.plot(individual=empty)
+
+
+def test_a_cut_froc_curve_is_the_whole_curve_of_another_study():
+    """So no guard can refuse it, and the help must warn."""
+    marks, truth = dfdiag.simulate.marks(1, afroc=0.8, false_marks=3)
+    cut = marks.diag.match(truth).diag.froc().filter(pl.col("fp_per_case") <= 1)
+    same(cut, marks.filter(pl.col("score") >= cut["threshold"].min()).diag.match(truth).diag.froc())
+    assert all("column can show" in getattr(cut.diag, verb).__doc__ for verb in ("at", "area", "average", "plot"))

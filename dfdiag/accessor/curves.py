@@ -19,6 +19,8 @@ class CurveVerbs(Verbs[Frame]):
     ) -> Frame:
         """Average curves over a key. For ROC and AFROC curves, the average's area is exactly the mean of the areas.
 
+        No column can show that a FROC curve was cut short by a filter, and the average then ends at the cut.
+
         Parameters
         ----------
         over : str or list of str
@@ -48,6 +50,8 @@ class CurveVerbs(Verbs[Frame]):
         by: Names | None = None,
     ) -> Frame:
         """Integrate each curve by trapezoids. For an interval, use `metrics` on the ratings or findings.
+
+        No column can show that a FROC curve was cut short by a filter, and its area then ends at the cut.
 
         Parameters
         ----------
@@ -79,6 +83,9 @@ class CurveVerbs(Verbs[Frame]):
         by: Names | None = None,
     ) -> Frame:
         """Read each curve at a value, or a list of values, of one axis.
+
+        A FROC curve is flat past its last point. Do not filter its rows first: no column can show that it was cut
+        short, so it would read too low from there on. To zoom a chart, see `plot`.
 
         Parameters
         ----------

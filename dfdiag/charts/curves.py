@@ -165,6 +165,8 @@ def _tooltips(curves: Curves, **more: str) -> list[alt.Tooltip]:
 def _individual_rows(individual: Curves, plane: Plane) -> tuple[Rows, bool]:
     """Place the curves that share a drawn curve's keys, and say whether they are lines: they are if they have more."""
     layout, groups = plane.layout, individual.groups
+    if not groups.count:
+        raise InputError("individual= has no rows. Check the filter that made it, or leave it out.")
     related = np.array([bool(found) for found in matches(groups, partition(layout.groups, layout.groups.names))])
     if not related.any():
         raise InputError(

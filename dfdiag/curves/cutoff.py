@@ -40,7 +40,7 @@ def choose_loss(method: str, cost_ratio: float | None, prevalence: float | None)
 
 def cutoff(curves: Curves, loss: Loss, min_sensitivity: float | None, min_specificity: float | None) -> pl.DataFrame:
     if curves.x != "fpr":
-        raise InputError(f"A {curves.kinds[0]!r} curve has no specificity. Pass a ROC or AFROC curve, or use at().")
+        raise InputError(f"A curve over {curves.x!r} has no specificity. Pass a ROC or AFROC curve, or use at().")
     lines, count = curves.lines, curves.groups.count
     owner = segments.owners(lines.offsets)
     allowed = curves.attainable() & lines.defined[owner]

@@ -9,7 +9,7 @@ from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.kernels.polylines import Polylines, slack
 from dfdiag.schema import labels
-from dfdiag.schema.curve import SHAPES, Curves
+from dfdiag.schema.curve import SHAPES, Curves, read_floats
 from dfdiag.schema.errors import InputError, check_number, check_range, listing, some
 from dfdiag.schema.groups import Groups
 
@@ -93,11 +93,11 @@ def _at_recall(curves: Curves, place: Array, curve: Array, interpolate: bool) ->
         best = _best_from_here_on(lines)[first]
         return best, lines.x[best], np.where(defined, lines.y[best], np.nan)
     # Precision is not linear between points, but the counts are (Davis and Goadrich 2006).
-    false = curves.column("fp").to_numpy() if "fp" in curves.table.names else None
-    if false is None or "tp" not in curves.table.names:
+    if not {"tp", "fp"} <= {*curves.table.names}:
         raise InputError(
             "Interpolating precision needs the columns 'tp' and 'fp'. Keep them, or pass interpolate=False."
         )
+    counts = [read_floats(curves.column(name)) for name in ("tp", "fp")]
     inner = first > lines.offsets[curve]
 
     def before(values: Array) -> Array:
@@ -105,7 +105,7 @@ def _at_recall(curves: Curves, place: Array, curve: Array, interpolate: bool) ->
 
     on_point = np.abs(lines.x[first] - place) <= slack(place)
     share = np.where(on_point | ~inner, 1.0, ratio(place - before(lines.x), lines.x[first] - before(lines.x)))
-    tp, fp = (before(n) + share * (n[first] - before(n)) for n in (curves.column("tp").to_numpy(), false))
+    tp, fp = (before(n) + share * (n[first] - before(n)) for n in counts)
     return np.where(on_point, first, -1), place, np.where(defined, ratio(tp, tp + fp), np.nan)
 
 

@@ -1,8 +1,10 @@
 import json
 
+import altair as alt
 import numpy as np
 import polars as pl
 import pytest
+import vl_convert
 
 import dfdiag
 from tests.charts.picture import Picture, traces
@@ -165,3 +167,15 @@ def test_curves_of_different_kinds_do_not_add_up():
     findings = marks.diag.match(truth)
     with pytest.raises(dfdiag.InputError, match="different axes"):
         findings.diag.highest_rating().diag.roc().diag.plot() + findings.diag.afroc().diag.plot()
+
+
+def test_a_zoomed_froc_chart_clips_every_mark_to_its_frame(findings):
+    froc = findings.filter(reader=1).diag.froc()
+    chart = froc.diag.plot() + froc.diag.at(fp_per_case=3).diag.plot()
+    zoomed = chart.encode(x=alt.X("x:Q", scale=alt.Scale(domain=[0, 0.1]))).interactive()
+    marks = vl_convert.vegalite_to_vega(zoomed.to_dict())["marks"]
+    drawn = [inner for mark in marks for inner in mark.get("marks", [mark])]
+    assert len(drawn) >= 3
+    assert all(mark["clip"] for mark in drawn)
+    vertices = Picture(zoomed).panel.curves()[0][1]
+    traces(vertices * [0.1, 1], froc.filter(modality="A"), x="fp_per_case")
