@@ -23,6 +23,9 @@ class ChartVerbs(Verbs[Frame]):
     ) -> "alt.LayerChart | alt.FacetChart | alt.VConcatChart":
         """Draw the result of any verb, from the frame alone.
 
+        Do not filter a FROC curve to zoom in: no column can show the cut, so the curve would be read as flat from
+        there, and its CPM be too low. Set the axis instead, as in the last example.
+
         Parameters
         ----------
         color, facet, dash : str or list of str, optional
@@ -48,9 +51,13 @@ class ChartVerbs(Verbs[Frame]):
         --------
         >>> roc = dfdiag.simulate.ratings().diag.roc()
         >>> chart = roc.diag.average().diag.plot(individual=roc)
-        >>> chart.to_dict()["encoding"]["color"]["scale"]["domain"]
+        >>> chart.to_dict()["encoding"]["color"]["legend"]["values"]
         ['A (AUC 0.765)', 'B (AUC 0.784)']
         >>> with_cutoffs = roc.diag.plot() + roc.diag.cutoff().diag.plot()
+        >>> import altair as alt
+        >>> marks, truth = dfdiag.simulate.marks(n_readers=1, false_marks=3)
+        >>> up_to_one = alt.X("x:Q", title="False marks per case", scale=alt.Scale(domain=[0, 1]))
+        >>> zoomed = marks.diag.match(truth).diag.froc().diag.plot().encode(x=up_to_one).interactive()
         """
         # Altair takes most of a second to import.
         from dfdiag.charts.choose import plot

@@ -6,6 +6,7 @@ from typing import Any
 
 import altair as alt
 import numpy as np
+import polars as pl
 
 from dfdiag.charts import text
 from dfdiag.charts.layout import Layout
@@ -28,7 +29,14 @@ def in_use(layers: Sequence[alt.Chart], rows: Sequence[dict[str, Any]]) -> list[
 def position(channel: str, title: Any, scale: dict[str, Any], kind: str = "quantitative", **axis: Any) -> Any:
     """Encode the field `x` or `y` on the axis of that name."""
     encode: Any = alt.X if channel == "x" else alt.Y
-    return encode(field=channel, type=kind, title=title, scale=scale, axis=AXIS | axis)
+    return encode(field=channel, type=kind, scale=scale, **_titled(title, "axis", AXIS | axis))
+
+
+def _titled(title: str | None, guide: str, settings: dict[str, Any] | None) -> dict[str, Any]:
+    """Title a field. Its axis or legend would show an escaped title as it stands, and so gets the plain one."""
+    if title and settings and "\\" in text.inert(title):
+        settings = settings | {"title": text.inert(title)}
+    return {"title": text.field_title(title) if title else None, guide: settings}
 
 
 def whole_ticks(span: float, most: int = 5) -> int:
@@ -49,7 +57,7 @@ def tooltips(groups: Groups, **fields: str) -> list[alt.Tooltip]:
     """Show the keys, then the given fields under their titles."""
     titles = {f"key_{i}": name for i, name in enumerate(groups.names) if name != "curve" or groups[name].n_unique() > 1}
     return [
-        alt.Tooltip(field=field, type="nominal", title=text.tooltip_title(title))
+        alt.Tooltip(field=field, type="nominal", title=text.field_title(title))
         for field, title in (titles | fields).items()
     ]
 
@@ -58,9 +66,7 @@ def series_color(layout: Layout, labels: Sequence[str] | None = None, symbol: st
     if symbol != "stroke":
         _check_palette_fits(layout)
     used = [COLORS[color % len(COLORS)] for color in layout.color.of_group[_first_groups(layout)]]
-    # The spare colours go to the series of a chart that is layered on this one.
-    colors = used + [color for color in COLORS if color not in used]
-    return alt.Color(**_series(layout, labels, colors, symbol))
+    return alt.Color(**_series(layout, labels, used, [color for color in COLORS if color not in used], symbol))
 
 
 def series_dash(layout: Layout, labels: Sequence[str] | None = None) -> Any:
@@ -68,8 +74,8 @@ def series_dash(layout: Layout, labels: Sequence[str] | None = None) -> Any:
     if not layout.dash.names and layout.color.count <= COLORS_DISTINCT_IN_GREY:
         return alt.Undefined
     chosen = (layout.dash if layout.dash.names else layout.color).of_group[_first_groups(layout)]
-    dashes = [list(DASHES[dash % len(DASHES)]) for dash in chosen] + [list(SOLID)] * len(COLORS)
-    return alt.StrokeDash(**_series(layout, labels, dashes, "stroke"))
+    dashes = [list(DASHES[dash % len(DASHES)]) for dash in chosen]
+    return alt.StrokeDash(**_series(layout, labels, dashes, [list(SOLID)] * len(COLORS), "stroke"))
 
 
 def _check_palette_fits(layout: Layout) -> None:
@@ -85,17 +91,27 @@ def _first_groups(layout: Layout) -> Any:
     return np.unique(layout.series.of_group, return_index=True)[1]
 
 
-def _series(layout: Layout, labels: Sequence[str] | None, values: list[Any], symbol: str) -> dict[str, Any]:
+def _series(
+    layout: Layout, labels: Sequence[str] | None, looks: list[Any], spare: list[Any], symbol: str
+) -> dict[str, Any]:
+    """Give each series its look. The spare ones go to the series of a chart that is layered on this one."""
     labels = list(labels or layout.series.labels)
     legend: dict[str, Any] = {"labelLimit": 0, "titleLimit": 0, "labelFontSize": 11, "titleFontWeight": "normal"}
     legend |= {"symbolType": symbol, "symbolOpacity": 1}
     if symbol == "stroke":
         legend |= {"symbolSize": 700, "symbolStrokeWidth": 2, "clipHeight": 14}
-    names = [name for name in layout.series.names if name != "measure"]
-    return {
-        "field": "series",
-        "type": "nominal",
-        "title": text.inert(", ".join(names)) or None,
-        "scale": {"domain": labels, "range": values},
-        "legend": legend if any(labels) else None,
-    }
+    domain: list[object] = [*labels]
+    if len(layout.color.names) == 1 and not layout.panel.names:
+        # A caller's layer that is coloured by the same key holds its bare values, which the legend need not list.
+        (key,) = layout.color.levels.keys
+        bare = text.spelled(key)
+        if key.dtype == pl.Boolean or (key.dtype.is_numeric() and not key.dtype.is_decimal() and key.is_finite().all()):
+            bare = [label if value is None else value for label, value in zip(bare, key, strict=True)]
+        for color, look in zip(layout.color.of_group[_first_groups(layout)], looks, strict=True):
+            if bare[color] not in domain:
+                domain, looks, legend["values"] = [*domain, bare[color]], [*looks, look], labels
+    title = ", ".join(name for name in layout.series.names if name != "measure")
+    scale = {"domain": domain, "range": looks + spare}
+    return {"field": "series", "type": "nominal", "scale": scale} | _titled(
+        title, "legend", legend if any(labels) else None
+    )

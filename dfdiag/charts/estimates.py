@@ -116,8 +116,14 @@ def _line_order(layout: Layout, is_test: bool) -> list[int]:
 
 def _remarks(table: Table, n_rows: int) -> list[str]:
     """Write each row's p value, and what its Boolean columns say."""
-    p_values = _optional(table, "p_value", n_rows)
-    parts = [["" if np.isnan(value) else text.p_value(value) for value in p_values]]
+    # A verdict on a margin rests on the one-sided test.
+    tests = zip(*(_optional(table, name, n_rows) for name in ("p_value", "p_noninferior", "margin")), strict=True)
+    parts = [
+        [
+            text.p_value(two) if np.isnan([one, margin]).all() else text.p_value(one, "one-sided p")
+            for two, one, margin in tests
+        ]
+    ]
     for name, words in VERDICTS.items():
         if name in table.names:
             parts.append([words.get(value.lower(), "") for value in text.spelled(table.column(name))])

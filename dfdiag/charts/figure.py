@@ -9,6 +9,7 @@ import altair as alt
 
 from dfdiag.charts import channels, text
 from dfdiag.charts.layout import Layout
+from dfdiag.charts.overlay import Overlaid
 from dfdiag.charts.plane import Plane
 from dfdiag.schema.errors import InputError
 
@@ -42,14 +43,14 @@ class _AddsPoints:
 
     def __add__(self: Any, other: Any) -> Any:
         if not isinstance(other, _AddsPoints):
-            return alt.layer(self, other)
+            return Overlaid(layer=[self, other]).reconciled()
         mine, theirs = self.drawn, other.drawn
         if mine.plane and theirs.points:
             return _with_points(self, mine.plane, theirs.points)
         if theirs.plane and mine.points:
             return _with_points(other, theirs.plane, mine.points)
         _check_can_overlay(mine.plane, theirs.plane)
-        return alt.layer(self, other)  # type: ignore[arg-type]
+        return Overlaid(layer=[self, other]).reconciled()  # type: ignore[list-item]
 
     __iadd__ = __add__
 

@@ -24,29 +24,32 @@ METRIC_NAMES = {
     "youden": "Youden index",
 }
 ACRONYMS = {"afroc", "auc", "cbm", "cpm", "fdr", "fnr", "fpr", "froc", "lroc", "mcc", "npv", "pcl", "ppv", "rsm"}
+# Vega looks labels up in JavaScript objects, which all have these.
+RESERVED = r"constructor|__\w+__|to(Locale)?String|valueOf|hasOwnProperty|isPrototypeOf|propertyIsEnumerable"
 
 
 def inert(text: str) -> str:
-    """Break up whatever could open a tag, invisibly.
+    """Keep a user's words from acting as markup or code, and from holding what SVG may not.
 
     Altair writes a chart into a <script> unescaped. Only a change to the text itself survives every way in which
     a caller can combine and save charts.
     """
-    return re.sub(r"<(?=[A-Za-z/!?])", f"<{JOINER}", text)
+    text = re.sub(r"[\t-\r\x85\u2028\u2029]", " ", text)
+    # Written out, so that labels which differ only here stay apart.
+    text = re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", lambda found: ascii(found[0])[1:-1], text)
+    return re.sub(r"<(?=[A-Za-z/!?])", f"<{JOINER}", text) + JOINER * bool(re.fullmatch(RESERVED, text))
 
 
-def tooltip_title(name: str) -> str:
-    """Keep a column's name from being an instruction: Vega's tooltip loads the value of "image" as a picture."""
-    # Vega-Lite pastes the name into an expression, escaping only its double quotes.
-    escaped = re.sub(r"\s", " ", inert(name)).replace("\\", "\\\\")
-    return escaped + JOINER * (name in ("image", "title"))
+def field_title(name: str) -> str:
+    """Escape a title, which Vega-Lite pastes into an expression. A tooltip loads an "image" as a picture."""
+    return inert(name).replace("\\", "\\\\") + JOINER * (name in ("image", "title"))
 
 
 def spelled(values: pl.Series, null: str = MISSING) -> list[str]:
     """Write labels, the same whichever library or file they came through."""
     values = labels.nulled(values)
     if values.dtype.is_float():
-        values = values.cast(pl.String).str.strip_suffix(".0")
+        values = values.cast(pl.String).str.strip_suffix(".0").replace("-0", "0")
     return [null if value is None else inert(str(value)) for value in values]
 
 
@@ -58,8 +61,8 @@ def metric_name(metric: str) -> str:
 def number(value: Any, decimals: int = 3) -> str:
     if value is None or math.isnan(value):
         return "undefined"
-    return f"{value:,.{decimals}f}".replace("inf", "∞").replace("-", "−")
+    return f"{value:z,.{decimals}f}".replace("inf", "∞").replace("-", "−")
 
 
-def p_value(value: float) -> str:
-    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
+def p_value(value: float, name: str = "p") -> str:
+    return "" if math.isnan(value) else f"{name} < 0.001" if value < 0.001 else f"{name} = {value:.3f}"

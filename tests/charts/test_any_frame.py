@@ -6,11 +6,13 @@ import runpy
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import altair as alt
 import pandas as pd
 import polars as pl
 import pytest
+import vl_convert
 
 import dfdiag
 from tests.charts.picture import JOINER, Picture
@@ -67,6 +69,41 @@ def test_labels_and_column_names_stay_text(ratings, label, verb, tmp_path):
     shown = [text for role in ("legend-label", "axis-label", "title-text") for text in picture.texts(role)]
     assert label in shown
     assert any(text.startswith(f"{label} (AUC") or text == f"{label} {label}" for text in shown)
+
+
+@pytest.mark.parametrize(
+    ("typed", "shown"),
+    [
+        ("CT\x0bscan\n2", "CT scan 2"),
+        ("a\x00\x1b\uffff", r"a\x00\x1b\uffff"),
+        ('C:\\users\\"x"\\', 'C:\\users\\"x"\\'),
+        ("constructor", "constructor"),
+        ("__proto__", "__proto__"),
+    ],
+)
+def test_any_text_is_drawn_in_every_place(ratings, findings, typed, shown):
+    def renamed(frame):
+        return frame.with_columns(pl.col("modality").replace("A", typed)).rename({"modality": typed})
+
+    two = ratings.filter(pl.col("reader") < 3)
+    roc, tests = renamed(two.diag.roc()), two.diag.mrmc().with_columns(pl.col("modality", "versus").replace("A", typed))
+    charts = [
+        roc.diag.plot(color=typed, title=typed) + roc.diag.cutoff().diag.plot(),
+        roc.diag.plot(facet=typed),
+        roc.diag.plot(color=[], facet="reader", dash=typed),
+        roc.filter(roc[typed] == typed).diag.plot() + roc.diag.cutoff().diag.plot(),
+        renamed(two.diag.auc()).with_columns(metric=pl.lit(typed)).diag.plot(color=typed),
+        renamed(two.diag.confusion(threshold=[2, 3])).diag.plot(color=typed),
+        renamed(two.diag.confusion(threshold=3)).diag.plot(),
+        renamed(findings.filter(reader=1)).diag.plot(),
+        tests.diag.plot(),
+    ]
+    for chart in charts:
+        # An SVG that is not well formed would abort the interpreter on its way to a PNG.
+        page = ElementTree.fromstring(vl_convert.vegalite_to_svg(chart.to_dict(validate=False)))
+        assert shown in "".join(page.itertext())
+        assert "\\\\" not in "".join(page.itertext())
+        assert any("role-mark" in group.get("class", "") and len(group) for group in page.iter())
 
 
 def test_ordinary_comparisons_in_labels_are_left_exactly_as_typed(ratings):

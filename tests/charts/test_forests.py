@@ -52,7 +52,7 @@ def test_a_test_table_shows_the_null_and_the_margin_on_the_worse_side(ratings, b
     assert line_labels(picture) == ["A", "B", "B − A"]
     panel = picture.panels[1]
     verdict = "non-inferior" if row["noninferior"] else "non-inferiority not shown"
-    assert panel.words == ["margin", f"{written(row)}, p = {row['p_value']:.3f}, {verdict}"]
+    assert panel.words == ["margin", f"{written(row)}, one-sided p = {row['p_noninferior']:.3f}, {verdict}"]
     rules = [*vertical_rules(panel, dashed=False), *vertical_rules(panel, dashed=True)]
     assert [value_at(panel, x, row) for x in rules] == pytest.approx([0, side * 0.05])
 
@@ -107,3 +107,14 @@ def test_facets_of_one_metric_share_their_range(ratings):
     left, middle, right = (panel.marks["symbol"][0]["x"] for panel in panels)
     assert middle - left == pytest.approx(right - middle)
     assert left < middle
+
+
+def test_without_a_margin_the_p_value_is_two_sided(ratings):
+    table = ratings.diag.mrmc()
+    row = only(table, kind="difference")
+    assert Picture(table.diag.plot()).panels[1].words == [f"{written(row)}, p = {row['p_value']:.3f}"]
+
+
+def test_a_rounded_zero_has_no_sign(backend):
+    table = {"metric": ["youden"], "estimate": [-1e-5], "ci_low": [-0.2], "ci_high": [-0.0]}
+    assert Picture(backend(table).diag.plot()).panel.words == ["0.000 [−0.200, 0.000]"]

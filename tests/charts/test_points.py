@@ -106,3 +106,43 @@ def test_one_charts_labels_never_stand_for_anothers(ratings):
         first.diag.roc().diag.plot() + second.diag.roc().diag.plot()
     with pytest.raises(dfdiag.InputError, match="side by side"):
         first.diag.auc().diag.plot() + second.diag.auc().diag.plot()
+
+
+def own_layer(field, values):
+    rows = pl.DataFrame({field: values, "fpr": [0.2, 0.4], "tpr": [0.5, 0.6]})
+    return alt.Chart(rows).mark_square(size=77).encode(x="fpr", y="tpr", color=f"{field}:N")
+
+
+def own_colors(picture):
+    return [item.get("fill") for item in picture.panel.marks["symbol"] if item["size"] == 77]
+
+
+@pytest.mark.parametrize("names", [["A", "B"], [1, 2], [False, True]])
+@pytest.mark.parametrize("readers", [1, 2])
+def test_a_layer_coloured_by_modality_takes_the_curves_colours(ratings, names, readers):
+    renamed = ratings.filter(pl.col("reader") <= readers).with_columns(
+        pl.col("modality").replace_strict([*"AB"], names)
+    )
+    chart, layer = renamed.diag.roc().diag.plot(facet=[]), own_layer("modality", names)
+    alone, before = Picture(chart), chart.to_dict()
+    for both in (chart + layer, layer + chart):
+        picture = Picture(both)
+        assert own_colors(picture) == list(dict.fromkeys(color for color, _ in alone.panel.curves()))
+        assert picture.legend == alone.legend
+    assert chart.to_dict() == before
+
+
+@pytest.mark.parametrize(("field", "values"), [("modality", ["B", "C"]), ("source", ["paper", "trial"])])
+def test_a_layer_with_other_values_gets_its_own_legend(ratings, field, values):
+    roc = ratings.filter(reader=1).diag.roc()
+    first, second = (roc.filter(modality=name).diag.plot(color="modality") for name in "AB")
+    for chart in (roc.diag.plot(), first + second):
+        picture = Picture(chart + own_layer(field, values))
+        assert picture.legend == [*Picture(chart).legend, *values]
+        assert len({*own_colors(picture)} - {None}) == len({color for color, _ in picture.panel.curves()}) == 2
+
+
+def test_any_number_of_curve_charts_add_up(ratings):
+    roc = ratings.filter(modality="A").diag.roc()
+    first, second, third = (roc.filter(reader=reader).diag.plot(color="reader") for reader in (1, 2, 3))
+    assert Picture(first + second + third).legend_colors == Picture(roc.diag.plot()).legend_colors
