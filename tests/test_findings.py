@@ -2,6 +2,7 @@
 
 import io
 import math
+from datetime import date, datetime, time, timedelta
 
 import pandas as pd
 import polars as pl
@@ -10,6 +11,7 @@ from hypothesis import given
 
 import dfdiag
 from dfdiag import DataWarning, InputError
+from dfdiag.findings import readings as planning
 from tests import oracles, strategies
 from tests.support import close, only, plain, quietly, same, shuffled
 
@@ -253,3 +255,85 @@ def test_dropping_the_clear_cases_of_several_readings_is_noticed(backend):
     marks, truth = dfdiag.simulate.marks(2, 10, 10)
     with pytest.warns(DataWarning, match="No case is 'clear'"):
         backend(marks.diag.match(truth).remove(outcome="clear")).diag.auc()
+
+
+MOMENTS = pl.Series([datetime(1969, 12, 31), datetime(2024, 2, 29, 8, 30, 1, 500_000), datetime(2024, 3, 1)])
+DAYS = pl.Series([date(1500, 1, 1), date(2024, 2, 29), date(2024, 3, 1)])
+SPANS = pl.Series([timedelta(hours=-1), timedelta(milliseconds=1500), timedelta(days=2)])
+TIMES = pl.Series([time(0), time(8, 30), time(8, 30, 0, 500_000)])
+UTC = MOMENTS.dt.replace_time_zone("UTC")
+ALIKE = {
+    "units": (MOMENTS.dt.cast_time_unit("ms"), MOMENTS.dt.cast_time_unit("ns")),
+    "zones": (UTC, UTC.dt.convert_time_zone("America/St_Johns").dt.cast_time_unit("ms")),
+    "dates": (DAYS, DAYS.cast(pl.Datetime("us"))),
+    "written": (MOMENTS, MOMENTS.dt.to_string("iso:strict")),
+    "durations": (SPANS.dt.cast_time_unit("ms"), SPANS.dt.cast_time_unit("ns")),
+    "times": (TIMES, TIMES),
+    "floats": (pl.Series([0.1, 0.2, 3], dtype=pl.Float32), pl.Series([0.1, 0.2, 3])),
+    "integers": (pl.Series([1, 2, 3], dtype=pl.UInt8), pl.Series([1.0, 2, 3])),
+    "categories": (pl.Series(list("abc"), dtype=pl.Categorical), pl.Series(list("abc"), dtype=pl.Enum(list("abcd")))),
+}
+
+
+@pytest.mark.parametrize("other", [pl.DataFrame, pl.DataFrame.to_pandas])
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize("kind", ALIKE)
+def test_ids_and_keys_of_compatible_types_match(kind, step, other, backend):
+    ours, theirs = ALIKE[kind][::step]
+    marks = backend({"reader": ours[[0, 0]], "case": ours[1:], "lesion": ours[1:], "score": [1, 2]})
+    truth = other(pl.DataFrame({"case": theirs[1:], "lesion": theirs[1:]}))
+    read = other(pl.DataFrame({"reader": theirs[[0, 0, 0]], "case": theirs}))
+    found = marks.diag.match(truth, cases=backend({"case": ours}), readings=read)
+    assert list(found["outcome"]) == ["clear", "hit", "hit"]
+
+
+def test_a_plain_list_of_datetimes_lists_the_cases(backend):
+    marks = backend({"case": MOMENTS[1:2], "lesion": [1], "score": [1]})
+    found = marks.diag.match(backend({"case": MOMENTS[1:2], "lesion": [1]}), cases=MOMENTS.to_list())
+    assert list(found["outcome"]) == ["clear", "hit", "clear"]
+
+
+def test_a_boolean_key_matches_its_numbers(backend):
+    marks = backend({"aided": [True], "case": [1], "lesion": [1], "score": [1]})
+    read = backend({"aided": [0, 1], "case": [1, 1]})
+    found = marks.diag.match(backend({"case": [1], "lesion": [1]}), by="aided", readings=read)
+    assert list(found["outcome"]) == ["miss", "hit"]
+
+
+@pytest.mark.parametrize(
+    ("ids", "message"),
+    [(UTC, "without a time zone in one table and dates with"), (MOMENTS.dt.offset_by("1us"), "not listed")],
+)
+def test_other_moments_do_not_match(ids, message, backend):
+    truth = backend({"case": MOMENTS.dt.cast_time_unit("ms"), "lesion": 1})
+    with pytest.raises(InputError, match=message):
+        backend({"case": ids, "lesion": 1, "score": 1}).diag.match(truth)
+
+
+@pytest.mark.parametrize("truth", [{"case": range(10_000), "lesion": 1}, {"case": 0, "lesion": range(1, 10_001)}])
+def test_findings_of_too_many_rows_are_refused(truth, monkeypatch):
+    marks, truth = pl.DataFrame({"reader": range(6000), "case": 0, "lesion": 1, "score": 1}), pl.DataFrame(truth)
+    for read in (None, marks) if truth["case"].n_unique() == 1 else (None,):
+        with pytest.raises(InputError, match="60,000,000 rows or more, past the limit of 50,000,000"):
+            marks.diag.match(truth, readings=read)
+    monkeypatch.setattr(planning, "BYTES_PER_ROW", 10**14)
+    with pytest.raises(InputError, match="this process's memory"):
+        marks.head(1).diag.match(truth)
+
+
+@pytest.mark.parametrize(
+    ("name", "cases", "options", "remedy"),
+    [
+        ("readerID", [1, 2], {}, "reader='readerID'"),
+        ("Radiologist", [1, 1], {}, "reader='Radiologist'"),
+        ("model", [1, 1], {}, "modality='model'"),
+        ("model", [1, 1], {"by": "site"}, r"by=\['site', 'model'\]"),
+    ],
+)
+def test_marks_of_several_readings_are_not_pooled_in_silence(name, cases, options, remedy, backend):
+    marks = pl.DataFrame({name: ["a", "b"], "site": "x", "case": cases, "lesion": 1, "score": [1, 2]})
+    truth = backend({"case": [1, 2], "lesion": 1})
+    with pytest.warns(DataWarning, match=f"column '{name}' looks like.*Pass {remedy}"):
+        backend(marks).diag.match(truth, **options)
+    assert len(backend(marks).diag.match(truth, by=name)) == 4
+    assert len(backend(marks.head(1)).diag.match(truth, **options)) == 2

@@ -3,6 +3,7 @@
 from collections import Counter
 from unittest.mock import patch
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
@@ -10,7 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dfdiag import DataWarning, InputError
-from dfdiag.kernels import threads
+from dfdiag.findings import layout, outcomes
+from dfdiag.kernels import matching, threads
 from tests import oracles
 from tests.support import only, outcomes_of, plain, quietly, same, shuffled
 
@@ -129,6 +131,58 @@ def test_too_many_pairs_in_one_case_are_refused():
     many = pl.DataFrame({"case": 1, "x": range(8000), "y": 0, "radius": 1, "score": 1})
     with pytest.raises(InputError, match="case 1 make more than the limit of 50,000,000 pairs"):
         many.diag.match(many, **BY_POINT)
+
+
+def crowd(count, seed):
+    x, y, score, case, reader = np.random.default_rng(seed).integers(0, [[5], [5], [3], [3], [2]], (5, count))
+    return pl.DataFrame({"reader": reader, "case": case, "x": x, "y": y, "x2": x + 4, "y2": y + 4, "score": score})
+
+
+@pytest.mark.parametrize("rule", [BY_POINT, BY_BOX])
+@pytest.mark.parametrize("size", [1, 7, 40])
+def test_working_in_pieces_changes_nothing(rule, size, monkeypatch):
+    truth, ignore = (crowd(n, n).drop("reader", "score").unique().with_columns(radius=2) for n in (20, 6))
+    options = {"cases": [0, 1, 2, 3], "ignore": ignore, "max_marks": 18, **rule}
+    whole = crowd(100, 0).diag.match(truth, **options)
+    for module, name in [(matching, "PAIRS_AT_ONCE"), (matching, "CLAIMS_AT_ONCE"), (layout, "ROWS_AT_ONCE")]:
+        monkeypatch.setattr(module, name, size)
+    same(crowd(100, 0).diag.match(truth, **options), whole)
+
+
+def test_only_boxes_of_one_score_must_be_held_together(monkeypatch):
+    monkeypatch.setattr(outcomes, "MAX_TIED_OVERLAPS", 100)
+    monkeypatch.setattr(matching, "PAIRS_AT_ONCE", 10)
+    truth = pl.DataFrame({"case": 1, "lesion": range(20), "x": 0, "y": 0, "x2": 4, "y2": 4, "radius": 1})
+    tied = truth.drop("lesion").with_columns(score=1)
+    assert tied.diag.match(truth, **BY_POINT)["outcome"].to_list() == ["hit"] * 20 + ["duplicate"] * 19
+    assert tied.with_columns(score=pl.int_range(20)).diag.match(truth, **BY_BOX)["outcome"].to_list() == ["hit"] * 20
+    with pytest.raises(InputError, match=r"case 1, marks of equal score.*limit of 100"):
+        tied.diag.match(truth, **BY_BOX)
+
+
+CYST = {"case": [1], "x": [0], "y": [0], "score": [1]}
+MASS = {"case": [1], "x": [0], "y": [0], "radius": [2]}
+
+
+@pytest.mark.parametrize(
+    ("marked", "true"), [("class", "class"), ("Label", "label"), ("category_id", "CategoryID"), ("Lesion type",) * 2]
+)
+@pytest.mark.parametrize("classes", [("cyst", "mass"), (1, 2)])
+def test_classes_that_go_unused_are_warned_of(marked, true, classes, backend):
+    marks = backend(CYST | {marked: [classes[0]]})
+    with pytest.warns(DataWarning, match=f"marks' '{marked}' or the truth's '{true}'.*one class at a time"):
+        marks.diag.match(backend(MASS | {true: [classes[1]]}), **BY_POINT)
+    for truth in (MASS, MASS | {true: [classes[0]]}):
+        assert list(marks.diag.match(backend(truth), **BY_POINT)["outcome"]) == ["hit"]
+
+
+def test_classes_under_two_names_are_warned_of_unless_they_are_keys(backend):
+    marks = pl.DataFrame(CYST).join(pl.DataFrame({"class": ["cyst", "mass"]}), how="cross")
+    truth = backend(MASS | {"class": ["mass"]})
+    with pytest.warns(DataWarning, match="'pred_label' or the truth's 'class'"):
+        backend(marks.rename({"class": "pred_label"})).diag.match(truth, **BY_POINT)
+    found = backend(marks).diag.match(truth, by="class", cases=backend(marks.select("class", "case")), **BY_POINT)
+    assert list(found["outcome"]) == ["false_mark", "hit"]
 
 
 def test_a_lesion_with_a_size_but_no_place_is_not_a_normal_case(backend):

@@ -1,7 +1,7 @@
 """Verbs on marks and findings."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 from dfdiag.accessor.base import Frame, Missing, Name, Names, Verbs
 from dfdiag.boundary.tables import as_case_list, as_table
@@ -16,21 +16,21 @@ from dfdiag.schema.table import Roles
 class FindingsVerbs(Verbs[Frame]):
     def match(
         self,
-        truth: Any,
+        truth: object,
         *,
         by: Names | None = None,
         score: Name = "score",
         case: Name | None = None,
         lesion: Name | None = None,
         lesion_weight: Name | None = None,
-        readings: Any = None,
+        readings: object = None,
         point: Sequence[Name] | None = None,
         radius: Name | float | None = None,
         diameter: Name | float | None = None,
         box: Sequence[Name] | None = None,
         iou: float | None = None,
-        cases: Any = None,
-        ignore: Any = None,
+        cases: object = None,
+        ignore: object = None,
         max_marks: int | None = None,
         duplicates: Literal["ignore", "false"] = "ignore",
         reader: Name | None = None,

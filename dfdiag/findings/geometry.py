@@ -1,7 +1,6 @@
 """The two rules for marks with coordinates: a point within a radius, and boxes that overlap."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -16,13 +15,13 @@ class Geometry:
     """The coordinate columns, which every table names alike, and either `iou` or the regions' size."""
 
     argument: str
-    coordinates: list[Any]
+    coordinates: list[object]
     iou: float | None = None
     size_argument: str = "radius"
-    size: Any = None
+    size: object = None
 
     @classmethod
-    def choose(cls, point: Any, box: Any, radius: Any, diameter: Any, iou: Any) -> "Geometry | None":
+    def choose(cls, point: object, box: object, radius: object, diameter: object, iou: object) -> "Geometry | None":
         """Check that the arguments name one rule. None means matching by lesion id."""
         sizes = {name: size for name, size in (("radius", radius), ("diameter", diameter)) if size is not None}
         if point is None and box is None and iou is None and not sizes:
@@ -31,9 +30,9 @@ class Geometry:
             name, size = sizes.popitem()
             return cls("point", as_list(point), None, name, size)
         if box is not None and point is None and iou is not None and not sizes and len(as_list(box)) in (4, 6):
-            if check_number("iou", iou, 0, 1) == 0:
+            if (least := check_number("iou", iou, 0, 1)) == 0:
                 raise InputError("iou=0 would let any mark find any lesion. Pass a number above 0, up to 1.")
-            return cls("box", as_list(box), float(iou))
+            return cls("box", as_list(box), least)
         raise InputError(
             "To match by geometry, pass point=[x, y] or [x, y, z] with one of radius= and diameter=, or else "
             "box=[x1, y1, x2, y2] or [x1, y1, z1, x2, y2, z2] with iou=."

@@ -1,22 +1,19 @@
 """Turn marks and a reference standard into findings."""
 
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
 import polars as pl
 
 from dfdiag.findings.geometry import Geometry
-from dfdiag.findings.outcomes import Matcher, Outcomes
+from dfdiag.findings.layout import lay_out
+from dfdiag.findings.outcomes import Matcher
 from dfdiag.findings.readings import Readings, plan_readings
-from dfdiag.findings.reference import Reference, read_reference
+from dfdiag.findings.reference import read_reference
 from dfdiag.findings.sheets import Sheet
-from dfdiag.kernels import codes, segments, threads
-from dfdiag.kernels.arrays import Array, any_at, sum_by
-from dfdiag.schema import labels
+from dfdiag.findings.unused import warn_of_classes, warn_of_readings
 from dfdiag.schema.cases import name_cases
 from dfdiag.schema.errors import InputError, check_choice, check_whole
-from dfdiag.schema.findings import CLEAR, FALSE_MARK, HIT, MISS, OUTCOMES
+from dfdiag.schema.lookalikes import Repeats
 from dfdiag.schema.read_ratings import default_keys, report_missing
 from dfdiag.schema.scores import Scores, missing_rows
 from dfdiag.schema.table import Roles, Table
@@ -24,8 +21,8 @@ from dfdiag.schema.table import Roles, Table
 
 @dataclass(frozen=True)
 class Rules:
-    lesion: Any
-    lesion_weight: Any
+    lesion: object
+    lesion_weight: object
     geometry: Geometry | None
     max_marks: int | None
     duplicates: str
@@ -61,46 +58,6 @@ def match(table: Table, others: dict[str, Table], roles: Roles, rules: Rules) ->
     telling = [marks[lesion_name], *cargo] if lesion_name else cargo
     matcher = Matcher(marks, scores.oriented, reference, readings, rules.geometry, lesion_name, sheets.get("ignore"))
     outcomes = matcher.decide(telling, max_marks, rules.duplicates)
-    return _lay_out(readings, reference, outcomes, scores.shown(scores.oriented), cargo)
-
-
-def _lay_out(
-    readings: Readings, reference: Reference, outcomes: Outcomes, score: pl.Series, cargo: list[pl.Series]
-) -> pl.DataFrame:
-    """Write each reading's lesions, then its other marks from the highest down, or else that it is clear."""
-    n_entries, n_lesions = len(readings.case), reference.n_lesions[readings.case]
-    other = outcomes.order[outcomes.outcome[outcomes.order] != HIT]
-    has_false = any_at(readings.of_mark[outcomes.outcome == FALSE_MARK], n_entries)
-    clear = np.flatnonzero((n_lesions == 0) & ~has_false)
-    none = np.full(len(clear), -1)
-
-    entry = np.concatenate([np.repeat(np.arange(n_entries), n_lesions), readings.of_mark[other], clear])
-    order = codes.stable_order(entry, n_entries)
-    own_lesions = segments.ranges(reference.lesions[readings.case], n_lesions)
-    found = np.where(outcomes.finder >= 0, np.uint8(HIT), np.uint8(MISS))
-    entry = entry[order]
-    mark = np.concatenate([outcomes.finder, other, none])[order]
-    lesion = np.concatenate([own_lesions, outcomes.lesion[other], none])[order]
-    outcome = np.concatenate([found, outcomes.outcome[other], np.full(len(clear), CLEAR, dtype=np.uint8)])[order]
-    case = readings.case[entry]
-
-    # Each column is its values, and the rows to take from them.
-    columns: dict[str, tuple[pl.Series, Array]] = {
-        "case": (reference.identity[-1], case),
-        "diseased": (pl.Series(reference.n_lesions > 0), case),
-        "lesion": (reference.lesion_ids, lesion),
-        "weight": (pl.Series(reference.weight), np.where(outcome <= MISS, lesion, -1)),
-        "score": (score, mark),
-        "outcome": (pl.Series(OUTCOMES), outcome),
-        "case_rows": (pl.Series(sum_by(entry, None, n_entries)), entry),
-    }
-    about_cases = [column for column in reference.case_columns if column.name not in readings.groups.names]
-    carried = [(about_cases, case, "_truth"), (reference.lesion_columns, lesion, "_truth")]
-    for source, rows, suffix in [*carried, (cargo, mark, "_mark")]:
-        for column in source:
-            name = column.name
-            while name in columns or name in readings.groups.names:
-                name += suffix
-            columns[name] = column, rows
-    gathered = threads.each(lambda parts: labels.take(*parts), columns.values(), len(entry))
-    return readings.groups.frame(readings.group[entry], dict(zip(columns, gathered, strict=True)))
+    warn_of_readings(Repeats(marks.table, roles, keys))
+    warn_of_classes(cargo, matcher.case, reference)
+    return lay_out(readings, reference, outcomes, scores.shown(scores.oriented), cargo)

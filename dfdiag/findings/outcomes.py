@@ -1,8 +1,8 @@
 """Decide what became of every mark."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,16 +10,19 @@ import polars as pl
 from dfdiag.findings.geometry import Geometry
 from dfdiag.findings.readings import Readings
 from dfdiag.findings.reference import Reference
-from dfdiag.findings.sheets import Sheet, lookup
+from dfdiag.findings.sheets import Sheet
 from dfdiag.kernels import codes, counting, matching, segments, threads
-from dfdiag.kernels.arrays import Array, reverse, sum_by
+from dfdiag.kernels.arrays import Array, reverse, sum_by, value_at
 from dfdiag.kernels.matching import Contacts
 from dfdiag.schema import labels
 from dfdiag.schema.cases import name_cases
 from dfdiag.schema.errors import InputError, warn
 from dfdiag.schema.findings import DUPLICATE, FALSE_MARK, HIT, IGNORED
+from dfdiag.schema.lookup import lookup
 
 MAX_PAIRS_IN_A_CASE = 50_000_000
+# Boxes of equal score claim lesions in order of overlap, so all their overlaps are held at once.
+MAX_TIED_OVERLAPS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,9 @@ class Outcomes:
     lesion: Array
     # For each lesion of each reading in turn, its mark or -1.
     finder: Array
+    # Where each reading starts in `order`, and in `finder`.
+    mark_offsets: Array
+    lesion_offsets: Array
 
 
 @dataclass(frozen=True)
@@ -42,50 +48,75 @@ class Matcher:
     reference: Reference
     readings: Readings
     geometry: Geometry | None
-    lesion_name: Any
+    lesion_name: str | None
     ignore: Sheet | None
 
     def decide(self, cargo: list[pl.Series], max_marks: int | None, duplicates: str) -> Outcomes:
-        entry, reference = self.readings.of_mark, self.reference
-        order = self._ranked(cargo)
-        outcome = np.where(self._within_cap(order, max_marks), np.uint8(FALSE_MARK), np.uint8(IGNORED))
+        order, new_score = self._ranked(cargo)
+        counts = self._within_cap(order, max_marks)
         coordinates = self.geometry.marks(self.marks) if self.geometry else []
-        if self.geometry is None:
-            found = self._by_id(outcome == FALSE_MARK)
-        else:
-            rule = self.geometry.rule(coordinates, reference.regions)
-            found = self._contacts(outcome == FALSE_MARK, reference.lesions, rule)
-            if len(entry) and len(reference.weight) and not len(found.mark):
-                warn("No mark finds any lesion. The marks and the truth table may differ in axis order or units.")
+        finder, on_lesion = self._find(order, new_score, counts, coordinates)
+        if self.geometry and len(order) and len(self.reference.weight) and (finder < 0).all():
+            warn("No mark finds any lesion. The marks and the truth table may differ in axis order or units.")
 
-        # Higher scores come first, then closer contacts; `order` settles what is left.
-        position = np.empty_like(order)
-        position[order] = np.arange(len(order))
-        by_priority = np.lexsort((found.region, position[found.mark], found.distance, reverse(self.score[found.mark])))
-        mark, lesion = found.mark[by_priority], found.region[by_priority]
-        slots = segments.from_lengths(reference.n_lesions[self.readings.case])
-        slot = slots[entry[mark]] + lesion - reference.lesions[self.readings.case[entry[mark]]]
-        if self.geometry is not None and self.geometry.iou is not None:
-            finder = matching.claim(mark, slot, slots[-1])
-        else:
-            finder = np.append(mark, -1)[matching.first_of_each(slot, slots[-1])]
-
-        on_lesion = np.append(lesion, -1)[matching.first_of_each(mark, len(entry))]
-        outcome[mark] = DUPLICATE
+        outcome = np.where(counts, np.uint8(FALSE_MARK), np.uint8(IGNORED))
+        outcome[on_lesion >= 0] = DUPLICATE
         outcome[finder[finder >= 0]] = HIT
         if self.ignore is not None and self.geometry is not None:
-            outcome[self._in_regions(self.ignore, self.geometry, coordinates, outcome == FALSE_MARK)] = IGNORED
+            for found in self._in_regions(self.ignore, self.geometry, coordinates, outcome == FALSE_MARK):
+                outcome[found.mark] = IGNORED
         if duplicates == "false":
             outcome[outcome == DUPLICATE] = FALSE_MARK
-        return Outcomes(order, outcome, np.where(outcome == DUPLICATE, on_lesion, -1), finder)
+        on_lesion[outcome != DUPLICATE] = -1
+        return Outcomes(order, outcome, on_lesion, finder, self._offsets, self._slots)
+
+    def _find(self, order: Array, new_score: Array, counts: Array, coordinates: list[Array]) -> tuple[Array, Array]:
+        """Return the mark that found each lesion of each reading, and the lesion closest to each mark."""
+        reference, readings = self.reference, self.readings
+        by_box = self.geometry is not None and self.geometry.iou is not None
+        eligible = (counts & (reference.n_lesions > 0)[self.case])[order]
+        marks, new_score = order[eligible], new_score[eligible]
+        if self.geometry is None:
+            batches = self._by_id(marks)
+        else:
+            rule = self.geometry.rule(coordinates, reference.regions)
+            batches = self._contacts(marks, reference.lesions, rule, new_score if by_box else None)
+        # Marks of one reading and score share a rank.
+        rank = value_at(marks, np.cumsum(new_score), len(order))
+        claims, on_lesion = matching.Claims(len(order), self._slots[-1]), np.full(len(order), -1)
+        for found in batches:
+            # Higher scores come first, then closer contacts; they arrive in the order that settles what is left.
+            by_priority = np.lexsort((found.distance, rank[found.mark]))
+            mark, lesion, distance = (part[by_priority] for part in found)
+            del found, by_priority
+            closest = matching.first_of_each(mark)
+            on_lesion[mark[closest]] = lesion[closest]
+            lesion += self._slots[readings.of_mark[mark]] - reference.lesions[self.case[mark]]
+            if by_box:
+                claims.pair_off(Contacts(mark, lesion, distance))
+            else:
+                claims.share(Contacts(mark, lesion, distance), self.score)
+        return claims.finder, on_lesion
+
+    @cached_property
+    def _slots(self) -> Array:
+        return segments.from_lengths(self.reference.n_lesions[self.readings.case])
+
+    @cached_property
+    def case(self) -> Array:
+        """Each mark's case."""
+        return self.readings.case[self.readings.of_mark]
 
     @cached_property
     def _offsets(self) -> Array:
         """Where each reading's marks are, once sorted."""
         return segments.from_owners(self.readings.of_mark, len(self.readings.group))
 
-    def _ranked(self, cargo: list[pl.Series]) -> Array:
-        """Sort the marks by reading and score, then by their other columns, so that row order never shows."""
+    def _ranked(self, cargo: list[pl.Series]) -> tuple[Array, Array]:
+        """Sort the marks by reading and score, then by their other columns, so that row order never shows.
+
+        Also flag, in that order, the first mark of each score in a reading.
+        """
         entry = self.readings.of_mark
         order, offsets = codes.stable_order(entry, len(self.readings.group)), self._offsets
         first = np.empty(len(order), dtype=bool)
@@ -105,7 +136,7 @@ class Matcher:
             columns = [pl.Series(np.cumsum(first)[tied]), *(column.gather(order[tied]) for column in telling)]
             ties = pl.DataFrame([column.alias(str(i)) for i, column in enumerate(columns)])
             order[tied] = order[tied][ties.select(pl.arg_sort_by(ties.columns)).to_series().to_numpy()]
-        return order
+        return order, first
 
     def _within_cap(self, order: Array, max_marks: int | None) -> Array:
         entry = self.readings.of_mark
@@ -115,34 +146,51 @@ class Matcher:
         first_over = self.score[order[np.minimum(offsets[:-1] + max_marks, len(entry) - 1)]]
         return (np.diff(offsets) <= max_marks)[entry] | (self.score > first_over[entry])
 
-    def _by_id(self, eligible: Array) -> Contacts:
-        ids = labels.blanked(self.marks[self.lesion_name])
+    def _by_id(self, marks: Array) -> Iterator[Contacts]:
+        ids = labels.blanked(self.marks[str(self.lesion_name)])
         named = ids.is_not_null().to_numpy()
-        case = self.readings.case[self.readings.of_mark[named]]
         known = [pl.Series(segments.owners(self.reference.lesions)), self.reference.lesion_ids]
-        lesion = lookup(known, [pl.Series(case), ids.filter(named)])
+        lesion = lookup(known, [pl.Series(self.case[named]), ids.filter(named)])
         self.marks.where(named).refuse(
             lesion < 0,
             "the mark names a lesion that its case does not have",
             "Correct the id, or leave it null for a false mark.",
-            [self.lesion_name],
+            [ids.name],
         )
-        lesion = lesion[eligible[named]]
-        return Contacts(np.flatnonzero(named & eligible), lesion, np.zeros(len(lesion)))
+        marks = marks[named[marks]]
+        yield Contacts(marks, value_at(np.flatnonzero(named), lesion, len(named))[marks], np.zeros(len(marks)))
 
-    def _contacts(self, eligible: Array, regions: Array, rule: matching.Rule) -> Contacts:
-        marks = np.flatnonzero(eligible)
-        entry, case = self.readings.of_mark[marks], self.readings.case
-        too_many = sum_by(entry, None, len(case)) * np.diff(regions)[case] > MAX_PAIRS_IN_A_CASE
+    def _contacts(
+        self, marks: Array, regions: Array, rule: matching.Rule, starts: Array | None = None
+    ) -> Iterator[Contacts]:
+        """Yield the contacts of a run of marks at a time. `starts` flags where a run may begin."""
+        case, n_regions, ids = self.readings.case, np.diff(regions), self.reference.identity[-1]
+        too_many = sum_by(self.readings.of_mark[marks], None, len(case)) * n_regions[case] > MAX_PAIRS_IN_A_CASE
         if too_many.any():
-            which = name_cases(self.reference.identity[-1], case[too_many])
+            which = name_cases(ids, case[too_many])
             raise InputError(
                 f"The marks and lesions (or ignore regions) of {which} make more than the limit of "
                 f"{MAX_PAIRS_IN_A_CASE:,} pairs in one case. Check case=, or pass max_marks=."
             )
-        return matching.contacts(marks, case[entry], regions, rule)
+        case = self.case[marks]
+        for run in matching.pieces(n_regions[case], matching.PAIRS_AT_ONCE, starts):
+            yield self._gathered(matching.contacts(marks[run], case[run], regions, rule))
 
-    def _in_regions(self, ignore: Sheet, geometry: Geometry, coordinates: list[Array], eligible: Array) -> Array:
+    def _gathered(self, parts: Iterator[Contacts]) -> Contacts:
+        held, count = [], 0
+        for part in parts:
+            held.append(part)
+            count += len(part.mark)
+            if count > MAX_TIED_OVERLAPS + matching.PAIRS_AT_ONCE:
+                raise InputError(
+                    f"In {name_cases(self.reference.identity[-1], self.case[part.mark[:1]])}, marks of equal score "
+                    f"touch lesions more than the limit of {MAX_TIED_OVERLAPS:,} times. Check case= and score=."
+                )
+        return Contacts(*map(np.concatenate, zip(*held, strict=True)))
+
+    def _in_regions(
+        self, ignore: Sheet, geometry: Geometry, coordinates: list[Array], eligible: Array
+    ) -> Iterator[Contacts]:
         regions, case = geometry.regions(ignore), self.reference.find(ignore)
         if len(case) and (case < 0).all():
             warn(f"No ignore region is on a listed case. Check its column {ignore.case_name!r}.")
@@ -151,4 +199,4 @@ class Matcher:
         rows = rows[np.argsort(case[rows])]
         offsets = segments.from_owners(case[rows], len(self.reference.n_lesions))
         rule = geometry.rule(coordinates, [values[rows] for values in regions], ignoring=True)
-        return self._contacts(eligible, offsets, rule).mark
+        return self._contacts(np.flatnonzero(eligible), offsets, rule)

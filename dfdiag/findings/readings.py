@@ -6,14 +6,17 @@ import numpy as np
 import polars as pl
 
 from dfdiag.findings.reference import Reference
-from dfdiag.findings.sheets import Sheet, lookup
+from dfdiag.findings.sheets import Sheet
 from dfdiag.kernels import codes, segments
-from dfdiag.kernels.arrays import Array, any_at
+from dfdiag.kernels.arrays import Array, any_at, sum_by
 from dfdiag.schema.cases import name_cases
-from dfdiag.schema.errors import InputError, warn
+from dfdiag.schema.errors import InputError, counted, warn
 from dfdiag.schema.groups import Groups, group_rows
+from dfdiag.schema.lookup import lookup
 
-MAX_READINGS = 200_000_000
+# The findings have a row for each lesion or normal case of each reading, besides those of the other marks.
+MAX_ROWS = 50_000_000
+BYTES_PER_ROW = 100
 UNLISTED = "the case is not listed"
 LIST_IT = "List every case in the truth table (a normal one with a null lesion), or pass the full list as cases=."
 
@@ -40,10 +43,12 @@ def plan_readings(marks: Sheet, keys: list[str], reference: Reference, stated: S
         seen = groups
         group, groups = group_rows([stated.key(key) for key in keys], len(stated))
         _, group, case = codes.combine(group, case, n_cases)
+        _require_room(int(np.maximum(reference.n_lesions, 1)[case].sum()), groups)
         mark_group = lookup(groups.keys, seen.keys)[mark_group] if keys else mark_group
-    entries, wanted = group * n_cases + case, mark_group.astype(np.int64) * n_cases + mark_case
-    if stated is None and len(entries) == groups.count * n_cases:
+    wanted = mark_group.astype(np.int64) * n_cases + mark_case
+    if stated is None and len(case) == groups.count * n_cases:
         return Readings(groups, group, case, wanted)
+    entries = group.astype(np.int64) * n_cases + case
     of_mark = np.searchsorted(entries, wanted)
     marks.refuse(
         (mark_group < 0) | (np.append(entries, -1)[of_mark] != wanted),
@@ -64,13 +69,25 @@ def _every_case(groups: Groups, reference: Reference) -> tuple[Array, Array]:
         group_kind = lookup(kinds.keys, [groups[name] for name in kinds.names])
     offsets = segments.from_owners(case_kind, kinds.count)
     lengths = np.where(group_kind < 0, 0, np.diff(offsets, append=0)[group_kind])
-    if lengths.sum() > MAX_READINGS:
-        raise InputError(
-            f"{groups.count:,} groups reading {n_cases:,} cases each is past the limit of {MAX_READINGS:,} readings. "
-            "Check by=, or say who read what with readings=."
-        )
+    rows = sum_by(case_kind, np.maximum(reference.n_lesions, 1), kinds.count)
+    _require_room(int(rows[group_kind[group_kind >= 0]].sum()), groups)
     case = codes.stable_order(case_kind, kinds.count)[segments.ranges(offsets[group_kind], lengths)]
     if about_cases and (unread := ~any_at(case, n_cases)).any():
         ids: pl.Series = reference.identity[-1]
         warn(f"No mark has the keys of {name_cases(ids, unread)}, so they are left out. Pass readings= to count them.")
-    return np.repeat(np.arange(groups.count), lengths), case
+    return np.repeat(np.arange(groups.count, dtype=np.int32), lengths), case
+
+
+def _require_room(n_rows: int, groups: Groups) -> None:
+    problem = f"The findings of {counted(groups.count, 'group')} would have {n_rows:,} rows or more"
+    remedy = "Check by=, say who read what with readings=, or match a few groups at a time."
+    if n_rows > MAX_ROWS:
+        raise InputError(f"{problem}, past the limit of {MAX_ROWS:,}. {remedy}")
+    try:
+        # Untouched memory costs nothing, and polars would abort the interpreter on running out later.
+        np.empty(n_rows * BYTES_PER_ROW, dtype=np.uint8)
+    except MemoryError:
+        need = f"{n_rows * BYTES_PER_ROW / 1e9:.1f} GB"
+        raise InputError(
+            f"{problem} and need about {need}, past the limit of this process's memory. {remedy}"
+        ) from None

@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from dfdiag.findings.geometry import Geometry
-from dfdiag.findings.sheets import Sheet, lookup
+from dfdiag.findings.sheets import Sheet
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, any_at, value_at, varies_within
 from dfdiag.schema import labels
 from dfdiag.schema.errors import counted, warn
 from dfdiag.schema.groups import group_rows
+from dfdiag.schema.lookup import lookup
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Reference:
 
 
 def read_reference(
-    truth: Sheet, cases: Sheet | None, keys: list[str], lesion: Any, lesion_weight: Any, geometry: Geometry | None
+    truth: Sheet, cases: Sheet | None, keys: list[str], lesion: object, lesion_weight: object, geometry: Geometry | None
 ) -> Reference:
     scope = [key for key in keys if truth.table.find(key)]
     listed = truth if cases is None else cases

@@ -1,17 +1,15 @@
-"""The tables that matching reads, and how ids in one are found in another."""
+"""The tables that matching reads."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from dfdiag.kernels.arrays import Array, value_at
+from dfdiag.kernels.arrays import Array
 from dfdiag.schema import labels
 from dfdiag.schema.errors import InputError, counted, listing
-from dfdiag.schema.groups import group_rows
 from dfdiag.schema.scores import missing_rows
 from dfdiag.schema.table import Table
 
@@ -27,7 +25,7 @@ class Sheet:
     kept: Array | None = None
 
     @classmethod
-    def open(cls, title: str, table: Table, case: Any) -> "Sheet":
+    def open(cls, title: str, table: Table, case: object) -> "Sheet":
         table = table.load(table.names)
         sheet = cls(title, table, table.require("case" if case is None else case, "case", f"The {title} table"))
         no_id = missing_rows(sheet.ids)
@@ -55,7 +53,7 @@ class Sheet:
         """The columns that say which case a row is about."""
         return [*map(self.key, scope), self.ids]
 
-    def require(self, name: Any, argument: str) -> str:
+    def require(self, name: object, argument: str) -> str:
         return self.table.require(name, argument, f"The {self.title} table")
 
     def where(self, keep: Array) -> "Sheet":
@@ -86,38 +84,3 @@ class Sheet:
 
     def _in_use(self, values: pl.Series) -> pl.Series:
         return values if self.kept is None else values.gather(self.kept)
-
-
-def lookup(known: Sequence[pl.Series], wanted: Sequence[pl.Series]) -> Array:
-    """For each wanted row, find a known row with the same values in every column; -1 if there is none."""
-    size = len(known[0])
-    joined = [pl.concat(_comparable(left, right)) for left, right in zip(known, wanted, strict=True)]
-    code, distinct = group_rows(joined, len(joined[0]))
-    return value_at(code[:size], np.arange(size), distinct.count, -1)[code[size:]]
-
-
-def _comparable(left: pl.Series, right: pl.Series) -> list[pl.Series]:
-    """Bring two id columns to one type, or say why their ids can never match."""
-    pair = [labels.nulled(left), labels.nulled(right).alias(left.name)]
-    filled = [ids for ids in pair if ids.null_count() < len(ids)] or pair[:1]
-    if len({ids.dtype for ids in filled}) == 1:
-        return [ids if ids.dtype == filled[0].dtype else filled[0].clear(len(ids)) for ids in pair]
-    if all(ids.dtype.is_numeric() for ids in pair):
-        whole = all(ids.dtype.is_integer() or (ids.cast(pl.Float64) % 1 == 0).all() for ids in pair)
-        wide = any(ids.dtype in (pl.UInt64, pl.Int128, pl.Decimal) for ids in pair)
-        return [ids.cast(pl.Float64 if not whole else pl.Int128 if wide else pl.Int64) for ids in pair]
-    text = [_as_text(ids) for ids in pair]
-    if any(ids.dtype.is_numeric() for ids in pair):
-        spelt = pl.concat(text).unique().drop_nulls().sort()
-        odd = spelt.filter(spelt.str.contains(r"^\s*[+-]?(0\d+|\d+\.0*)\s*$|^\s+\d+\s*$|^\d+\s+$"))
-        if len(odd):
-            raise InputError(
-                f"Column {left.name!r} holds text in one table and numbers in the other, so ids such as "
-                f"{listing(odd, len(odd))} can never match. Read the column as text in both."
-            )
-    return text
-
-
-def _as_text(ids: pl.Series) -> pl.Series:
-    text = ids.cast(pl.String)
-    return text.str.strip_suffix(".0") if ids.dtype.is_float() else text

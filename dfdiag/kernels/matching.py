@@ -1,6 +1,7 @@
 """Which marks lie on which lesions. Pairs are formed only within a case, a bounded number at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,9 @@ from dfdiag.kernels.arrays import Array, any_at, ratio
 
 # Given marks and regions in pairs, this returns the pairs that touch and, for those, a distance.
 Rule = Callable[[Array, Array], tuple[Array, Array]]
+# Pairs whose contacts are held at once, and contacts that contend for lesions at once.
+PAIRS_AT_ONCE = 1 << 21
+CLAIMS_AT_ONCE = 1 << 14
 
 
 class Contacts(NamedTuple):
@@ -20,21 +24,25 @@ class Contacts(NamedTuple):
     distance: Array
 
 
-def contacts(marks: Array, case: Array, regions: Array, rule: Rule) -> Contacts:
-    """Try each of `marks` on every region of its `case`. `regions` holds the offsets of each case's regions."""
-    n_regions = np.diff(regions)[case]
-    pairs = segments.from_lengths(n_regions)
-    cuts = np.unique(np.searchsorted(pairs, np.arange(0, pairs[-1], threads.CHUNK)))
+def pieces(n_pairs: Array, size: int, starts: Array | None = None) -> list[slice]:
+    """Cut marks, each in so many pairs, into runs of about `size` pairs. `starts` flags where a run may begin."""
+    allowed = np.arange(len(n_pairs)) if starts is None else np.flatnonzero(starts)
+    before = segments.from_lengths(n_pairs)[allowed]
+    cuts = allowed[segments.changes(before // size)][1:]
+    return [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(n_pairs)])]
 
-    def try_pairs(rows: slice) -> tuple[Array, Array, Array]:
+
+def contacts(marks: Array, case: Array, regions: Array, rule: Rule) -> Iterator[Contacts]:
+    """Try each of `marks` on every region of its `case`, in order. `regions` holds the offsets of each case's."""
+    n_regions = regions[case + 1] - regions[case]
+
+    def try_pairs(rows: slice) -> Contacts:
         mark = np.repeat(marks[rows], n_regions[rows])
         region = segments.ranges(regions[case[rows]], n_regions[rows])
         touching, distance = rule(mark, region)
-        return mark[touching], region[touching], distance
+        return Contacts(mark[touching], region[touching], distance)
 
-    bounds = [0, *cuts[1:], len(marks)]
-    found = threads.stream(try_pairs, map(slice, bounds, bounds[1:]))
-    return Contacts(*map(np.concatenate, zip(*found, strict=True)))
+    return threads.stream(try_pairs, pieces(n_regions, threads.CHUNK))
 
 
 def within_radius(points: Sequence[Array], centres: Sequence[Array], radius: Array) -> Rule:
@@ -82,26 +90,38 @@ def overlapping(boxes: Sequence[Array], regions: Sequence[Array], least: float, 
     return rule
 
 
-def first_of_each(owner: Array, size: int) -> Array:
-    """Find the first row of each owner below `size`; -1 for one that has none."""
-    first = np.full(size, len(owner))
-    np.minimum.at(first, owner, np.arange(len(owner)))
-    return np.where(first < len(owner), first, -1)
+def first_of_each(owner: Array) -> Array:
+    """Flag the first row of each owner."""
+    own, distinct = codes.densify(owner)
+    first = np.full(len(distinct), len(owner))
+    np.minimum.at(first, own, np.arange(len(owner)))
+    return any_at(first, len(owner))
 
 
-def claim(mark: Array, lesion: Array, n_lesions: int) -> Array:
-    """Go through contacts in order, keeping each whose mark and lesion are both still free.
+class Claims:
+    """Which mark has found each lesion, or -1. Contacts are offered in order of priority, some at a time."""
 
-    Return each lesion's mark, or -1. A contact that comes first for both of its ends is sure to be kept, so every
-    round settles at least one in each case.
-    """
-    claimed = np.full(n_lesions, -1)
-    while len(mark):
-        own_mark, marks = codes.densify(mark)
-        own_lesion, lesions = codes.densify(lesion)
-        first = first_of_each(own_lesion, len(lesions))
-        kept = first[first_of_each(own_mark, len(marks))[own_mark[first]] == first]
-        claimed[lesion[kept]] = mark[kept]
-        free = (claimed[lesion] < 0) & ~any_at(own_mark[kept], len(marks))[own_mark]
-        mark, lesion = mark[free], lesion[free]
-    return claimed
+    def __init__(self, n_marks: int, n_lesions: int) -> None:
+        self.finder = np.full(n_lesions, -1)
+        self._distance = np.zeros(n_lesions)
+        self._busy = np.zeros(n_marks, dtype=bool)
+
+    def share(self, found: Contacts, score: Array) -> None:
+        """Give each lesion its first mark, or a closer one of equal score that is offered later."""
+        first = first_of_each(found.region)
+        mark, lesion, distance = (part[first] for part in found)
+        holder = self.finder[lesion]
+        better = (holder < 0) | ((score[mark] == score[holder]) & (distance < self._distance[lesion]))
+        self.finder[lesion[better]], self._distance[lesion[better]] = mark[better], distance[better]
+
+    def pair_off(self, found: Contacts) -> None:
+        """Keep each contact whose mark and lesion are both still free.
+
+        One that comes first for both of its ends is sure to be kept, so every round settles at least one.
+        """
+        for start in range(0, len(found.mark), CLAIMS_AT_ONCE):
+            mark, lesion = (part[start : start + CLAIMS_AT_ONCE] for part in found[:2])
+            while (free := (self.finder[lesion] < 0) & ~self._busy[mark]).any():
+                mark, lesion = mark[free], lesion[free]
+                kept = first_of_each(mark) & first_of_each(lesion)
+                self.finder[lesion[kept]], self._busy[mark[kept]] = mark[kept], True
