@@ -4,6 +4,7 @@ from typing import Any
 
 from dfdiag.accessor import reading
 from dfdiag.accessor.base import Direction, Frame, Missing, Name, Names, Numbers, Verbs
+from dfdiag.boundary.thresholds import as_thresholds
 from dfdiag.curves import coordinates
 from dfdiag.metrics.confusion import confusion
 from dfdiag.schema.counts import is_counts
@@ -54,6 +55,7 @@ class RatingsVerbs(Verbs[Frame]):
         if is_counts(table, Roles.among(arguments)):
             counts, prevalence = reading.counts_and_prevalence(table, arguments)
             return table.restore(confusion(counts, None, prevalence, from_counts=True))
+        threshold = as_thresholds(threshold, table)
         return table.restore(confusion(reading.ratings_only(table, arguments, counted=True), threshold, prevalence))
 
     def roc(

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
+from dfdiag.boundary.thresholds import as_thresholds
 from dfdiag.inference.design import Design
 from dfdiag.metrics.measures import Measure, choose_measures
 from dfdiag.metrics.registry import REGISTRY, Study
@@ -52,6 +53,7 @@ def study_and_measures(table: Table, arguments: dict[str, Any]) -> tuple[Study, 
 
 def _measures(table: Table, arguments: dict[str, Any]) -> tuple[list[Measure], list[str]]:
     """Choose the measures, and list the further columns that they read."""
+    arguments = arguments | {"threshold": as_thresholds(arguments.get("threshold"), table)}
     measures = choose_measures("findings" if is_findings(table) else "ratings", arguments.get("metric"), arguments)
     locating = [measure for measure in measures if "located" in measure.metric.takes]
     return measures, [table.require(measure.options.get("located", "located"), "located") for measure in locating[:1]]

@@ -44,6 +44,10 @@ def as_case_list(cases: Any, name: Any) -> Any:
     return cases
 
 
+def is_frame(value: object) -> bool:
+    return isinstance(value, (pl.DataFrame, pd.DataFrame, pa.Table, pl.LazyFrame, *dask_types()))
+
+
 def as_table(frame: Any, what: str = "The frame") -> Table:
     if isinstance(frame, pl.DataFrame):
         return PolarsTable(frame)

@@ -38,13 +38,15 @@ def highest_rating_items(findings: Findings) -> Items:
     return _items(findings, [diseased, normal], [highest[diseased], highest[normal]])
 
 
-def froc_items(findings: Findings, *, least_rank: int = 1, all_cases: bool = True) -> Items:
-    """Every lesion, against the false marks from `least_rank` up and one unmarked negative for each case.
+def froc_items(findings: Findings, *, least_ranks: Array | None = None, all_cases: bool = True) -> Items:
+    """Every lesion, against the false marks from each group's least rank up and one unmarked negative for each case.
 
     So a tally's unmarked row counts the missed lesions and the cases, and stays right when cases are resampled.
     """
     counted = ~findings.roster.diseased | all_cases
-    cases, false = np.flatnonzero(counted), counted[findings.false_owner] & (findings.false_rank >= least_rank)
+    cases, false = np.flatnonzero(counted), counted[findings.false_owner]
+    if least_ranks is not None:
+        false &= findings.false_rank >= least_ranks[findings.roster.group[findings.false_owner]]
     owners = [findings.lesion_owner, findings.false_owner[false], cases]
     return _items(findings, owners, [findings.lesion_rank, findings.false_rank[false], np.full(len(cases), UNMARKED)])
 

@@ -38,9 +38,9 @@ def _at_threshold(*, all_cases: bool) -> dict[str, Any]:
     """Make a table of hits (tp), misses (fn), false marks (fp) and cases (tn)."""
 
     def items(findings: Findings, options: Options) -> Items:
-        least = findings.least_rank(options.get("threshold"))
-        ranked = froc_items(findings, least_rank=least, all_cases=all_cases)
-        return replace(ranked, score=ranked.score >= least)
+        least = findings.least_ranks(options.get("threshold"))
+        ranked = froc_items(findings, least_ranks=least, all_cases=all_cases)
+        return replace(ranked, score=ranked.score >= least[ranked.group])
 
     return {"kind": "findings", "items": items, "takes": ("threshold",), "sizes": _lesions_and_cases}
 

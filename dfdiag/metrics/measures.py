@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from dfdiag.kernels.arrays import Array
+from dfdiag.kernels.arrays import Array, value_at, varies_within
 from dfdiag.kernels.tally import Items, Tally
 from dfdiag.metrics.registry import DEFAULT, REGISTRY, Metric, Options, Study
+from dfdiag.schema import labels
 from dfdiag.schema.errors import InputError, check_choice, check_number, check_range, listing, some
 from dfdiag.schema.groups import Groups, as_column
+from dfdiag.schema.ratings import Ratings
 from dfdiag.schema.scores import common_type
 
 OPTIONS = ("threshold", "prevalence", "ties", "fpr", "tpr", "specificity", "sensitivity", "rates", "located")
@@ -91,7 +93,7 @@ def _thresholds(value: Any) -> list[Any]:
     if not isinstance(value, dict):
         values = some("threshold", value)
         if any(isinstance(one, list | dict) or one is None for one in values):
-            raise InputError(f"threshold={value!r} is not usable. Pass a score, a list of them, or a dict by column.")
+            raise InputError(f"threshold={value!r} is not usable. Pass a score, a list of them, a dict or a frame.")
         return list(dict.fromkeys(values))
     lists = {column: some("threshold", values) for column, values in value.items()}
     longest = max(map(len, lists.values()), default=1)
@@ -128,9 +130,23 @@ def assemble(study: Study, groups: Groups, parts: Sequence[Rows]) -> pl.DataFram
 def _show(study: Study, groups: Groups, part: Rows, option: str) -> Any:
     value = part.measure.options.get(option)
     if option == "threshold" and value is not None:
-        if groups is study.groups:
-            return study.thresholds([value]).gather(part.group)
-        if not isinstance(value, dict):
-            return study.thresholds([value]).gather(np.zeros(len(part.group), dtype=np.uint32))
+        return _show_threshold(study, groups, value).gather(part.group)
     # Text, because a CSV file cannot hold a list.
-    return str(value) if isinstance(value, tuple | dict) else value
+    return str(value) if isinstance(value, tuple) else value
+
+
+def _show_threshold(study: Study, groups: Groups, threshold: object) -> pl.Series:
+    """Give each of `groups` its threshold, or list those of its readings as text if they differ."""
+    shown = study.thresholds([threshold])
+    if groups is study.groups:
+        return shown
+    across = [name for name in study.groups.names if name not in groups.names]
+    group = study.groups.without(across)[0]
+    by_column = isinstance(threshold, dict) and isinstance(study, Ratings) and study.is_by_column(threshold)
+    if not by_column and not varies_within(group, labels.encode(shown)[0], groups.count).any():
+        return labels.take(shown, value_at(group, np.arange(len(group)), groups.count, -1))
+    if isinstance(threshold, dict):
+        return as_column("threshold", str(threshold), groups.count)
+    reading = pl.concat_str([pl.lit(study.groups[name]).cast(pl.String) for name in across], separator="/")
+    texts = pl.select(group=group, text=pl.format("{}: {}", reading, pl.lit(shown)))
+    return texts.group_by("group").agg(pl.col("text").str.join(", ")).sort("group")["text"]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,7 @@ from dfdiag.schema.lookalikes import Repeats
 from dfdiag.schema.read_ratings import read_amounts
 from dfdiag.schema.scores import Scores
 from dfdiag.schema.table import Roles, Table
+from dfdiag.schema.thresholds import for_groups
 from dfdiag.schema.truth import as_binary
 
 COLUMNS = ("case", "diseased", "lesion", "weight", "score", "outcome", "case_rows")
@@ -65,12 +66,15 @@ class Findings:
         lowest = self.levels.oriented[:1]
         return np.where(ranks == 1, UNMARKED, ranks) if (lowest == -np.inf).any() else ranks
 
-    def least_rank(self, threshold: Any) -> int:
-        """Find the lowest rank that meets a threshold; with None, every mark does."""
-        return 1 if threshold is None else 1 + int(np.count_nonzero(~self.levels.meet(threshold)))
+    def least_ranks(self, threshold: object) -> Array:
+        """Find, for each group, the lowest rank that meets its threshold; with None, every mark does."""
+        values, place = for_groups([threshold], self.groups)
+        below = [0 if value is None else np.count_nonzero(~self.levels.meet(value)) for value in values]
+        return 1 + np.array(below, dtype=np.int64)[place]
 
-    def thresholds(self, settings: list[Any]) -> pl.Series:
-        return self.levels.thresholds(settings).gather(np.tile(np.arange(len(settings)), self.groups.count))
+    def thresholds(self, settings: list[object]) -> pl.Series:
+        values, place = for_groups(settings, self.groups)
+        return self.levels.thresholds(values).gather(place)
 
     def describes_cases(self, name: str) -> bool:
         """Say whether a column is constant within each case, and not merely about its lesions."""

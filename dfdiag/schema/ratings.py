@@ -16,6 +16,7 @@ from dfdiag.schema.cases import Roster
 from dfdiag.schema.errors import InputError, listing
 from dfdiag.schema.groups import Groups, group_rows
 from dfdiag.schema.scores import Scores, as_floats, common_type
+from dfdiag.schema.thresholds import ThresholdTable, for_groups
 from dfdiag.schema.truth import Truth
 
 FRACTIONAL_WEIGHTS = "The weights are not all whole numbers, so they do not count cases: there is no interval or test."
@@ -69,12 +70,21 @@ class Ratings:
         parts = [one.shown(oriented[source == i].astype(one.oriented.dtype)) for i, one in enumerate(self.scores)]
         return pl.concat(common_type(parts)).gather(np.argsort(codes.stable_order(source, len(parts))))
 
-    def called(self, threshold: Any) -> Array:
+    def called(self, threshold: object) -> Array:
         """Say which rows are called positive: at a threshold, or by the score itself if that is None."""
-        pairs = zip(self.scores, self.per_column("threshold", threshold), strict=True)
-        return _stack([scores.decisions(self.truth) if at is None else scores.meet(at) for scores, at in pairs])
+        if self.is_by_column(threshold):
+            pairs = zip(self.scores, self.per_column("threshold", threshold), strict=True)
+            return _stack([scores.decisions(self.truth) if at is None else scores.meet(at) for scores, at in pairs])
+        least, reachable = self.cuts([threshold])
+        return (self.score >= least[self.group]) & reachable[self.group]
 
-    def thresholds(self, settings: list[Any]) -> pl.Series:
+    def is_by_column(self, threshold: object) -> bool:
+        """Say whether all the groups of one score column have the same threshold."""
+        if isinstance(threshold, dict):
+            return bool({str(name) for name in threshold} & {scores.values.name for scores in self.scores})
+        return not isinstance(threshold, ThresholdTable)
+
+    def thresholds(self, settings: list[object]) -> pl.Series:
         """Show every setting of the threshold for every group, group by group."""
         by_column, rows = self._spread(settings)
         parts = [
@@ -83,18 +93,22 @@ class Ratings:
         ]
         return pl.concat(common_type(parts)).gather(rows)
 
-    def cuts(self, settings: list[Any]) -> tuple[Array, Array]:
+    def cuts(self, settings: list[object]) -> tuple[Array, Array]:
         """Give, in the same order, the least `score` that is called positive, and whether there is one."""
         by_column, rows = self._spread(settings)
         cuts = [scores.cut(value) for scores, values in by_column for value in values]
         least = np.array([0 if cut is None else cut for cut in cuts], dtype=self.score.dtype)
-        return least[rows], np.array([cut is not None for cut in cuts])[rows]
+        return least[rows], np.array([cut is not None for cut in cuts], dtype=bool)[rows]
 
-    def _spread(self, settings: list[Any]) -> tuple[list[tuple[Scores, list[Any]]], Array]:
+    def _spread(self, settings: list[object]) -> tuple[list[tuple[Scores, list[object]]], Array]:
         """List each score column's thresholds, and where each group finds its own among them all."""
-        by_column = map(list, zip(*(self.per_column("threshold", setting) for setting in settings), strict=True))
-        rows = self.source[:, None].astype(np.int64) * len(settings) + np.arange(len(settings))
-        return list(zip(self.scores, by_column, strict=True)), rows.ravel()
+        if all(map(self.is_by_column, settings)):
+            by_column = map(list, zip(*(self.per_column("threshold", setting) for setting in settings), strict=True))
+            rows = self.source[:, None].astype(np.int64) * len(settings) + np.arange(len(settings))
+            return list(zip(self.scores, by_column, strict=True)), rows.ravel()
+        values, place = for_groups(settings, self.groups)
+        rows, column, value = codes.combine(np.repeat(self.source, len(settings)), place, len(values))
+        return [(one, [values[v] for v in value[column == i]]) for i, one in enumerate(self.scores)], rows
 
     @cached_property
     def case(self) -> Array | None:
