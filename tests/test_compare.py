@@ -12,7 +12,7 @@ from dfdiag import DataWarning, InputError
 from tests import oracles
 from tests.support import close, only, plain, same, shuffled
 
-STUDY = dfdiag.simulate.ratings(1, 25, 20, auc=(0.7, 0.8, 0.85), levels=6)
+STUDY = dfdiag.simulate.ratings(1, 25, 20, auc=(0.7, 0.8, 0.75), levels=6)
 TWO = STUDY.filter(pl.col("modality") != "C")
 Z = stats.norm.ppf(0.975)
 
@@ -45,7 +45,7 @@ def test_the_table_has_each_modality_each_pair_and_a_global_test(backend):
 
 
 def test_groups_are_compared_each_on_its_own(backend):
-    study = dfdiag.simulate.ratings(3, 15, 15, auc=(0.7, 0.8, 0.8)).filter(
+    study = dfdiag.simulate.ratings(3, 40, 40, auc=(0.6, 0.65, 0.65)).filter(
         (pl.col("reader") != 2) | (pl.col("modality") != "C")
     )
     for options in ({}, {"metric": "specificity", "threshold": 0}, {"metric": "average_precision", "resamples": 50}):
@@ -132,14 +132,6 @@ def test_the_paired_bootstrap_comes_close_to_delong():
     found, delong = (only(study.diag.compare(interval=name), kind="difference") for name in ("bootstrap", "delong"))
     assert found["se"] == pytest.approx(delong["se"], rel=0.05)
     close([found["ci_low"], found["ci_high"]], [delong["ci_low"], delong["ci_high"]], 0.005)
-
-
-def test_clustered_proportions_fall_back_to_the_bootstrap():
-    eyes = TWO.with_columns(eye=pl.col("case") % 2, case=pl.col("case") // 2)
-    options = {"metric": "specificity", "threshold": 3, "unit": "eye"}
-    assert eyes.diag.compare(**options)["method"].unique().to_list() == ["bootstrap"]
-    with pytest.raises(InputError, match="interval='exact' does not apply"):
-        eyes.diag.compare(**options, interval="exact")
 
 
 def test_two_detectors_are_compared_on_cpm(backend):

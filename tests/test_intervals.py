@@ -132,7 +132,7 @@ def clustered(seed=0):
     return pl.DataFrame({"case": case, "truth": truth, "score": np.round(truth + rng.normal(size=25)[case] * 2)})
 
 
-def test_clustered_variances_follow_obuchowski(backend):
+def test_clustered_variances_follow_their_definitions(backend):
     frame = clustered()
     items = oracles.rating_items(frame.to_dicts())
     close(only(backend(frame).diag.auc())["se"] ** 2, oracles.delong_covariance(items, items))
@@ -140,10 +140,16 @@ def test_clustered_variances_follow_obuchowski(backend):
         frame.filter("truth").group_by("case").agg((pl.col("score") >= 1).sum(), pl.len()).drop("case").to_numpy().T
     )
     share = hits.sum() / sizes.sum()
-    variance = len(hits) / (len(hits) - 1) * ((hits - share * sizes) ** 2).sum() / sizes.sum() ** 2
+    # Bell and McCaffrey's variance is a quadratic form in the rows, whose eigenvalues give its degrees of freedom.
+    in_case = np.repeat(np.eye(len(sizes)), sizes, axis=1)
+    residuals = in_case @ (np.eye(sizes.sum()) - 1 / sizes.sum()) / np.sqrt(1 - sizes / sizes.sum())[:, None]
+    rows = np.concatenate([np.arange(size) < hit for hit, size in zip(hits, sizes, strict=True)])
+    variance, spectrum = ((residuals @ rows) ** 2).sum() / sizes.sum() ** 2, np.linalg.eigvalsh(residuals @ residuals.T)
     found = only(backend(frame).diag.metrics(metric="sensitivity", threshold=1))
     close(found["se"] ** 2, variance)
-    effective = share * (1 - share) / variance
+    effective = (
+        share * (1 - share) / variance * (Z / stats.t.ppf(0.975, spectrum.sum() ** 2 / (spectrum**2).sum())) ** 2
+    )
     assert effective < sizes.sum()
     for limit in (found["ci_low"], found["ci_high"]):  # Wilson's limits are where the score test just rejects
         close(abs(share - limit) / math.sqrt(limit * (1 - limit) / effective), Z, 1e-9)

@@ -16,7 +16,7 @@ Missing = Literal["raise", "drop"]
 Ties = Literal["half", "zero"]
 Effect = Literal["random", "fixed"]
 Covariance = Literal["jackknife", "delong", "bootstrap"]
-IntervalMethod = Literal["auto", "wilson", "exact", "log", "delong", "bootstrap"]
+IntervalMethod = Literal["auto", "wilson", "exact", "log", "delong", "logit", "bootstrap"]
 
 
 class Verbs(Generic[Frame]):

@@ -52,8 +52,9 @@ class EstimateVerbs(Verbs[Frame]):
         ----------
         metric : str or list of str, optional
             By default `auc` for ratings, `afroc` for findings, and every metric of a 2x2 table for counts.
-        interval : {"auto", "wilson", "exact", "log", "delong", "bootstrap"} or None
+        interval : {"auto", "wilson", "exact", "log", "delong", "logit", "bootstrap"} or None
             A metric that the method does not apply to gets its default. None gives estimates alone, and is fastest.
+            `"logit"` is for areas, and holds its level near 0 and 1.
         threshold, prevalence, ties, fpr, tpr, specificity, sensitivity, rates, located : optional
             The metrics' options. Those given appear as columns after `metric`.
 
@@ -94,7 +95,7 @@ class EstimateVerbs(Verbs[Frame]):
     ) -> Frame:
         """Estimate each group's area: under the ROC curve for ratings, and under the AFROC curve for findings.
 
-        This is `metrics` for the default metric, with DeLong's interval.
+        This is `metrics` for the default metric, with DeLong's interval. Near an area of 1, pass `interval="logit"`.
 
         Parameters
         ----------
@@ -154,9 +155,11 @@ class EstimateVerbs(Verbs[Frame]):
             The modality to subtract from each of the others. Without it, every pair is tested.
         margin : float, optional
             Also test that each modality is worse than `reference` by less than this.
-        interval : {"auto", "delong", "wilson", "exact", "bootstrap"}
-            By default DeLong's test for areas, a score test (Tango's, if paired) for sensitivity and specificity, and
-            a bootstrap of cases otherwise. `"exact"` takes the p value from the binomial test, or Fisher's.
+        interval : {"auto", "delong", "logit", "wilson", "exact", "log", "bootstrap"}
+            By default DeLong's test for areas, a score test for proportions (if paired, Tango's, or Kosinski's for
+            predictive values), and a bootstrap of cases otherwise. `"logit"` suits areas near 1. `"exact"` takes the p
+            value from the binomial test, or Fisher's. `"log"` compares likelihood or odds ratios by their ratio, in
+            rows of the kind `ratio`, whose `se` is that of the logarithm.
 
         Returns
         -------

@@ -1,6 +1,7 @@
 """Compare modalities that one reader or algorithm read."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,12 @@ import polars as pl
 from dfdiag.inference.covariance import Evaluation, covariance_of_draws
 from dfdiag.inference.design import Design, Layout
 from dfdiag.inference.estimates import choose_methods
-from dfdiag.inference.intervals import Intervals, without_noise
-from dfdiag.inference.proportions import Independent, Paired, score_limits
+from dfdiag.inference.intervals import Interval, Intervals, log_terms, warn_of_limits, without_noise
+from dfdiag.inference.logit import Logit, Mover
 from dfdiag.inference.resampling import summarise
+from dfdiag.inference.score_tests import ScoreTests
 from dfdiag.inference.settings import Settings
-from dfdiag.inference.verdicts import Question, TestTable, f_test, standard_error, upper_tail
+from dfdiag.inference.verdicts import Question, TestTable, standard_error, t_test, wald_test
 from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.metrics.measures import Measure, assemble
 from dfdiag.schema.errors import InputError, listing
@@ -40,47 +42,30 @@ def compare(
     return assemble(design.data, design.studies, parts)
 
 
-def _differences(covariance: Array) -> Array:
-    """Turn the readings' covariance into that of each one less the last."""
-    return covariance[:, :-1, :-1] - covariance[:, :-1, -1:] - covariance[:, -1:, :-1] + covariance[:, -1:, -1:]
-
-
-def wald_test(estimate: Array, covariance: Array) -> dict[str, Any]:
-    """Test that all of each study's estimates are equal."""
-    contrast, spread = estimate[:, :-1] - estimate[:, -1:], _differences(covariance)
-    known = np.isfinite(contrast).all(axis=1) & np.isfinite(spread).all(axis=(1, 2))
-    values, vectors = np.linalg.eigh(np.where(known[:, None, None], spread, 0.0))
-    along = np.einsum("sij,si->sj", vectors, np.where(known[:, None], contrast, 0.0))
-    # Modalities that agree on every case span fewer directions, and leave fewer degrees of freedom.
-    varies = values > 1e-12 * np.abs(covariance).max(axis=(1, 2))[:, None]
-    rank = np.where(known & (varies | (np.abs(along) < 1e-12)).all(axis=1), varies.sum(axis=1), 0)
-    chi_squared = np.where(varies, ratio(along * along, values), 0.0).sum(axis=1)
-    return f_test(ratio(chi_squared, rank)[:, None], rank[:, None], np.inf)
-
-
 class _Comparison:
     def __init__(self, design: Design, measure: Measure, question: Question, settings: Settings) -> None:
         self.design, self.measure, self.question, self.settings = design, measure, question, settings
         self.found = Evaluation(design, measure, settings)
         self.table = TestTable(design, measure, settings, question.margin)
 
+    @cached_property
+    def _score_tests(self) -> ScoreTests:
+        return ScoreTests(self.found, self.question, self.table)
+
     def methods(self) -> tuple[str, ...]:
         """List the values of `interval` that apply, the default first."""
         metric = self.measure.metric
         if metric.is_area:
-            return ("delong", "bootstrap")
-        if metric.share is None or metric.stratum is None or metric.kind != "ratings":
-            return ("bootstrap",)
-        # A score test needs one row for each case, and modalities that share all of their cases or none.
-        tried = self._trials()[1]
-        products = self.design.products(tried)
-        shared = [self.design.blocks(products, layout) for layout in self.design.layouts]
-        regular = all((_all_paired(block) | _none_paired(block)).all() for block in shared)
-        return ("wilson", "exact", "bootstrap") if regular and tried.max(initial=0) <= 1 else ("bootstrap",)
+            return ("delong", "logit", "bootstrap")
+        if metric.is_ratio:
+            return ("bootstrap", "log")
+        return (*(self._score_tests.methods() if metric.share else ()), "bootstrap")
 
     def by(self, method: str) -> TestTable:
         found, readings = self.found, self.design.data.groups
         whole = self.design.data.whole
+        if method == "log" and self.question.margin is not None:
+            raise InputError("margin= is a difference, and interval='log' tests a ratio. Leave out one of them.")
         if method == "bootstrap" and whole:
             self._bootstrap()
             return self.table
@@ -88,16 +73,22 @@ class _Comparison:
         interval = own.by(method) if whole else np.full((3, readings.count), np.nan)
         for layout in self.design.layouts:
             self._add_modalities(layout, layout.studies, method, [values[layout.readings] for values in interval])
-        if method == "delong" or not whole:  # the covariance is then unknown, and only the estimates remain
-            self._delong()
+        if method == "log":
+            self._ratios()
+        elif method in ("delong", "logit") or not whole:  # the covariance is then unknown, and only estimates remain
+            self._delong("logit" if method == "logit" else "delong", interval[0])
         else:
-            self._score_tests(exact=method == "exact")
+            for layout, chosen, tests in self._score_tests.run(exact=method == "exact"):
+                self._add_tests(layout, chosen, *tests)
         return self.table
 
     def _add_modalities(self, layout: Layout, studies: Array, method: str, interval: Sequence[Array]) -> None:
         readings = layout.readings[np.searchsorted(layout.studies, studies)]
         numbers: dict[str, Any] = dict(zip(("se", "ci_low", "ci_high"), interval, strict=True))
-        numbers |= {"estimate": self.found.estimate[readings], "df": np.inf if method == "delong" else np.nan}
+        numbers |= {
+            "estimate": self.found.estimate[readings],
+            "df": np.inf if method in ("delong", "logit") else np.nan,
+        }
         n_cases = self.design.cases_by_modality[studies[:, None], layout.modalities]
         self.table.add(studies, "modality", method, numbers, modality=layout.modalities, n_readers=1, n_cases=n_cases)
 
@@ -109,72 +100,48 @@ class _Comparison:
         studies, shared = layout.studies[chosen], self.design.blocks(self.design.shared_cases, layout)[chosen]
         in_either = shared[:, first, first] + shared[:, second, second] - shared[:, first, second]
         names = {"modality": layout.modalities[first], "versus": layout.modalities[second]}
-        self.table.add(studies, "difference", method, each, **names, n_readers=1, n_cases=in_either)
+        kind = "ratio" if method == "log" else "difference"
+        self.table.add(studies, kind, method, each, **names, n_readers=1, n_cases=in_either)
         if len(layout.modalities) > 1:
             self.table.add(
                 studies, "global", method, overall, n_readers=1, n_cases=self.design.n_cases()[studies, None]
             )
 
-    def _delong(self) -> None:
-        products = self.found.covariance("delong")
+    def _delong(self, method: str, own_se: Array) -> None:
+        products, pairs = self.found.covariance("delong"), self.found.sample.disjoint_pairs()
         for layout in self.design.layouts:
             estimate, covariance = self.found.estimate[layout.readings], self.design.blocks(products, layout)
             first, second = self.question.pairs(layout)
-            both = covariance[:, first, first] + covariance[:, second, second]
-            se = standard_error(both - 2 * covariance[:, first, second], both, estimate[:, first])
+            se = _se_of_differences(estimate, covariance, first, second)
             each = self.table.t_difference(estimate[:, first] - estimate[:, second], se, np.inf)
-            self._add_tests(layout, slice(None), "delong", each, wald_test(estimate, covariance))
+            if method == "logit":
+                sides = (layout.readings[:, side] for side in (first, second))
+                one, other = (Logit(self.found.estimate[side], own_se[side], pairs[side]) for side in sides)
+                each |= self.table.mover_difference(Mover(one, other, se))
+            self._add_tests(layout, slice(None), method, each, wald_test(estimate, covariance))
 
-    def _trials(self) -> tuple[Array, Array]:
-        """Count each case's successes and trials."""
-        assert self.measure.metric.share is not None
-        succeeded, tried = map(self.found.sample.cells().add, self.measure.metric.share)
-        return succeeded, tried
-
-    def _score_tests(self, *, exact: bool) -> None:
-        products = [self.design.products(counts) for counts in self._trials()]
-        for layout in self.design.layouts:
+    def _ratios(self) -> None:
+        """Test the differences of the logarithms, and show them as ratios."""
+        design, (value, terms) = self.design, log_terms(self.found.sample, self.measure.metric)
+        group = self.found.sample.roster.group
+        products = design.products(
+            (terms.as_positive + terms.as_negative) * np.sqrt(np.maximum(*terms.factors[:2]))[group]
+        )
+        for layout in design.layouts:
+            logs, covariance = np.log(value[layout.readings]), design.blocks(products, layout)
             first, second = self.question.pairs(layout)
-            all_both, all_shared = (self.design.blocks(counts, layout) for counts in products)
-            is_paired = _all_paired(all_shared)
-            for chosen, paired in ((is_paired, True), (~is_paired, False)):
-                if not chosen.any():
-                    continue
-                both, share = all_both[chosen], self.found.estimate[layout.readings[chosen]]
-                successes, size = np.diagonal(both, 0, 1, 2), np.diagonal(all_shared[chosen], 0, 1, 2)
-                counts: Paired | Independent
-                if paired:
-                    alone = [successes[:, side] - both[:, first, second] for side in (first, second)]
-                    counts, name = Paired(alone[0], alone[1], size[:, first]), "tango"
-                    if_equal = ratio(both, size[:, :1, None] ** 2)
-                else:
-                    counts = Independent(share[:, first], size[:, first], share[:, second], size[:, second])
-                    name, pooled = "score", ratio(successes.sum(axis=1), size.sum(axis=1))[:, None]
-                    if_equal = np.where(np.eye(size.shape[1]) > 0, ratio(pooled * (1 - pooled), size)[:, None], 0.0)
-                each, overall = self._score_test(counts, exact), wald_test(share, if_equal)
-                if exact and len(layout.modalities) == 2 and len(first):
-                    overall = {"p_value": each["p_value"]}
-                self._add_tests(layout, chosen, "exact" if exact else name, each, overall)
-
-    def _score_test(self, counts: Paired | Independent, exact: bool) -> dict[str, Any]:
-        low, high = score_limits(counts, self.settings.z)
-        # When every case differs the same way, the usual standard error is 0 but the score test is sound.
-        unanimous = np.abs(counts.estimate) == 1
-        se = np.where(unanimous, np.nan, counts.se)
-        statistic = np.where(se == 0, np.nan, counts.score(0.0))
-        test = {"df": np.inf, "statistic": statistic, "p_value": 2 * upper_tail(np.abs(statistic), np.inf)}
-        if exact:
-            test = {"p_value": np.where(se == 0, np.nan, counts.exact_p_value())}
-        beyond_margin = counts.score(float(np.clip(self.table.null_difference, -1, 1)))
-        numbers = {"estimate": counts.estimate, "se": se, "ci_low": low, "ci_high": high}
-        return numbers | test | {"p_noninferior": self.table.p_noninferior(beyond_margin, np.inf)}
+            se = _se_of_differences(logs, covariance, first, second)
+            each = t_test(logs[:, first] - logs[:, second], se, np.inf, self.settings)
+            each |= {name: np.exp(each[name]) for name in ("estimate", "ci_low", "ci_high")}
+            self._add_tests(layout, slice(None), "log", each, wald_test(logs, covariance))
 
     def _bootstrap(self) -> None:
         place = {int(study): (layout, [i]) for layout in self.design.layouts for i, study in enumerate(layout.studies)}
+        intervals = np.full((3, len(self.design.study)), np.nan)
         for readings, draws in self.found.resamples():
             layout, chosen = place[int(self.design.study[readings[0]])]
             estimate, (first, second) = self.found.finite[readings], self.question.pairs(layout)
-            own = np.array([summarise(column, self.settings) for column in draws.T]).T
+            own = intervals[:, readings] = np.array([summarise(column, self.settings) for column in draws.T]).T
             self._add_modalities(layout, layout.studies[chosen], "bootstrap", list(own))
             with np.errstate(invalid="ignore"):  # two infinite ratios have no difference
                 gaps = draws[:, first] - draws[:, second]
@@ -183,6 +150,7 @@ class _Comparison:
             if len(readings) == 2 and len(first):
                 overall = {"statistic": each["statistic"] ** 2, "p_value": each["p_value"]}
             self._add_tests(layout, chosen, "bootstrap", each, overall)
+        warn_of_limits(self.design.data.groups, self.measure, "bootstrap", Interval(*intervals))
 
     def _percentile_test(self, estimate: Array, draws: Array, scale: Array) -> dict[str, Any]:
         """Take p values from the same percentiles as the limits, so that the two never disagree."""
@@ -212,9 +180,6 @@ class _Comparison:
         }
 
 
-def _all_paired(shared: Array) -> Array:
-    return (shared == shared[:, :1, :1]).all(axis=(1, 2))
-
-
-def _none_paired(shared: Array) -> Array:
-    return (shared * (1 - np.eye(shared.shape[1])) == 0).all(axis=(1, 2))
+def _se_of_differences(estimate: Array, covariance: Array, first: Array, second: Array) -> Array:
+    both = covariance[:, first, first] + covariance[:, second, second]
+    return standard_error(both - 2 * covariance[:, first, second], both, estimate[:, first])

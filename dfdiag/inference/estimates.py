@@ -21,7 +21,7 @@ from dfdiag.schema.errors import InputError, check_choice, listing, warn
 from dfdiag.schema.groups import as_column, as_counts
 from dfdiag.schema.ratings import FRACTIONAL_WEIGHTS
 
-METHODS = ("auto", "wilson", "exact", "log", "probit", "delong", "bootstrap")
+METHODS = ("auto", "wilson", "exact", "log", "probit", "delong", "logit", "bootstrap")
 
 
 def choose_methods(

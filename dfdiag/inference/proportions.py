@@ -1,20 +1,36 @@
 """Score tests and intervals for a difference of two proportions, paired or independent."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from dfdiag.inference.influence import inflation
 from dfdiag.inference.logit import bisect
+from dfdiag.inference.verdicts import standard_error
 from dfdiag.kernels.arrays import Array, ratio, root
+
+
+class Clusters(NamedTuple):
+    """Sums over cases of d², d·n and n², where a case's n paired rows gain d more than they lose."""
+
+    gain_squares: Array
+    products: Array
+    size_squares: Array
+    n_cases: Array
+
+    def squares_about(self, difference: Array | float) -> Array:
+        return self.gain_squares - 2 * difference * self.products + difference**2 * self.size_squares
 
 
 @dataclass(frozen=True)
 class Paired:
-    """Of `size` cases, `gained` succeed in the first modality alone and `lost` in the second alone."""
+    """Of `size` rows, `gained` succeed in the first modality alone and `lost` in the second alone."""
 
     gained: Array
     lost: Array
     size: Array
+    clusters: Clusters | None = None
 
     @property
     def estimate(self) -> Array:
@@ -22,7 +38,12 @@ class Paired:
 
     @property
     def se(self) -> Array:
-        return root(ratio(ratio(self.gained + self.lost, self.size) - self.estimate**2, self.size))
+        by_row = root(ratio(ratio(self.gained + self.lost, self.size) - self.estimate**2, self.size))
+        if (clusters := self.clusters) is None:
+            return by_row
+        squares = inflation(clusters.n_cases) * clusters.squares_about(self.estimate)
+        by_case = ratio(standard_error(squares, clusters.gain_squares, 0.0), self.size)
+        return np.where(clusters.n_cases < self.size, by_case, by_row)
 
     def score(self, difference: Array | float) -> Array:
         """Tango's 1998 statistic. At a difference of 0 it is McNemar's, without correction."""
@@ -30,7 +51,14 @@ class Paired:
         linear = (2 * size - gained + lost) * difference - gained - lost
         # The likeliest share of lost cases, given the difference, solves a quadratic.
         share = ratio(root(linear * linear + 8 * size * lost * difference * (1 - difference)) - linear, 4 * size)
-        return ratio(gained - lost - size * difference, root(size * (2 * share + difference * (1 - difference))))
+        variance = size * (2 * share + difference * (1 - difference))
+        if self.clusters is not None:
+            # The design effect: how much more the cases spread about this difference than independent rows would.
+            by_row = gained * (1 - difference) ** 2 + lost * (1 + difference) ** 2
+            by_row = by_row + (size - gained - lost) * difference**2
+            effect = ratio(self.clusters.squares_about(difference), by_row)
+            variance = variance * np.where((by_row > 0) & (self.clusters.n_cases < size), np.maximum(effect, 1), 1)
+        return ratio(gained - lost - size * difference, root(variance))
 
     def exact_p_value(self) -> Array:
         """The binomial test of the discordant cases."""

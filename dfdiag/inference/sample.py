@@ -77,9 +77,15 @@ class Sample:
         some, other = self.has(self.positive), self.has(~self.positive)
         return disjoint_pairs(*map(self.by_group, (some, other, some | other)))
 
-    def cells(self) -> Cells:
-        """Count each entry's own 2x2 table, where the scores are calls."""
+    def item_cells(self) -> Cells:
+        """Flag each item's cell of the 2x2 table, where the scores are calls."""
         called, positive = self.tally.score[self.slot], self.positive
-        return Cells(
-            *map(self.by_case, (called & positive, called & ~positive, ~called & ~positive, ~called & positive))
-        )
+        return Cells(called & positive, called & ~positive, ~called & ~positive, ~called & positive)
+
+    def cells(self) -> Cells:
+        """Count each entry's own 2x2 table."""
+        return Cells(*map(self.by_case, self.item_cells()))
+
+    def clustered(self, rows_of_case: Array) -> Array:
+        """Flag the groups in which some case has several of these rows."""
+        return any_at(self.roster.group[rows_of_case > 1], self.tally.n_groups)

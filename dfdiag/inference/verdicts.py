@@ -10,13 +10,14 @@ import polars as pl
 from dfdiag.inference.design import Design, Layout
 from dfdiag.inference.logit import Mover
 from dfdiag.inference.settings import Settings
-from dfdiag.kernels.arrays import Array, any_at, ratio, root
+from dfdiag.kernels.arrays import Array, any_at, ratio, root, varies_within
 from dfdiag.metrics.measures import Measure, Rows
 from dfdiag.schema import labels
 from dfdiag.schema.errors import InputError, check_number
 
-KINDS = ("modality", "difference", "global")
+KINDS = ("modality", "difference", "ratio", "global")
 NUMBERS = ("estimate", "se", "df", "statistic", "p_value", "ci_low", "ci_high")
+Columns = dict[str, Array]
 
 
 def upper_tail(statistic: Array, df: Any) -> Array:
@@ -33,6 +34,29 @@ def f_test(statistic: Array, df_between: Any, df: Any) -> dict[str, Any]:
     statistic = np.where(np.isfinite(statistic), statistic, np.nan)
     p_value = np.where(np.isinf(df), chdtrc(df_between, statistic * df_between), fdtrc(df_between, df, statistic))
     return {"df": df, "statistic": statistic, "p_value": p_value}
+
+
+def _differences(covariance: Array) -> Array:
+    """Turn the readings' covariance into that of each one less the last."""
+    return covariance[:, :-1, :-1] - covariance[:, :-1, -1:] - covariance[:, -1:, :-1] + covariance[:, -1:, -1:]
+
+
+def wald_test(estimate: Array, covariance: Array) -> Columns:
+    """Test that all of each study's estimates are equal."""
+    contrast, spread = estimate[:, :-1] - estimate[:, -1:], _differences(covariance)
+    known = np.isfinite(contrast).all(axis=1) & np.isfinite(spread).all(axis=(1, 2))
+    values, vectors = np.linalg.eigh(np.where(known[:, None, None], spread, 0.0))
+    along = np.einsum("sij,si->sj", vectors, np.where(known[:, None], contrast, 0.0))
+    # Modalities that agree on every case span fewer directions, and leave fewer degrees of freedom.
+    varies = values > 1e-12 * np.abs(covariance).max(axis=(1, 2))[:, None]
+    rank = np.where(known & (varies | (np.abs(along) < 1e-12)).all(axis=1), varies.sum(axis=1), 0)
+    chi_squared = np.where(varies, ratio(along * along, values), 0.0).sum(axis=1)
+    return f_test(ratio(chi_squared, rank)[:, None], rank[:, None], np.inf)
+
+
+def z_test(statistic: Array) -> Columns:
+    df = np.full(statistic.shape, np.inf)
+    return {"df": df, "statistic": statistic, "p_value": 2 * upper_tail(np.abs(statistic), df)}
 
 
 def t_interval(estimate: Array, se: Array, df: Any, settings: Settings) -> dict[str, Any]:
@@ -121,7 +145,7 @@ class TestTable:
         beyond_margin = ratio(estimate - self.null_difference, se)
         return t_test(estimate, se, df, self.settings) | {"p_noninferior": self.p_noninferior(beyond_margin, df)}
 
-    def mover_difference(self, difference: Mover) -> dict[str, Array]:
+    def mover_difference(self, difference: Mover) -> Columns:
         """Give the limits and p values that replace those of `t_difference`."""
         tail, null = self.settings.tail, self.null_difference
         low, high = difference.limits(tail)
@@ -145,12 +169,13 @@ class TestTable:
             found |= {name: np.full(len(order), np.nan) for name in (*NUMBERS[1:], "p_noninferior")}
         kind = np.array(KINDS)[found["kind"]]
         studies = self.design.studies
-        no_spread = (found["se"] == 0) & np.isnan(found["p_value"]) & (kind == "difference")
+        no_spread = (found["se"] == 0) & np.isnan(found["p_value"]) & np.isin(kind, ("difference", "ratio"))
         studies.warn(
             any_at(found["study"][no_spread], studies.count),
             f"a difference in {self.measure.metric.name} has a standard error of 0, as when no case is discordant. "
             "That is no evidence either way, so it gets no verdict.",
         )
+        self._warn_of_unequal_ends(any_at(found["study"][kind == "difference"], studies.count))
         columns = {
             "kind": kind,
             "modality": labels.take(modalities, found["modality"]),
@@ -164,3 +189,12 @@ class TestTable:
             columns["p_noninferior"] = p_value
             columns["noninferior"] = labels.only(pl.Series(p_value <= self.settings.tail), ~np.isnan(p_value))
         return Rows(self.measure, found["study"], columns)
+
+    def _warn_of_unequal_ends(self, tested: Array) -> None:
+        design, metric = self.design, self.measure.metric
+        if metric.ends_at is not None:
+            design.studies.warn(
+                tested & varies_within(design.study, metric.ends_at(design.data), design.studies.count),
+                f"the readings end at different rates of false marks, and {metric.name} grows with that rate, so its "
+                "test favours whichever marks more. Pass metric='wafroc', or metric='cpm' with rates= that all reach.",
+            )

@@ -82,7 +82,7 @@ def _odds_ratio(cells: Cells) -> LogRatio:
 
 def _ratio_metric(name: str, log_ratio: Callable[[Cells], LogRatio], **traits: Any) -> Metric:
     closed = _log_method(log_ratio, lambda value, options: (value, value))
-    return table_metric(name, lambda cells: log_ratio(cells)[0], **closed, **traits)
+    return table_metric(name, lambda cells: log_ratio(cells)[0], is_ratio=True, **closed, **traits)
 
 
 def _log_method(log_ratio: Any, from_ratio: Callable[[Array, Options], tuple[Array, Array]]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dfdiag.findings.items import afroc_items, froc_items, froc_trace, highest_rating_items
-from dfdiag.kernels.arrays import Array, ratio
+from dfdiag.kernels.arrays import Array, ratio, sum_by
 from dfdiag.kernels.tally import Items, Tally
 from dfdiag.metrics.at_threshold import proportion, table_metric
 from dfdiag.metrics.registry import Cells, Metric, Options, register, register_area
@@ -28,6 +28,11 @@ def _lesions_and_cases(tally: Tally) -> tuple[Array, Array]:
 def _cpm(tally: Tally, options: Options) -> Array:
     trace = froc_trace(tally)
     return np.mean([trace.height(rate) for rate in options.get("rates", CPM_RATES)], axis=0)
+
+
+def _false_marks_per_case(findings: Findings) -> Array:
+    group, count = findings.roster.group, findings.groups.count
+    return ratio(sum_by(group[findings.false_owner], None, count), sum_by(group, None, count))
 
 
 def _froc_metric(name: str, value: Callable[[Tally, Options], Array], **traits: Any) -> Metric:
@@ -54,7 +59,7 @@ register_area("wafroc", "findings", _afroc(weighted=True, all_cases=False))
 register_area("afroc1", "findings", _afroc(weighted=False, all_cases=True))
 register_area("wafroc1", "findings", _afroc(weighted=True, all_cases=True))
 register_area("highest_rating_auc", "findings", lambda findings, options: highest_rating_items(findings))
-register(_froc_metric("froc_area", lambda tally, options: froc_trace(tally).area()))
+register(_froc_metric("froc_area", lambda tally, options: froc_trace(tally).area(), ends_at=_false_marks_per_case))
 register(proportion("lesion_sensitivity", "tp", "tp fn", stratum="diseased", **_at_threshold(all_cases=True)))
 register(table_metric("fp_per_case", _per_case, lower_is_better=True, **_at_threshold(all_cases=True)))
 register(

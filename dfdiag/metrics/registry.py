@@ -70,6 +70,8 @@ class Metric:
     auto: str = "bootstrap"
     # Whether the metric is the share of pairs in which the positive wins.
     is_area: bool = False
+    # Whether the metric is its `log_ratio`, so that two of them can be compared as a ratio.
+    is_ratio: bool = False
     # The metric as a function of the 2x2 table; for a proportion, the cells above and below the line.
     of_cells: Callable[[Cells, Options], Array] | None = None
     share: tuple[str, str] | None = None
@@ -84,6 +86,8 @@ class Metric:
     near: Callable[[Tally, Options], Callable[[Tally], Array]] | None = None
     # Count the positives and negatives that the metric rests on, if they are not simply its items.
     sizes: Callable[[Tally], tuple[Array, Array]] | None = None
+    # For an area that stops where the curve does: each group's last rate of false marks.
+    ends_at: Callable[[Any], Array] | None = None
     undefined: str = "a class is absent or weighs nothing"
 
     def suits(self, kind: str) -> bool:
@@ -112,4 +116,5 @@ def register_area(
     def value(tally: Tally, options: Options) -> Array:
         return placements.area(tally, tie_credit(options))
 
-    register(Metric(name, kind, items, value, ("ties", *takes), intervals=("delong",), auto=auto, is_area=True))
+    intervals = ("delong", "logit")
+    register(Metric(name, kind, items, value, ("ties", *takes), intervals=intervals, auto=auto, is_area=True))

@@ -39,7 +39,7 @@ def test_the_average_curve_of_tony_has_the_mean_area(angle, matched):
 
 
 def test_vandykes_areas(study, backend):
-    found = backend(study("vandyke/ratings")).diag.auc(score="rating")
+    found = backend(study("vandyke/ratings")).diag.auc(score="rating", interval="logit")
     agrees(found, study("vandyke/metrics"), [*READING, "metric"], ["estimate"])
 
 
