@@ -19,6 +19,7 @@ DEMO = Path(__file__).parents[1] / "examples" / "reader_study.py"
 TITLES = ["FROC by reader", "AFROC by reader", "Average AFROC per modality"]
 MARKUP = "</script><img src=x onerror=\"document.title='run'\">"
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+pytestmark = pytest.mark.filterwarnings("ignore:.*(two readers are taken as random|reaches 0 or 1)")
 
 
 @pytest.fixture

@@ -18,6 +18,8 @@ STUDY = dfdiag.simulate.ratings(3, 12, 10, auc=(0.7, 0.8), levels=6, seed=3).wit
 )
 MARKS, TRUTH = dfdiag.simulate.marks(2, 7, 7, levels=5, seed=2)
 COVARIANCES = ["var", "cov1", "cov2", "cov3"]
+TWO_READERS = pytest.mark.filterwarnings("ignore:.*two readers are taken as random")
+AT_A_BOUND = pytest.mark.filterwarnings("ignore:.*reaches 0 or 1")
 
 
 def by_deleting(data, cases, **options):
@@ -111,6 +113,8 @@ def test_dbm_is_the_analysis_of_pseudovalues():
     )
 
 
+@TWO_READERS
+@AT_A_BOUND
 @pytest.mark.parametrize("counts", [(3, 3), (3, 2)])
 def test_readers_nested_in_modalities_extend_the_two_sample_t_test(counts, backend):
     nested = STUDY.filter(pl.col("reader") <= pl.col("modality").replace_strict({"A": counts[0], "B": counts[1]}))
@@ -131,6 +135,8 @@ def test_one_modality_alone_has_a_mean_and_no_test(backend):
     assert only(backend(STUDY.filter(modality="A").drop("modality")).diag.mrmc()) == expected | {"modality": None}
 
 
+@TWO_READERS
+@AT_A_BOUND
 def test_studies_subgroups_weights_and_row_order(backend):
     studies = pl.concat(
         dfdiag.simulate.ratings(2 + seed % 2, 9, 9, seed=seed).with_columns(study=seed) for seed in range(4)
@@ -195,6 +201,8 @@ def test_a_reading_with_one_class_makes_its_tests_null():
     assert found["ci_low"].is_null().to_list() == [False, True, True, True]
 
 
+@TWO_READERS
+@AT_A_BOUND
 def test_standalone_is_the_one_modality_analysis_of_differences(backend):
     panel = STUDY.filter(modality="A")
     found = plain(backend(panel).diag.standalone(algorithm=1, margin=0.5))
@@ -252,6 +260,7 @@ def test_a_plan_of_the_pilots_own_size_has_the_pilots_error_term_when_cov2_is_be
     assert pilot.diag.sample_size(effect=0.05, n_readers=5)["n_cases"].item() == 539
 
 
+@TWO_READERS
 @pytest.mark.parametrize(
     ("verb", "options"),
     [

@@ -10,6 +10,8 @@ from dfdiag.inference.anova import Effects
 from dfdiag.inference.settings import Settings
 from dfdiag.inference.verdicts import Question
 
+Limits = Literal["t", "logit"]
+
 
 class ReaderStudyVerbs(Verbs[Frame]):
     def mrmc(
@@ -24,6 +26,8 @@ class ReaderStudyVerbs(Verbs[Frame]):
         cases: Effect = "random",
         covariance: Covariance = "jackknife",
         method: Literal["or", "dbm"] = "or",
+        pooled: bool = True,
+        limits: Limits = "t",
         threshold: Any = None,
         prevalence: Numbers | None = None,
         ties: Ties | None = None,
@@ -65,6 +69,11 @@ class ReaderStudyVerbs(Verbs[Frame]):
             How the covariance over cases is estimated. DeLong's is for areas only.
         method : {"or", "dbm"}
             Obuchowski-Rockette with Hillis's degrees of freedom, or Dorfman-Berbaum-Metz on pseudovalues.
+        pooled : bool
+            Whether every difference has the error term of all the modalities, or that of its own two.
+        limits : {"t", "logit"}
+            Symmetric limits, or limits that stay within 0 and 1, for a metric that does. With those, a difference
+            takes its limits and p values from MOVER.
 
         Returns
         -------
@@ -78,8 +87,8 @@ class ReaderStudyVerbs(Verbs[Frame]):
         """
         table, settings = self._table(), Settings.among(locals())
         design, measures = reading.design_and_measures(table, locals())
-        question, effects = Question.ask(design, reference, margin), Effects.choose(readers, cases, method)
-        return table.restore(mrmc.mrmc(design, measures, question, effects, covariance, settings))
+        analysis = mrmc.Analysis(Effects.choose(readers, cases, method), covariance, limits, settings)
+        return table.restore(mrmc.mrmc(design, measures, Question.ask(design, reference, margin), analysis, pooled))
 
     def standalone(
         self,
@@ -92,6 +101,7 @@ class ReaderStudyVerbs(Verbs[Frame]):
         readers: Effect = "random",
         cases: Effect = "random",
         covariance: Covariance = "jackknife",
+        limits: Limits = "t",
         threshold: Any = None,
         prevalence: Numbers | None = None,
         ties: Ties | None = None,
@@ -126,7 +136,7 @@ class ReaderStudyVerbs(Verbs[Frame]):
             Its value in the reader column.
         margin : float, optional
             Also test that the algorithm is worse than the readers by less than this.
-        metric, readers, cases, covariance : optional
+        metric, readers, cases, covariance, limits : optional
             As in `mrmc`.
 
         Returns
@@ -142,8 +152,8 @@ class ReaderStudyVerbs(Verbs[Frame]):
         """
         table, settings = self._table(), Settings.among(locals())
         design, measures = reading.design_and_measures(table, locals())
-        effects = Effects.choose(readers, cases)
-        return table.restore(mrmc.standalone(design, measures, algorithm, margin, effects, covariance, settings))
+        analysis = mrmc.Analysis(Effects.choose(readers, cases), covariance, limits, settings)
+        return table.restore(mrmc.standalone(design, measures, algorithm, margin, analysis))
 
     def variance_components(
         self,

@@ -38,20 +38,38 @@ class ErrorTerm(NamedTuple):
     df: Array
 
 
+def by_kind(sums: Array) -> Array:
+    """Turn what `Pairs.sums` gives into the sums over four kinds of pair: those of var, cov1, cov2 and cov3."""
+    same = np.eye(sums.shape[1], dtype=bool)
+    own, others = sums[..., 1], sums[..., 0] - sums[..., 1]
+    return np.stack([pairs[:, where].sum(axis=1) for pairs in (own, others) for where in (same, ~same)])
+
+
 @dataclass(frozen=True)
 class Anova:
-    """A stack of studies: `theta` is studies by readings, and `covariance` studies by readings by readings."""
+    """A stack of studies: `theta` is studies by readings, and `sums` their covariances as `Pairs.sums` adds them up.
+
+    `crossed` says that the same readers read several modalities. The readings are then sorted by modality and reader.
+    """
 
     theta: Array
-    covariance: Array
+    sums: Array
     modality: Array
-    reader: Array
+    crossed: bool = False
 
-    def only(self, readings: Array) -> "Anova":
-        """Keep the readings of one modality."""
-        chosen = np.flatnonzero(readings)
-        covariance = self.covariance[:, chosen[:, None], chosen]
-        return Anova(self.theta[:, chosen], covariance, 0 * chosen, np.arange(len(chosen)))
+    def only(self, *modalities: int) -> "Anova":
+        """Keep the readings of some modalities."""
+        kept = np.sort(modalities)
+        chosen, sums = np.isin(self.modality, kept), self.sums[:, kept[:, None], kept]
+        modality = np.searchsorted(kept, self.modality[chosen])
+        return Anova(self.theta[:, chosen], sums, modality, self.crossed and len(kept) > 1)
+
+    def gaps(self) -> "Anova":
+        """Subtract each reading of the second modality from the first's only one."""
+        count, own = self.n_readers[1], self.modality == 0
+        alone, across = self.sums[:, 0, 0, :1], self.sums[:, 0, 1, :1]
+        sums = (count * alone - 2 * across) * [count, 1] + self.sums[:, 1, 1]
+        return Anova(self.theta[:, own] - self.theta[:, ~own], sums[:, None, None], np.zeros(count, dtype=np.int64))
 
     @cached_property
     def n_readers(self) -> Array:
@@ -62,41 +80,29 @@ class Anova:
     def n_modalities(self) -> int:
         return len(self.n_readers)
 
-    @property
-    def crossed(self) -> bool:
-        """Whether the same readers read several modalities."""
-        return len(np.unique(self.reader)) < len(self.reader)
-
-    def _means_by(self, level: Array) -> Array:
-        return np.stack([self.theta[:, level == i].mean(axis=1) for i in range(level.max() + 1)], axis=1)
-
     @cached_property
     def means(self) -> Array:
-        return self._means_by(self.modality)
-
-    def mean_covariance(self, *, same_modality: bool, same_reader: bool, default: float = 0.0) -> Array:
-        pairs = ((self.modality[:, None] == self.modality) == same_modality) & (
-            (self.reader[:, None] == self.reader) == same_reader
-        )
-        return self.covariance[:, pairs].mean(axis=1) if pairs.any() else np.full(len(self.theta), default)
+        return np.stack([self.theta[:, self.modality == i].mean(axis=1) for i in range(self.n_modalities)], axis=1)
 
     @cached_property
-    def var(self) -> Array:
-        return self.mean_covariance(same_modality=True, same_reader=True)
+    def _reader_effects(self) -> Array:
+        """Each crossed reader's mean, less the mean of all."""
+        means = self.theta.reshape(len(self.theta), self.n_modalities, -1).mean(axis=1)
+        return means - self.theta.mean(axis=1, keepdims=True)
 
     @cached_property
-    def cov1(self) -> Array:
-        """Same reader, other modality. A reader who keeps to one modality is as unlike it as any other reader."""
-        return self.mean_covariance(same_modality=False, same_reader=True) if self.crossed else self.cov3
+    def _n_pairs(self) -> Array:
+        own = self.n_readers * (np.eye(self.n_modalities, dtype=bool) | self.crossed)
+        return by_kind(np.stack([np.outer(self.n_readers, self.n_readers), own], axis=-1)[None])
 
     @cached_property
-    def between_readers(self) -> Array:
-        """cov2 - cov3, which is cov2 alone for one modality."""
-        return self.mean_covariance(same_modality=True, same_reader=False) - self.cov3
+    def covariances(self) -> Array:
+        """Give var, cov1, cov2 and cov3, as 0 where the design has no such pair.
 
-    @cached_property
-    def cov3(self) -> Array:
-        return self.mean_covariance(same_modality=False, same_reader=False)
+        A reader who keeps to one modality is as unlike another modality as any other reader, so cov1 is then cov3.
+        """
+        means = np.where(self._n_pairs > 0, ratio(by_kind(self.sums), self._n_pairs), 0.0)
+        return means if self.crossed else means[[0, 3, 2, 3]]
 
     @property
     def ms_modality(self) -> Array:
@@ -105,12 +111,12 @@ class Anova:
 
     @property
     def ms_reader(self) -> Array:
-        deviations = self._means_by(self.reader) - self.theta.mean(axis=1, keepdims=True)
-        return ratio(self.n_modalities * (deviations**2).sum(axis=1), deviations.shape[1] - 1)
+        effects = self._reader_effects
+        return ratio(self.n_modalities * (effects**2).sum(axis=1), effects.shape[1] - 1)
 
     @property
     def residual_df(self) -> int:
-        within_modalities = len(self.reader) - self.n_modalities
+        within_modalities = len(self.modality) - self.n_modalities
         return within_modalities - (int(self.n_readers[0]) - 1 if self.crossed else 0)
 
     @cached_property
@@ -118,7 +124,7 @@ class Anova:
         """MS(TR) for crossed readers. Otherwise the mean square of readers within modalities."""
         residual = self.theta - self.means[:, self.modality]
         if self.crossed:
-            residual = residual - self._means_by(self.reader)[:, self.reader] + self.theta.mean(axis=1, keepdims=True)
+            residual = residual - np.tile(self._reader_effects, self.n_modalities)
         return ratio((residual**2).sum(axis=1), self.residual_df)
 
     @property
@@ -129,7 +135,8 @@ class Anova:
 
     def error(self, effects: Effects, n_cases: Array, n_readers: Array) -> ErrorTerm:
         """Give D for means over this many readers: studies by entries of `n_readers`."""
-        ms, between = self.ms_residual[:, None], self.between_readers[:, None]
+        var, cov1, cov2, cov3 = self.covariances[..., None]
+        ms, between = self.ms_residual[:, None], cov2 - cov3
         if not effects.random_cases:
             value, df = ms + 0 * n_readers, np.array(float(self.residual_df))
         elif effects.random_readers:
@@ -137,12 +144,12 @@ class Anova:
             df = satterthwaite(self.residual_df, value, ms)
         elif effects.dbm:
             # The mean square of the pseudovalues is never negative, so it needs no truncation.
-            value = (self.var - self.cov1)[:, None] + (n_readers - 1) * between
+            value = var - cov1 + (n_readers - 1) * between
             df = max(self.n_modalities - 1, 1) * (n_cases[:, None] - 1.0)
         else:
-            value, df = (self.var - self.cov1)[:, None] + (n_readers - 1) * np.maximum(between, 0), np.array(np.inf)
+            value, df = var - cov1 + (n_readers - 1) * np.maximum(between, 0), np.array(np.inf)
         scale = np.abs(self.theta).max(axis=1, keepdims=True)
-        value = standard_error(value, self.var[:, None], scale) ** 2
+        value = standard_error(value, var, scale) ** 2
         return ErrorTerm(value, np.where(value > 0, df, np.nan))
 
     def mean_error(self, effects: Effects, n_cases: Array) -> tuple[Array, Array]:
@@ -150,14 +157,10 @@ class Anova:
         term = self.error(effects, n_cases, self.n_readers)
         return np.sqrt(term.value / self.n_readers), term.df
 
-    def components(self) -> dict[str, Array]:
-        """Estimate the variance components without truncating any. Those that the design cannot show are NaN."""
-        unknown = np.full(len(self.theta), np.nan)
-        cov2 = self.mean_covariance(same_modality=True, same_reader=False, default=np.nan)
-        cov3 = self.mean_covariance(same_modality=False, same_reader=False, default=np.nan)
-        cov1, reader, interaction = unknown, self.ms_residual - self.var + cov2, unknown
+    def components(self) -> Array:
+        """Estimate the `COMPONENTS` without truncating any. Those that the design cannot show are NaN."""
+        var, cov1, cov2, cov3 = np.where(self._n_pairs > 0, self.covariances, np.nan)
+        reader, interaction = self.ms_residual - var + cov2, self.ms_residual - var + cov1 + cov2 - cov3
         if self.crossed:
-            count, cov1 = self.n_modalities, self.cov1
-            interaction = self.ms_residual - self.var + cov1 + cov2 - cov3
-            reader = (self.ms_reader - self.ms_residual) / count - cov1 + cov3
-        return dict(zip(COMPONENTS, (self.var, cov1, cov2, cov3, reader, interaction), strict=True))
+            reader = (self.ms_reader - self.ms_residual) / self.n_modalities - cov1 + cov3
+        return np.stack([var, cov1, cov2, cov3, reader, interaction])

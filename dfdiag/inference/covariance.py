@@ -1,6 +1,7 @@
-"""The covariance over cases of every two readings of a study, in the shape of `Design.products`."""
+"""The covariance over cases of every two readings of a study: by the jackknife, DeLong or the bootstrap."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -8,10 +9,11 @@ from dfdiag.inference.design import Design
 from dfdiag.inference.estimates import warn_of_undefined
 from dfdiag.inference.influence import delong_terms, jackknife_shifts
 from dfdiag.inference.intervals import lone_case, warn_of_undefined_resamples
+from dfdiag.inference.pairs import Deviations
 from dfdiag.inference.resampling import Reweighter
 from dfdiag.inference.sample import Sample
 from dfdiag.inference.settings import Settings
-from dfdiag.kernels.arrays import Array, ratio
+from dfdiag.kernels.arrays import Array, ratio, root
 from dfdiag.metrics.measures import Measure
 from dfdiag.schema.errors import InputError, check_choice
 
@@ -34,45 +36,64 @@ class Evaluation:
         """The estimates, with NaN for an infinite ratio, which has no variance."""
         return np.where(np.isfinite(self.estimate), self.estimate, np.nan)
 
-    def n_cases_that_count(self) -> Array:
-        """Count each study's cases: for a sensitivity only the diseased, for a specificity only the normal."""
+    @cached_property
+    def counts(self) -> Array:
+        """Flag the roster entries that count: for a sensitivity only the diseased, for a specificity the normal."""
         stratum, sample = self.measure.metric.stratum, self.sample
         if stratum is None:
-            return self.design.n_cases()
-        return self.design.n_cases(sample.has(sample.positive == (stratum == "diseased")))
+            return np.ones(sample.size, dtype=bool)
+        return sample.has(sample.positive == (stratum == "diseased"))
+
+    @cached_property
+    def n_cases_that_count(self) -> Array:
+        return self.design.n_cases(self.counts if self.measure.metric.stratum else None)
 
     def covariance(self, method: str) -> Array:
+        """Give the covariance of every two readings, in the shape of `Design.products`."""
+        return self.deviations(method).products(self.design)
+
+    def deviations(self, method: str) -> Deviations:
         check_choice("covariance", method, COVARIANCES)
         metric = self.measure.metric
         if not self.design.data.whole:
-            return self.design.blank_products() + np.nan
+            return Deviations.constant(self.design, np.nan)
         if method == "delong" and not metric.is_area:
             raise InputError(f"DeLong's covariance is for areas, not {metric.name!r}. Pass covariance='jackknife'.")
         found = {"jackknife": self._jackknife, "delong": self._delong, "bootstrap": self._bootstrap}[method]()
-        found = np.where(self.design.shared_cases > 0, found, 0.0)
-        unknown = np.isnan(self.design.diagonal(found))
         self.design.data.groups.warn(
-            unknown & np.isfinite(self.estimate),
+            np.isnan(found.by_reading[0]).any(axis=1) & np.isfinite(self.estimate),
             f"{metric.name} has no variance, so the tests that need it are null. Without some one case it is infinite, "
             f"or undefined because {metric.undefined}.",
         )
         return found
 
-    def _jackknife(self) -> Array:
+    def part(self, whole: Deviations, method: str, cases: Array) -> Deviations:
+        """Prepare a covariance to be summed over some cases only. The bootstrap's cannot be split so."""
+        if method != "jackknife" or not whole.by_case:
+            return whole
         design = self.design
-        shifts = jackknife_shifts(self.sample, self.measure, self.finite, self.settings)
-        sums, n_cases = self.sample.by_group(shifts), self.n_cases_that_count()[design.study, None]
-        centred = design.products(shifts) - ratio(sums[:, None] * design.peers(sums), n_cases)
-        return centred * ratio(n_cases - 1, n_cases)
+        shifts, chosen = whole.by_case[0][0], cases[design.case]
+        mean, own = whole.by_reading[0][:, 0], self.sample.by_group(shifts * chosen)
+        # A case that a reading lacks shifts it by 0, which also deviates from the mean shift.
+        size = design.n_cases(self.counts & chosen)[design.study]
+        return Deviations(whole.by_case, (np.column_stack([mean, own]), np.column_stack([size * mean - own, -mean])))
 
-    def _delong(self) -> Array:
+    def _jackknife(self) -> Deviations:
+        n_cases = self.n_cases_that_count[self.design.study]
+        shifts = jackknife_shifts(self.sample, self.measure, self.finite, self.settings)
+        shifts = shifts * self.sample.spread(root(ratio(n_cases - 1, n_cases)))
+        sums = self.sample.by_group(shifts)
+        return Deviations([(shifts, shifts)], (ratio(sums, n_cases)[:, None], -sums[:, None]))
+
+    def _delong(self) -> Deviations:
         design, terms = self.design, delong_terms(self.sample, self.measure)
         a, b = terms.as_positive, terms.as_negative
-        first, second, either = (np.sqrt(factor[:, None] * design.peers(factor)) for factor in terms.factors)
-        own = first * design.products(a) + second * design.products(b)
-        if not (design.cases_with(a != 0) & design.cases_with(b != 0)).any():
-            return own
-        return own + either * (design.products(a, b) + design.products(b, a))
+        first, second, either = (self.sample.spread(np.sqrt(factor)) for factor in terms.factors)
+        by_case = [(first * a,) * 2, (second * b,) * 2]
+        if (design.cases_with(a != 0) & design.cases_with(b != 0)).any():
+            by_case += [(either * a, either * b), (either * b, either * a)]
+        unknown = 0 * (self.estimate + sum(terms.factors))[:, None]
+        return Deviations(by_case, (unknown, unknown))
 
     def resamples(self) -> Iterator[tuple[Array, Array]]:
         """Yield each study's readings, and their estimates in each resample of its cases."""
@@ -88,18 +109,29 @@ class Evaluation:
                 yield readings, np.where(unusable[readings], np.nan, draws)
         warn_of_undefined_resamples(design.data.groups, gaps & ~unusable, self.measure)
 
-    def _bootstrap(self) -> Array:
-        found = self.design.blank_products()
+    def _bootstrap(self) -> Deviations:
+        width = min(int(np.bincount(self.design.study).max(initial=1)), self.settings.resamples)
+        found = np.zeros((len(self.estimate), width))
         for readings, draws in self.resamples():
-            found[readings, : len(readings)] = covariance_of_draws(draws)
-        return found
+            usable, spread = _deviations_of_draws(draws)
+            # The triangular factor has the same products, in no more rows than there are readings.
+            spread = np.asarray(np.linalg.qr(spread, mode="r")) if len(spread) > width else spread
+            found[readings[usable], : len(spread)], found[readings[~usable]] = spread.T, np.nan
+        return Deviations([], (found, found))
+
+
+def _deviations_of_draws(draws: Array) -> tuple[Array, Array]:
+    """Flag the usable readings, and centre and scale the resamples in which all of those are defined."""
+    usable = np.asarray(~(np.isnan(draws).all(axis=0) | np.isinf(draws).any(axis=0)))
+    complete = draws[:, usable][~np.isnan(draws[:, usable]).any(axis=1)]
+    if len(complete) < 2:
+        return np.zeros_like(usable), np.empty((0, 0))
+    moved = complete - complete[0]
+    return usable, (moved - moved.mean(axis=0)) / np.sqrt(len(moved) - 1)
 
 
 def covariance_of_draws(draws: Array) -> Array:
-    """Use the resamples in which every usable reading is defined."""
-    usable = ~(np.isnan(draws).all(axis=0) | np.isinf(draws).any(axis=0))
-    complete = draws[:, usable][~np.isnan(draws[:, usable]).any(axis=1)]
+    usable, spread = _deviations_of_draws(draws)
     found = np.full((draws.shape[1],) * 2, np.nan)
-    if len(complete) > 1 and usable.any():
-        found[np.ix_(usable, usable)] = np.cov(complete - complete[0], rowvar=False)
+    found[np.ix_(usable, usable)] = spread.T @ spread
     return found

@@ -72,7 +72,7 @@ class Design:
         if isinstance(data, Ratings) and roster.copies is not None and data.whole:
             data.check_copies_agree(self.case[data.owner], n_cases)
             self.copies = value_at(self.case, roster.copies, n_cases)
-        self._entries = segments.from_owners(roster.group, len(study))
+        self.entries = segments.from_owners(roster.group, len(study))
 
     def _levels(self, name: str | None) -> tuple[Array, pl.Series]:
         count = self.data.groups.count
@@ -117,7 +117,7 @@ class Design:
             return result
         from scipy.sparse import csr_array
 
-        first, second = (csr_array((side, self.case, self._entries), shape=shape) for side in sides)
+        first, second = (csr_array((side, self.case, self.entries), shape=shape) for side in sides)
         found = (first @ second.T).tocoo()
         result[found.row, self._place[found.col]] = found.data
         return result
@@ -131,9 +131,6 @@ class Design:
         table[self.study, self._place] = values
         return table[self.study]
 
-    def diagonal(self, products: Array) -> Array:
-        return products[np.arange(len(products)), self._place]
-
     @staticmethod
     def blocks(products: Array, layout: Layout) -> Array:
         """Cut a layout's matrices out of `products`: studies by readings by readings."""
@@ -144,17 +141,31 @@ class Design:
         return self.products(np.ones(len(self.case)))
 
     @cached_property
+    def complete(self) -> Array:
+        """Flag the studies in which every reading has every case."""
+        n_cases = sum_by(self.study_of_case, None, self.studies.count)
+        return ~any_at(self.study[np.diff(self.entries) < n_cases[self.study]], self.studies.count)
+
+    @cached_property
+    def pattern(self) -> Array:
+        """Number the readings alike if they have the same cases, as a sum of 64 random bits for each case shows."""
+        bits = np.random.default_rng(0).integers(1 << 64, size=len(self.copies), dtype=np.uint64)
+        running = np.append(np.uint64(0), np.cumsum(bits[self.case]))
+        return np.unique(np.diff(running[self.entries]), return_inverse=True)[1]
+
+    @cached_property
     def block(self) -> Array:
         """Number the sets of readings that are linked by cases in common."""
-        if self.studies.count == 1 and self.shared_cases.all():
-            return np.zeros(len(self.study), dtype=np.int64)
-        from scipy.sparse import coo_array
+        if self.complete.all():
+            return self.study
+        from scipy.sparse import csr_array
         from scipy.sparse.csgraph import connected_components
 
-        reading, place = np.nonzero(self.shared_cases)
-        other = self._order[self._offsets[self.study[reading]] + place]
-        links = coo_array((np.ones(len(reading)), (reading, other)), shape=(len(self.study),) * 2)
-        return connected_components(links, directed=False)[1].astype(np.int64)
+        # The graph's nodes are the readings, and then the cases.
+        count, size = len(self.study), len(self.study) + len(self.copies)
+        offsets = np.pad(self.entries, (0, len(self.copies)), "edge")
+        links = csr_array((np.ones(len(self.case)), count + self.case.astype(np.int64), offsets), shape=(size, size))
+        return connected_components(links, directed=False)[1][:count].astype(np.int64)
 
     def n_cases(self, entries: Array | None = None) -> Array:
         """Count each study's cases, or only those that have one of the chosen roster entries."""
@@ -167,9 +178,13 @@ class Design:
     @cached_property
     def cases_by_modality(self) -> Array:
         """Count the cases of each modality in each study: studies by modalities."""
-        width = len(self.modalities)
-        _, case, modality = codes.combine(self.case, self.modality[self.roster.group], width)
-        cell = self.study_of_case[case] * width + modality
+        return self.cases_by(self.modality)
+
+    def cases_by(self, side: Array, entries: Array | slice = slice(None)) -> Array:
+        """Count the cases that have a chosen roster entry, by a code of its reading: studies by codes."""
+        width = int(side.max(initial=0)) + 1
+        _, case, code = codes.combine(self.case[entries], side[self.roster.group[entries]], width)
+        cell = self.study_of_case[case] * width + code
         return sum_by(cell, self.copies[case], self.studies.count * width).reshape(self.studies.count, width)
 
     def warn_of_gaps(self) -> None:
@@ -201,7 +216,8 @@ class Design:
 
     def describe_absences(self, layout: Layout) -> str:
         """Say which readers lack which modalities."""
-        read = layout.in_modality @ (layout.reader[:, None] == np.arange(len(layout.readers)))
+        read = np.zeros((len(layout.modalities), len(layout.readers)), dtype=bool)
+        read[layout.modality, layout.reader] = True
         modality, reader = np.nonzero(~read)
         who, what = self.readers.gather(layout.readers[reader]), self.modalities.gather(layout.modalities[modality])
         absent = listing((f"{one!r} lacks {other!r}" for one, other in zip(who, what, strict=True)), quote=False)

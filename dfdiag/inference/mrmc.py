@@ -1,17 +1,19 @@
 """Multi-reader multi-case tests: of modalities, and of an algorithm against readers."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from dfdiag.inference.anova import Anova, Effects
+from dfdiag.inference.anova import COMPONENTS, Anova, Effects
 from dfdiag.inference.covariance import COVARIANCES, Evaluation
 from dfdiag.inference.design import Design, Layout
+from dfdiag.inference.means import LIMITS, Mean, Means
+from dfdiag.inference.pairs import Deviations, Pairs
 from dfdiag.inference.settings import Settings
-from dfdiag.inference.verdicts import Question, TestTable, check_margin, f_test, t_interval
-from dfdiag.kernels.arrays import Array, any_at, ratio
+from dfdiag.inference.verdicts import Question, TestTable, check_margin, f_test
+from dfdiag.kernels.arrays import ratio
 from dfdiag.metrics.measures import Measure, Rows, assemble
 from dfdiag.schema import labels
 from dfdiag.schema.errors import InputError, check_choice
@@ -30,14 +32,16 @@ def checked_layouts(design: Design, random_readers: bool) -> list[Layout]:
         if random_readers and layout.in_modality.sum(axis=1).min() < 2:
             raise InputError(f"In {design.describe(layout)}, a modality {ONE_READER}")
     design.warn_of_gaps()
+    if random_readers:
+        warn_of_two_readers(design)
     return layouts
 
 
-def warn_of_two_readers(design: Design, algorithms: int = 0) -> None:
-    """Call this when readers are random. Some of each modality's readers may be `algorithms`, which do not count."""
+def warn_of_two_readers(design: Design, algorithm: int = -1) -> None:
+    """Call this when readers are random. The reader whose code is `algorithm` does not count."""
     two = np.zeros(design.studies.count, dtype=bool)
     for layout in design.layouts:
-        two[layout.studies] = np.bincount(layout.modality).min() - algorithms == 2
+        two[layout.studies] = (np.bincount(layout.modality[layout.readers[layout.reader] != algorithm]) == 2).any()
     design.studies.warn(
         two,
         "two readers are taken as random. Their one difference says too little of how readers vary, so a test at 5% "
@@ -45,60 +49,78 @@ def warn_of_two_readers(design: Design, algorithms: int = 0) -> None:
     )
 
 
-def analyses(
-    found: Evaluation, layouts: list[Layout], covariance: str, *, needed: bool = True
-) -> Iterator[tuple[Layout, Anova]]:
-    """Set up the model for each layout. With fixed cases the covariance is not `needed`."""
-    design = found.design
-    check_choice("covariance", covariance, COVARIANCES)
-    products = found.covariance(covariance) if needed else design.blank_products()
-    for layout in layouts:
-        yield (
-            layout,
-            Anova(found.finite[layout.readings], design.blocks(products, layout), layout.modality, layout.reader),
-        )
+def analyses(found: Evaluation, pairs: Pairs, deviations: Deviations) -> Iterator[tuple[Layout, Anova]]:
+    """Set up the model for each layout."""
+    sums = pairs.sums(deviations)
+    for layout in found.design.layouts:
+        side = pairs.side[layout.readings[0]]
+        width = side.max() + 1
+        crossed = len(layout.reader) > len(layout.readers)
+        yield layout, Anova(found.finite[layout.readings], sums[layout.studies, :width, :width], side, crossed)
 
 
-def _mean(table: TestTable, anova: Anova, effects: Effects, n_cases: Array, studies: Array) -> dict[str, Any]:
-    se, df = anova.mean_error(effects, n_cases)
-    table.design.studies.warn(
-        any_at(studies[se[:, 0] == 0], table.design.studies.count),
-        f"a mean {table.measure.metric.name} has a standard error of 0, so its interval is degenerate.",
-    )
-    return t_interval(anova.means, se, df, table.settings)
+@dataclass(frozen=True)
+class Analysis:
+    """The choices that `mrmc` and `standalone` share."""
+
+    effects: Effects
+    covariance: str
+    limits: str
+    settings: Settings
+
+    def __post_init__(self) -> None:
+        check_choice("covariance", self.covariance, COVARIANCES)
+        check_choice("limits", self.limits, LIMITS)
+
+    def start(self, pairs: Pairs, measure: Measure, margin: float | None) -> tuple[Means, list[tuple[Layout, Anova]]]:
+        design = pairs.design
+        found = Evaluation(design, measure, self.settings)
+        means = Means(found, pairs.side, TestTable(design, measure, self.settings, margin), self.limits)
+        deviations = found.deviations(self.covariance) if self.effects.random_cases else Deviations.constant(design, 0)
+        return means, list(analyses(found, pairs, deviations))
 
 
 def mrmc(
-    design: Design,
-    measures: Sequence[Measure],
-    question: Question,
-    effects: Effects,
-    covariance: str,
-    settings: Settings,
+    design: Design, measures: Sequence[Measure], question: Question, analysis: Analysis, pooled: bool
 ) -> pl.DataFrame:
-    layouts, method = checked_layouts(design, effects.random_readers), "dbm" if effects.dbm else "or"
+    check_choice("pooled", pooled, [True, False])
+    effects, method = analysis.effects, "dbm" if analysis.effects.dbm else "or"
+    layouts, pairs = checked_layouts(design, effects.random_readers), Pairs(design)
     if effects.dbm:
-        _check_dbm(design, layouts, covariance)
+        _check_dbm(design, layouts, analysis.covariance)
+    if pooled:
+        _warn_of_unlike_pairs(pairs)
     parts = []
     for measure in measures:
-        found, table = Evaluation(design, measure, settings), TestTable(design, measure, settings, question.margin)
-        for layout, anova in analyses(found, layouts, covariance, needed=effects.random_cases):
-            studies, counted = layout.studies, found.n_cases_that_count()[layout.studies]
-            for code, readings in zip(layout.modalities, layout.in_modality, strict=True):
-                sizes = {"n_readers": readings.sum(), "n_cases": design.cases_by_modality[studies, code, None]}
-                numbers = _mean(table, anova.only(readings), effects, counted, studies)
-                table.add(studies, "modality", method, numbers, modality=code, **sizes)
+        means, models = analysis.start(pairs, measure, question.margin)
+        table = means.table
+        for layout, anova in models:
+            studies, counted = layout.studies, means.found.n_cases_that_count[layout.studies]
+            each = [anova.only(i).mean_error(effects, counted) for i in range(anova.n_modalities)]
+            se, df = map(np.hstack, zip(*each, strict=True))
+            mean = Mean(studies, anova.means, se, np.zeros(anova.n_modalities, dtype=bool))
+            table.add(
+                studies,
+                "modality",
+                method,
+                means.interval(mean, df),
+                modality=layout.modalities,
+                n_readers=anova.n_readers,
+                n_cases=design.cases_by_modality[studies[:, None], layout.modalities],
+            )
             if anova.n_modalities == 1:
                 continue
             n_cases, (first, second) = design.n_cases()[studies, None], question.pairs(layout)
             n_readers = 2 / (1 / anova.n_readers[first] + 1 / anova.n_readers[second])
             error = anova.error(effects, counted, n_readers)
-            estimate = anova.means[:, first] - anova.means[:, second]
+            if not pooled:
+                for i, pair in enumerate(zip(first, second, strict=True)):
+                    error.value[:, [i]], error.df[:, [i]] = anova.only(*pair).error(effects, counted, n_readers[[i]])
             table.add(
                 studies,
                 "difference",
                 method,
-                table.t_difference(estimate, np.sqrt(2 * error.value / n_readers), error.df),
+                means.difference(mean, first, second, np.sqrt(2 * error.value / n_readers), error.df),
                 modality=layout.modalities[first],
                 versus=layout.modalities[second],
                 n_readers=anova.n_readers[first] + (0 if layout.crossed else anova.n_readers[second]),
@@ -107,8 +129,20 @@ def mrmc(
             error = anova.error(effects, counted, np.array([anova.typical_readers]))
             overall = f_test(ratio(anova.ms_modality[:, None], error.value), anova.n_modalities - 1, error.df)
             table.add(studies, "global", method, overall, n_readers=len(layout.readers), n_cases=n_cases)
-        parts.append(table.rows(design.modalities))
+        parts.append(means.rows(design.modalities))
     return assemble(design.data, design.studies, parts)
+
+
+def _warn_of_unlike_pairs(pairs: Pairs) -> None:
+    design = pairs.design
+    if pairs.n_sides < 3 or design.complete.all():
+        return
+    overlap = pairs.overlap[:, ~np.eye(pairs.n_sides, dtype=bool)]
+    design.studies.warn(
+        np.fmin.reduce(overlap, axis=1) < np.fmax.reduce(overlap, axis=1) / 2,
+        "only some of the modalities share their cases. The error term is pooled over all of them, so it is too small "
+        "for two with different cases, and too large for two with the same. Pass pooled=False.",
+    )
 
 
 def _check_dbm(design: Design, layouts: list[Layout], covariance: str) -> None:
@@ -116,46 +150,36 @@ def _check_dbm(design: Design, layouts: list[Layout], covariance: str) -> None:
         raise InputError(
             f"method='dbm' analyses jackknife pseudovalues. For covariance={covariance!r}, pass method='or'."
         )
-    for layout in layouts:
-        shared = design.blocks(design.shared_cases, layout)
-        if not layout.crossed or (shared != shared[:, :1, :1]).any():
-            raise InputError("method='dbm' needs every reader to read every case in every modality. Pass method='or'.")
+    if not (design.complete.all() and all(layout.crossed for layout in layouts)):
+        raise InputError("method='dbm' needs every reader to read every case in every modality. Pass method='or'.")
 
 
 def standalone(
-    design: Design,
-    measures: Sequence[Measure],
-    algorithm: Any,
-    margin: Any,
-    effects: Effects,
-    covariance: str,
-    settings: Settings,
+    design: Design, measures: Sequence[Measure], algorithm: object, margin: float | None, analysis: Analysis
 ) -> pl.DataFrame:
     code, margin = labels.require_position(design.readers, algorithm, "algorithm"), check_margin(margin)
-    layouts = design.layouts
-    for layout in layouts:
+    effects = analysis.effects
+    for layout in design.layouts:
         _check_panel(design, layout, code, effects)
     design.warn_of_gaps()
-    parts = []
+    if effects.random_readers:
+        warn_of_two_readers(design, algorithm=code)
+    pairs, parts = Pairs(design, design.reader != code), []
     for measure in measures:
-        found, table = Evaluation(design, measure, settings), TestTable(design, measure, settings, margin)
-        for layout, anova in analyses(found, layouts, covariance, needed=effects.random_cases):
-            studies, counted = layout.studies, found.n_cases_that_count()[layout.studies]
-            own = layout.readers[layout.reader] == code
-            panel, n_cases = anova.only(~own), design.n_cases()[studies, None]
-            alone = {"estimate": anova.theta[:, own]}
-            if effects.random_cases:
-                alone = _mean(table, anova.only(own), Effects(False, True), counted, studies)
-            table.add(studies, "modality", "or", alone, modality=0, n_readers=1, n_cases=n_cases)
-            sizes = {"n_readers": len(panel.reader), "n_cases": n_cases}
-            table.add(studies, "modality", "or", _mean(table, panel, effects, counted, studies), modality=1, **sizes)
-            contrast = own - np.eye(len(own))[~own]
-            gaps = Anova(
-                anova.theta @ contrast.T, contrast @ anova.covariance @ contrast.T, panel.modality, panel.reader
-            )
-            numbers = table.t_difference(gaps.means, *gaps.mean_error(effects, counted))
-            table.add(studies, "difference", "or", numbers, modality=0, versus=1, **sizes)
-        parts.append(table.rows(pl.Series([labels.spell(design.readers[code]), "readers"])))
+        means, models = analysis.start(pairs, measure, margin)
+        for layout, anova in models:
+            studies, counted = layout.studies, means.found.n_cases_that_count[layout.studies]
+            each = anova.only(0).mean_error(Effects(False, True), counted), anova.only(1).mean_error(effects, counted)
+            se, df = map(np.hstack, zip(*each, strict=True))
+            # On fixed cases, nothing about the algorithm varies.
+            mean = Mean(studies, anova.means, se, np.array([not effects.random_cases, False]))
+            n_readers, n_cases = anova.n_readers, design.n_cases()[studies, None]
+            numbers = means.interval(mean, df)
+            means.table.add(studies, "modality", "or", numbers, modality=[0, 1], n_readers=n_readers, n_cases=n_cases)
+            numbers = means.difference(mean, np.array([0]), np.array([1]), *anova.gaps().mean_error(effects, counted))
+            sizes = {"n_readers": n_readers[1], "n_cases": n_cases}
+            means.table.add(studies, "difference", "or", numbers, modality=0, versus=1, **sizes)
+        parts.append(means.rows(pl.Series([labels.spell(design.readers[code]), "readers"])))
     return assemble(design.data, design.studies, parts)
 
 
@@ -169,19 +193,14 @@ def _check_panel(design: Design, layout: Layout, algorithm: int, effects: Effect
         raise InputError(f"In {where}, the panel {ONE_READER}")
 
 
-def components(found: Evaluation, layouts: list[Layout], covariance: str) -> tuple[Array, dict[str, Array]]:
-    """Return the studies that have any reading, and their variance components."""
-    empty = Anova(np.empty((0, 1)), np.empty((0, 1, 1)), np.zeros(1, dtype=int), np.zeros(1, dtype=int))
-    each = [empty.components(), *(anova.components() for _, anova in analyses(found, layouts, covariance))]
-    studies = np.concatenate([np.empty(0, dtype=np.int64), *(layout.studies for layout in layouts)])
-    return studies, {name: np.concatenate([part[name] for part in each]) for name in each[0]}
-
-
 def variance_components(
     design: Design, measures: Sequence[Measure], covariance: str, settings: Settings
 ) -> pl.DataFrame:
-    layouts, parts = checked_layouts(design, random_readers=False), []
+    checked_layouts(design, random_readers=False)
+    pairs, studies, parts = Pairs(design), np.unique(design.study), []
     for measure in measures:
-        studies, columns = components(Evaluation(design, measure, settings), layouts, covariance)
-        parts.append(Rows(measure, studies, columns))
+        found, columns = Evaluation(design, measure, settings), np.empty((len(COMPONENTS), design.studies.count))
+        for layout, anova in analyses(found, pairs, found.deviations(covariance)):
+            columns[:, layout.studies] = anova.components()
+        parts.append(Rows(measure, studies, dict(zip(COMPONENTS, columns[:, studies], strict=True))))
     return assemble(design.data, design.studies, parts)

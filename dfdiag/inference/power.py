@@ -1,18 +1,20 @@
-"""Plan a study from a pilot (Hillis, Obuchowski and Berbaum 2011)."""
+"""Plan a study from a pilot (Hillis, Obuchowski and Berbaum 2011; Hillis 2014)."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 import polars as pl
 
 from dfdiag.inference.covariance import Evaluation
 from dfdiag.inference.design import Design
-from dfdiag.inference.mrmc import checked_layouts, components
+from dfdiag.inference.mrmc import checked_layouts
+from dfdiag.inference.pairs import Pairs
+from dfdiag.inference.pilot import Pilot
 from dfdiag.inference.settings import Settings
-from dfdiag.kernels.arrays import Array, any_at, ratio
-from dfdiag.metrics.measures import Measure, Rows, assemble
+from dfdiag.kernels.arrays import Array, ratio, root
+from dfdiag.metrics.measures import Measure, Rows, assemble, settings_of
 from dfdiag.schema import labels
 from dfdiag.schema.errors import InputError, check_number, check_whole, some
 
@@ -21,99 +23,128 @@ MOST_CASES = 1_000_000_000
 CASE_GRID = np.unique(np.geomspace(2, MOST_CASES, 1200).round())
 
 
+def checked_choices(
+    effect: object, n_readers: object, blocks: object, margin: object, prevalence: object
+) -> dict[str, list[float]]:
+    """List the values of each argument that was given. Every combination of them is a plan."""
+    choices: dict[str, list[float]] = {
+        "effect": [check_number("effect", value, -np.inf) for value in some("effect", effect)],
+        "n_readers": [check_whole("n_readers", count, 2) for count in some("n_readers", n_readers)],
+    }
+    if blocks is not None:
+        choices["blocks"] = [check_whole("blocks", count, 1) for count in some("blocks", blocks)]
+        for readers, count in product(choices["n_readers"], choices["blocks"]):
+            if readers % count:
+                raise InputError(f"n_readers={readers} cannot form {count} equal blocks. Pass a multiple of {count}.")
+    if margin is not None:
+        choices["margin"] = [check_number("margin", value, strict=True) for value in some("margin", margin)]
+    if prevalence is not None:
+        choices["prevalence"] = settings_of("prevalence", prevalence)
+    return choices
+
+
 @dataclass(frozen=True)
 class _Plans:
-    """A row for each pilot study, effect and number of readers. The variances are per case."""
+    """A row for each pilot study and combination of choices. The variances are per case of a crossed study."""
 
+    measure: Measure
     study: Array
-    effect: Array
-    n_readers: Array
+    choices: Mapping[str, Array]
     interaction: Array
     within_reader: Array
     between_readers: Array
-    level: float
+    settings: Settings
+
+    @property
+    def blocks(self) -> Array:
+        return self.choices.get("blocks", np.ones(len(self.study)))[:, None]
 
     def power(self, n_cases: Array) -> Array:
-        """Give the power of the two-sided test: plans by columns of `n_cases`."""
-        from scipy.special import fdtri, ncfdtr
+        """Give plans by columns of `n_cases`."""
+        from scipy.special import fdtri, ncfdtr, nctdtr, stdtrit
 
-        readers, interaction = self.n_readers[:, None], self.interaction[:, None]
-        within, between = self.within_reader[:, None] / n_cases, self.between_readers[:, None] / n_cases
-        error = interaction + within + (readers - 1) * between
+        readers, effect = self.choices["n_readers"][:, None], self.choices["effect"][:, None]
+        own = self.interaction[:, None] + self.blocks * self.within_reader[:, None] / n_cases
+        shared = (readers - self.blocks) * self.between_readers[:, None] / n_cases
+        error = own + shared
         # Past these sizes the answer no longer changes, but the special functions lose their footing.
-        df = np.minimum((readers - 1) * ratio(error, interaction + within - between) ** 2, 1e8)
-        noncentrality = np.minimum(ratio(readers * self.effect[:, None] ** 2, 2 * error), 1e8)
-        missed = ncfdtr(1, df, noncentrality, fdtri(1, df, self.level))
-        # Deep in its tail the distribution function gives up, where the chance of a miss is nil.
-        return np.where(error > 0, 1 - np.where(np.isnan(missed) & (noncentrality > 100), 0.0, missed), np.nan)
+        df = np.minimum((readers - 1) * ratio(error, own - shared / (readers - 1)) ** 2, 1e8)
+        margin = self.choices["margin"][:, None] if "margin" in self.choices else 0.0
+        shift = ratio(effect + margin, root(2 * error / readers)).clip(-1e4, 1e4)
+        if "margin" in self.choices:
+            missed, deep = nctdtr(df, shift, -stdtrit(df, self.settings.tail)), shift < 0
+        else:
+            missed, deep = ncfdtr(1, df, shift**2, fdtri(1, df, self.settings.level)), np.array(False)
+        # Deep in its tails the distribution function gives up, where a miss is impossible or certain.
+        return np.where(error > 0, 1 - np.where(np.isnan(missed) & (np.abs(shift) > 5), deep, missed), np.nan)
 
     def fewest_cases(self, target: float) -> Array:
-        enough = self.power(CASE_GRID[None]) >= target
+        def reaches(n_cases: Array) -> Array:
+            return (self.power(n_cases) >= target) & (n_cases >= 2 * self.blocks)
+
+        enough = reaches(CASE_GRID[None])
         first = enough.argmax(axis=1)
         low, high = np.append(1, CASE_GRID)[first], CASE_GRID[first]
         while (open_ := high - low > 1).any():
             middle = np.where(open_, (low + high) // 2, high)
-            reached = self.power(middle[:, None])[:, 0] >= target
+            reached = reaches(middle[:, None])[:, 0]
             low, high = np.where(open_ & ~reached, middle, low), np.where(open_ & reached, middle, high)
         return np.where(enough.any(axis=1), high, np.nan)
 
-    def rows(self, measure: Measure, n_cases: Array) -> Rows:
+    def rows(self, n_cases: Array) -> Rows:
         """Report the power at `n_cases`, which is plans by any number of columns."""
         width, known = n_cases.shape[1], ~np.isnan(n_cases.ravel())
+        given = {name: np.repeat(values, width) for name, values in self.choices.items()}
         columns = {
-            "effect": np.repeat(self.effect, width),
-            "n_readers": np.repeat(self.n_readers, width),
+            "effect": given["effect"],
+            "n_readers": given["n_readers"],
             "n_cases": labels.only(pl.Series(np.nan_to_num(n_cases.ravel()).astype(np.int64)), known),
             "power": self.power(n_cases).ravel(),
         }
-        return Rows(measure, np.repeat(self.study, width), columns)
+        return Rows(self.measure, np.repeat(self.study, width), columns | given)
 
 
 @dataclass(frozen=True)
 class Planner:
     design: Design
     measures: Sequence[Measure]
-    effect: Any
-    n_readers: Any
+    choices: Mapping[str, list[float]]
     covariance: str
     settings: Settings
 
-    def power(self, n_cases: Any) -> pl.DataFrame:
-        cases = np.array([check_whole("n_cases", count, 2) for count in some("n_cases", n_cases)], dtype=np.float64)
-        parts = [plans.rows(measure, np.tile(cases, (len(plans.study), 1))) for measure, plans in self._plans()]
+    def power(self, n_cases: object) -> pl.DataFrame:
+        least = 2 * int(max(self.choices.get("blocks", [1])))
+        cases = np.array([check_whole("n_cases", count, least) for count in some("n_cases", n_cases)], dtype=np.float64)
+        parts = [plans.rows(np.tile(cases, (len(plans.study), 1))) for plans in self._plans()]
         return assemble(self.design.data, self.design.studies, parts)
 
-    def sample_size(self, power: Any) -> pl.DataFrame:
+    def sample_size(self, power: object) -> pl.DataFrame:
         target = check_number("power", power, 0, 1, strict=True)
-        parts = [plans.rows(measure, plans.fewest_cases(target)[:, None]) for measure, plans in self._plans()]
+        parts = [plans.rows(plans.fewest_cases(target)[:, None]) for plans in self._plans()]
         return assemble(self.design.data, self.design.studies, parts)
 
-    def _plans(self) -> list[tuple[Measure, _Plans]]:
+    def _plans(self) -> Iterator[_Plans]:
         design = self.design
-        effects = [check_number("effect", effect, -np.inf) for effect in some("effect", self.effect)]
-        readers = [check_whole("n_readers", count, 2) for count in some("n_readers", self.n_readers)]
-        layouts = checked_layouts(design, random_readers=False)
-        for layout in layouts:
-            if not layout.crossed or min(len(layout.modalities), len(layout.readers)) < 2:
+        for layout in checked_layouts(design, random_readers=False):
+            if min(len(layout.modalities), np.bincount(layout.modality).min()) < 2:
                 raise InputError(
-                    f"A pilot study needs two readers or more, who each read the same two modalities or more. "
+                    "A pilot study needs two modalities or more, each with two readers or more. "
                     f"That is not so in {design.describe(layout)}."
                 )
-        found = []
+        others = {name: values for name, values in self.choices.items() if name != "prevalence"}
+        study, *grids = (grid.ravel() for grid in np.meshgrid(np.unique(design.study), *others.values(), indexing="ij"))
+        # Where a metric takes a prevalence as its option, that column stands with the options.
+        is_option = any("prevalence" in measure.metric.takes for measure in self.measures)
+        pairs = Pairs(design)
+        prevalences: Sequence[float | None] = self.choices.get("prevalence", ()) or (None,)
         for measure in self.measures:
-            studies, parts = components(Evaluation(design, measure, self.settings), layouts, self.covariance)
-            pilot, effect, n_readers = (
-                grid.ravel() for grid in np.meshgrid(np.arange(len(studies)), effects, readers, indexing="ij")
-            )
-            n_cases = design.n_cases()[studies]
-            within = n_cases * (parts["var"] - parts["cov1"])
-            between = n_cases * np.maximum(parts["cov2"] - parts["cov3"], 0)
-            # The interaction is estimated with cov2 - cov3 truncated, as it is in the test's own error term.
-            interaction = np.maximum(parts["var_reader_modality"] + np.maximum(parts["cov3"] - parts["cov2"], 0), 0)
-            design.studies.warn(
-                any_at(studies[within + interaction <= 0], design.studies.count),
-                "the pilot's modalities never differ, so it says nothing about power.",
-            )
-            variances = (values[pilot] for values in (interaction, within, between))
-            found.append((measure, _Plans(studies[pilot], effect, n_readers, *variances, level=self.settings.level)))  # type: ignore[misc]
-        return found
+            found = Evaluation(design, measure, self.settings)
+            pilot = Pilot.of(found, pairs, self.covariance, by_class="prevalence" in self.choices)
+            for prevalence in prevalences:
+                shown, choices = measure, dict(zip(others, grids, strict=True))
+                if prevalence is not None and is_option:
+                    shown = replace(measure, options={**measure.options, "prevalence": prevalence})
+                elif prevalence is not None:
+                    choices["prevalence"] = np.full(len(study), prevalence)
+                within, between = pilot.per_case(prevalence)[:, study]
+                yield _Plans(shown, study, choices, pilot.interaction[study], within, between, self.settings)

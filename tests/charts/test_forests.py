@@ -64,6 +64,7 @@ def test_three_modalities_add_the_joint_test():
     assert picture.panels[1].words[-1] == f"p = {only(table, kind='global')['p_value']:.3f}"
 
 
+@pytest.mark.filterwarnings("ignore:.*two readers are taken as random")
 def test_a_numbered_algorithm_is_not_called_a_modality(ratings):
     picture = Picture(ratings.filter(modality="A").diag.standalone(algorithm=1).diag.plot())
     assert line_labels(picture) == ["algorithm 1", "readers", "algorithm 1 − readers"]

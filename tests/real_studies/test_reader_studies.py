@@ -23,6 +23,7 @@ def load(study, matched, backend):
     return read
 
 
+@pytest.mark.filterwarnings("ignore:.*Pass (pooled=False|limits='logit')")
 @pytest.mark.parametrize("name", ["tony", "fed", "vandyke", "kundel"])
 def test_every_mrmc_table(name, study, load):
     data = load(name)
@@ -103,3 +104,32 @@ def test_the_regression_with_random_readers_is_mrmc_with_delong(load):
     assert (round(row["se"], 8), round(row["df"], 4)) == (0.03109936, 22.8969)
     expected = only(load("tony").diag.mrmc(reference="DM", covariance="delong"), kind="difference")
     close([row[name] for name in NUMBERS], [expected[name] for name in NUMBERS], 1e-10)
+
+
+def test_plans_from_a_crossed_and_a_split_plot_pilot(study, backend):
+    ratings = study("vandyke/ratings").rename({"rating": "score"})
+    pilots = {"crossed": backend(ratings), "split_plot": backend(DESIGNS["split_plot"](ratings))}
+    for row in study("vandyke/plans").to_dicts():
+        plan = {name: row[name] for name in ("effect", "margin", "n_readers", "blocks", "prevalence")}
+        pilot = pilots[row["pilot"]]
+        close(only(pilot.diag.power(**plan, n_cases=200))["power"], row["power_at_200"], 1e-9)
+        close(
+            plain(pilot.diag.sample_size(**plan)).select("n_cases", "power").row(0),
+            [row["n_cases"], row["power"]],
+            1e-9,
+        )
+
+
+@pytest.mark.parametrize("readers", ["random", "fixed"])
+def test_an_error_term_for_each_pair(readers, study, load):
+    found = load("kundel").diag.mrmc(readers=readers, pooled=False)
+    agrees(found, study("kundel/pairs").filter(readers=readers), ROW, NUMBERS)
+    with pytest.warns(dfdiag.DataWarning, match="Pass pooled=False"):
+        pooled = plain(load("kundel").diag.mrmc(readers=readers))
+    agrees(found, pooled.filter(pl.col("kind") != "difference"), ROW, NUMBERS)
+
+
+def test_logit_limits(load):
+    found = plain(load("vandyke").diag.mrmc(limits="logit", reference=2, margin=0.1))
+    close(found.select("ci_low", "ci_high").row(1), [0.87297271, 0.97354394], 5e-9)
+    close(found.select("ci_low", "ci_high", "p_noninferior").row(2), [-0.11570229, -0.00344478, 0.04675762], 5e-9)

@@ -1,0 +1,98 @@
+"""What a pilot study of any design says about the variances of another study (Hillis 2014)."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from dfdiag.inference.anova import by_kind
+from dfdiag.inference.covariance import Evaluation
+from dfdiag.inference.mrmc import analyses
+from dfdiag.inference.pairs import Deviations, Pairs
+from dfdiag.kernels.arrays import Array, any_at, ratio, sum_by
+from dfdiag.schema.errors import InputError
+from dfdiag.schema.ratings import Ratings
+
+
+@dataclass(frozen=True)
+class Pilot:
+    """Every array ends in the studies. The classes are the normal cases and the diseased, or all and none."""
+
+    interaction: Array
+    # Each class's share of the cases.
+    shares: Array
+    # For each class, var - cov1 and cov2 - cov3, as they would be if every reading had the same one case of it.
+    variances: Array
+
+    @classmethod
+    def of(cls, found: Evaluation, pairs: Pairs, covariance: str, *, by_class: bool) -> Self:
+        """`by_class` requires two classes, for a plan with another mix of them."""
+        design, count = found.design, found.design.studies.count
+        diseased = _diseased(found, covariance, by_class)
+        whole, interaction, nested = found.deviations(covariance), np.full(count, np.nan), np.zeros(count, dtype=bool)
+        for layout, anova in analyses(found, pairs, whole):
+            var, cov1, cov2, cov3 = anova.covariances
+            # cov2 - cov3 is truncated, as it is in the test's own error term.
+            interaction[layout.studies] = np.maximum(anova.ms_residual - var + cov1 + np.maximum(cov2 - cov3, 0), 0)
+            nested[layout.studies] = layout.nested
+
+        sizes, variances, unseen = [], [], np.zeros((4, count), dtype=bool)
+        for cases in (~diseased, diseased):
+            chosen = cases[design.case]
+            part = found.part(whole, covariance, cases).scaled(design, found.sample.by_group(chosen))
+            n_pairs = by_kind(pairs.sums(Deviations.constant(design, 1), cases))
+            means = np.where(n_pairs > 0, ratio(by_kind(pairs.sums(part, cases, per_case=True)), n_pairs), 0.0)
+            var, cov1, cov2, cov3 = means
+            variances.append([var - np.where(nested, cov3, cov1), cov2 - cov3])
+            sizes.append(sum_by(design.study_of_case, design.copies * cases, count))
+            unseen |= (n_pairs == 0) & (design.n_cases(found.counts & chosen) > 0)
+        pilot = cls(interaction, ratio(sizes, design.n_cases()), np.array(variances))
+
+        for chosen, message in (
+            (
+                nested,
+                "no reader of the pilot read two modalities, so the readers' skill counts as their gain from a "
+                "modality. The plan asks too much of a study in which they do.",
+            ),
+            (
+                unseen[1] & ~nested,
+                "no reader of the pilot read a case in two modalities, so the plan takes that covariance as 0. It "
+                "asks too much of a study in which they do.",
+            ),
+            (
+                unseen[2] | (unseen[3] & ~unseen[1]),
+                "no two readers of the pilot read the same case, in one modality or in two, so the plan takes that "
+                "covariance as 0. It can promise too much of a study in which they do.",
+            ),
+            (
+                pilot.per_case(None)[0] + interaction <= 0,
+                "the pilot's modalities never differ, so it says nothing about power.",
+            ),
+        ):
+            design.studies.warn(chosen, message)
+        return pilot
+
+    def per_case(self, prevalence: float | None) -> Array:
+        """Give var - cov1, and cov2 - cov3 as at least 0, times the cases of a crossed study with this prevalence."""
+        shares = self.shares[:, None] if prevalence is None else np.array([[[1 - prevalence]], [[prevalence]]])
+        within, between = np.where(shares > 0, ratio(self.variances, shares), 0.0).sum(axis=0)
+        return np.stack([within, np.maximum(between, 0)])
+
+
+def _diseased(found: Evaluation, covariance: str, required: bool) -> Array:
+    """Flag the diseased cases, in the studies whose covariance can be split by class."""
+    design, sample, metric = found.design, found.sample, found.measure.metric
+    both = design.cases_with(sample.has(sample.positive)) & design.cases_with(sample.has(~sample.positive))
+    # A rate of lesions lists the false marks of diseased cases, but makes no use of them.
+    both &= isinstance(design.data, Ratings) or metric.stratum is None
+    mixed = any_at(design.study_of_case[both], design.studies.count)
+    if required and metric.depends_on_prevalence:
+        raise InputError(f"{metric.name!r} itself changes with the mix of cases, so leave out prevalence=.")
+    if required and covariance == "bootstrap":
+        raise InputError("prevalence= needs a covariance that splits by class of case. Pass covariance='jackknife'.")
+    if required and mixed.any():
+        raise InputError(
+            f"In {design.studies.describe(mixed)}, {metric.name!r} counts some cases as both diseased and normal, so "
+            "their mix cannot be changed. Leave out prevalence=."
+        )
+    return design.cases_with(design.roster.diseased) & ~mixed[design.study_of_case] & (covariance != "bootstrap")
