@@ -16,9 +16,9 @@ from dfdiag.schema.table import Table
 DETAILS = ("threshold", "tp", "fp", "tn", "fn", "n_curves")
 
 
-def read_keys(table: Table, fixed: str) -> list[pl.Series]:
-    """Read the keys left of a fixed column, and any that a group-by adds."""
-    return [table.key(name) for name in dict.fromkeys([*table.keys_before(fixed), *(table.grouped_by or [])])]
+def read_keys(table: Table, fixed: str, *more: str) -> list[pl.Series]:
+    """Read the keys left of a fixed column, and any that a group-by or the chart adds."""
+    return [table.key(name) for name in dict.fromkeys([*table.keys_before(fixed), *(table.grouped_by or []), *more])]
 
 
 def one_row_each(keys: Sequence[pl.Series], n_rows: int) -> tuple[Array, Groups]:

@@ -14,11 +14,13 @@ from dfdiag.schema.groups import group_rows
 from dfdiag.schema.table import Table
 
 CUSTOMARY_POWER = 0.8
+# These tell plans apart as keys do, although they stand last.
+CHOICES = ("blocks", "margin", "prevalence")
 
 
 def planning_chart(table: Table, request: Request) -> Any:
     readers, cases, power = (numbers(table, name) for name in ("n_readers", "n_cases", "power"))
-    keys = read_keys(table, "n_readers")
+    keys = read_keys(table, "n_readers", *(name for name in CHOICES if name in table.names))
     group, groups = group_rows([*keys, table.column("n_readers")], len(cases))
     tips: dict[str, Any] = {"n_cases": written(cases, 0), "power": written(power)}
     # The two verbs give the same columns, but power() tries the same numbers of cases in every plan.
