@@ -134,6 +134,27 @@ def test_the_paired_bootstrap_comes_close_to_delong():
     close([found["ci_low"], found["ci_high"]], [delong["ci_low"], delong["ci_high"]], 0.005)
 
 
+@pytest.mark.parametrize(
+    ("verb", "kept", "options"),
+    [
+        ("compare", {"reader": 1}, {"resamples": 50}),
+        ("mrmc", {}, {}),
+        ("standalone", {"modality": "A"}, {"algorithm": 1}),
+    ],
+)
+def test_a_test_of_froc_areas_warns_unless_the_curves_end_together(verb, kept, options, backend):
+    marks, truth = dfdiag.simulate.marks(4, 20, 20)
+    findings = marks.diag.match(truth).filter(True, **kept)
+    with pytest.warns(DataWarning, match="end at different rates of false marks.*'wafroc'"):
+        getattr(backend(findings).diag, verb)(metric="froc_area", **options)
+    false = pl.col("lesion") == 0
+    level = pl.concat(
+        [marks.filter(~false), marks.filter(false).group_by("modality", "reader").head(3).select(marks.columns)]
+    )
+    found = getattr(backend(level.diag.match(truth).filter(True, **kept)).diag, verb)(metric="froc_area", **options)
+    assert only(found, kind="difference")["p_value"] > 0
+
+
 def test_two_detectors_are_compared_on_cpm(backend):
     marks, truth = dfdiag.simulate.marks(1, 40, 40)
     findings = backend(marks).diag.match(truth)

@@ -12,6 +12,8 @@ from sklearn.metrics import roc_auc_score
 from tests.manual import ROOT
 from tests.support import close, only
 
+pytestmark = pytest.mark.filterwarnings("error::dfdiag.DataWarning")
+
 EXAMPLES = ROOT / "examples"
 
 

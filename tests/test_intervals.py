@@ -9,6 +9,8 @@ from scipy import stats
 
 import dfdiag
 from dfdiag import DataWarning, InputError
+from dfdiag.metrics.at_threshold import table_metric
+from dfdiag.metrics.registry import REGISTRY
 from tests import oracles
 from tests.support import close, only, plain, quietly, same, shuffled
 
@@ -69,6 +71,28 @@ def test_predictive_values_take_their_limits_from_likelihood_ratios(backend):
     close(limits(found, metric="ppv"), positive / (1 + positive))
     close(limits(found, metric="fdr"), 1 / (1 + positive[::-1]))
     close(limits(found, metric="npv"), 1 / (1 + negative[::-1]))
+
+
+def test_a_registered_formula_is_restated_for_a_prevalence(backend, monkeypatch):
+    metric = table_metric("mean", lambda c: np.sqrt(c.tp / (c.tp + c.fp) * c.tn / (c.tn + c.fp)))
+    monkeypatch.setitem(REGISTRY, "mean", metric)
+    table = backend({"tp": [45], "fp": [10], "tn": [90], "fn": [5]})
+    found = only(table.diag.metrics(metric="mean", prevalence=0.01))
+    close(found["estimate"], math.sqrt(0.009 / (0.009 + 0.099) * 0.9))
+    assert found["ci_low"] < 0.274 < found["ci_high"] < 0.5
+
+
+@pytest.mark.parametrize("prevalence", [None, 0.2])
+def test_the_bootstrap_fixes_the_class_sizes_only_if_the_prevalence_is_stated(prevalence):
+    rng, size = np.random.default_rng(0), 40_000
+    if prevalence is None:
+        tp, fn, fp, _ = rng.multinomial(500, np.array([95, 5, 200, 200]) / 500, size).T
+    else:
+        tp, fp = rng.binomial(100, 0.95, size), rng.binomial(400, 0.5, size)
+        fn = 100 - tp
+    table = pl.DataFrame({"tp": [95], "fn": [5], "fp": [200], "tn": [200]})
+    found = only(table.diag.metrics(metric="f1", prevalence=prevalence, resamples=size))
+    assert found["se"] == pytest.approx(np.std(2 * tp / (2 * tp + fp + fn)), rel=0.02)
 
 
 def test_counts_in_the_billions_do_not_overflow(backend):

@@ -11,6 +11,8 @@ from dfdiag.metrics.registry import REGISTRY
 from tests import manual
 from tests.support import plain, quietly
 
+pytestmark = pytest.mark.filterwarnings("error::dfdiag.DataWarning")
+
 DOCS = manual.ROOT / "docs"
 
 

@@ -13,25 +13,27 @@ STUDIES, RESAMPLES = 2000, 999
 # A study this large stands in for the truth: its error is under 1% of a small study's.
 POPULATION = 1_500_000
 CUT = {"threshold": 0.6}
+COHORT = {"truth": "by_chance", "score": "in_cohort"}
 ONE_TEST = [
     ("Wilson", {"metric": "sensitivity", **CUT}),
     ("Wilson, class sizes fixed", {"metric": "ppv", **CUT}),
-    ("Wilson, a cohort of 200", {"metric": "ppv", "truth": "by_chance", "score": "in_cohort", **CUT}),
+    ("Wilson, a cohort of 200", {"metric": "ppv", **COHORT, **CUT}),
     ("exact", {"metric": "sensitivity", "interval": "exact", **CUT}),
     ("log", {"metric": "lr_positive", **CUT}),
     ("log", {"metric": "odds_ratio", **CUT}),
     ("log, at 1% prevalence", {"metric": "ppv", "prevalence": 0.01, **CUT}),
     ("DeLong", {"metric": "auc"}),
     ("DeLong, at an area of 0.97", {"metric": "auc", "score": "strong"}),
+    ("logit, at an area of 0.97", {"metric": "auc", "score": "strong", "interval": "logit"}),
     ("bootstrap", {"metric": "auc", "interval": "bootstrap"}),
     ("bootstrap", {"metric": "partial_auc", "fpr": (0, 0.2)}),
-    ("bootstrap", {"metric": "average_precision"}),
+    ("bootstrap, a cohort of 200", {"metric": "average_precision", **COHORT}),
     ("bootstrap", {"metric": "sensitivity_at_specificity", "specificity": 0.9}),
-    ("bootstrap", {"metric": "mcc", **CUT}),
+    ("bootstrap, a cohort of 200", {"metric": "mcc", **COHORT, **CUT}),
 ]
 TWO_TESTS = [
     ("DeLong", {"metric": "auc"}),
-    ("Tango; bootstrap if clustered", {"metric": "sensitivity", **CUT}),
+    ("Tango", {"metric": "sensitivity", **CUT}),
     ("bootstrap", {"metric": "partial_auc", "fpr": (0, 0.2)}),
 ]
 FINDINGS = [
