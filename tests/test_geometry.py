@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dfdiag import DataWarning, InputError
-from dfdiag.findings import layout, outcomes
+from dfdiag.findings import outcomes, rows
 from dfdiag.kernels import matching, threads
 from tests import oracles
 from tests.support import only, outcomes_of, plain, quietly, same, shuffled
@@ -144,7 +144,7 @@ def test_working_in_pieces_changes_nothing(rule, size, monkeypatch):
     truth, ignore = (crowd(n, n).drop("reader", "score").unique().with_columns(radius=2) for n in (20, 6))
     options = {"cases": [0, 1, 2, 3], "ignore": ignore, "max_marks": 18, **rule}
     whole = crowd(100, 0).diag.match(truth, **options)
-    for module, name in [(matching, "PAIRS_AT_ONCE"), (matching, "CLAIMS_AT_ONCE"), (layout, "ROWS_AT_ONCE")]:
+    for module, name in [(matching, "PAIRS_AT_ONCE"), (matching, "CLAIMS_AT_ONCE"), (rows, "ROWS_AT_ONCE")]:
         monkeypatch.setattr(module, name, size)
     same(crowd(100, 0).diag.match(truth, **options), whole)
 

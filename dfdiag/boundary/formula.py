@@ -5,7 +5,6 @@ import builtins
 import re
 import warnings
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +19,7 @@ from dfdiag.schema.table import Table
 class ParsedFormula:
     """`factors` are the columns that are categorical whatever their type. `reference` is by column."""
 
-    def __init__(self, text: Any, table: Table, factors: Sequence[str], reference: Any) -> None:
+    def __init__(self, text: object, table: Table, factors: Sequence[str], reference: object) -> None:
         from formulaic import Formula, SimpleFormula
         from formulaic.errors import FormulaicError
 
@@ -30,7 +29,8 @@ class ParsedFormula:
         try:
             self._formula = Formula(text)
             simple = isinstance(self._formula, SimpleFormula) and len(self._formula) > 0
-            variables = sorted(_variables(self._formula, table)) if simple else []
+            parts = {factor for term in self._formula for factor in term.factors} if simple else set()
+            variables = sorted({name for part in parts for name in _names(part.expr, part.eval_method.value, table)})
         except (FormulaicError, SyntaxError) as error:
             raise InputError(f"The formula {text!r} cannot be read: {str(error).splitlines()[0]} {example}") from error
         if not simple:
@@ -72,7 +72,7 @@ class ParsedFormula:
             raise InputError(f"The terms {listing(np.array(terms)[~finite])} are not finite for every diseased case.")
         return matrix, terms
 
-    def _to_pandas(self, values: pl.Series) -> Any:
+    def _to_pandas(self, values: pl.Series) -> Array | pd.Categorical:
         """Only a pandas categorical makes formulaic keep our order of levels, with the reference first."""
         if not self.is_categorical(values):
             return values.cast(pl.Float64).to_numpy()
@@ -84,23 +84,15 @@ class ParsedFormula:
         return pd.Categorical.from_codes(np.argsort(order)[coded], [names[i] for i in order])
 
 
-def _variables(formula: Any, table: Table) -> set[str]:
-    """Name the columns that a formula reads.
+def _names(code: str, method: str, table: Table) -> set[str]:
+    """Name the columns that a factor reads.
 
     formulaic's own list misses the arguments of stateful transforms, and any column named like a transform.
     """
-    names = set()
-    for factor in {factor for term in formula for factor in term.factors}:
-        if factor.eval_method.value == "lookup":
-            names.add(factor.expr)
-        elif factor.eval_method.value == "python":
-            names |= _names_in_code(factor.expr, table)
-    return names
-
-
-def _names_in_code(code: str, table: Table) -> set[str]:
     from formulaic.transforms import TRANSFORMS
 
+    if method != "python":
+        return {code} if method == "lookup" else set()
     nodes = list(ast.walk(ast.parse(re.sub("`([^`]*)`", lambda quoted: f"Q({quoted[1]!r})", code))))
     calls = [node for node in nodes if isinstance(node, ast.Call)]
     quoted = [call.args[0] for call in calls if getattr(call.func, "id", None) == "Q" and call.args]

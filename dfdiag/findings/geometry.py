@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dfdiag.findings.sheets import Sheet
+from dfdiag.findings.inputs import Input
 from dfdiag.kernels import matching
 from dfdiag.kernels.arrays import Array
 from dfdiag.schema.errors import InputError, as_list, check_number, is_number
@@ -38,43 +38,43 @@ class Geometry:
             "box=[x1, y1, x2, y2] or [x1, y1, z1, x2, y2, z2] with iou=."
         )
 
-    def columns(self, sheet: Sheet) -> list[str]:
-        return [sheet.require(name, self.argument) for name in self.coordinates]
+    def columns(self, given: Input) -> list[str]:
+        return [given.require(name, self.argument) for name in self.coordinates]
 
-    def has_size(self, sheet: Sheet) -> Array:
+    def has_size(self, given: Input) -> Array:
         """Flag the rows that give a radius or diameter, and so are meant as regions."""
         if self.size is None or is_number(self.size):
-            return np.zeros(len(sheet), dtype=bool)
-        return sheet.numbers(sheet.require(self.size, self.size_argument)) > 0
+            return np.zeros(len(given), dtype=bool)
+        return given.numbers(given.require(self.size, self.size_argument)) > 0
 
-    def marks(self, sheet: Sheet) -> list[Array]:
+    def marks(self, given: Input) -> list[Array]:
         """Read the coordinates of every row."""
-        names = self.columns(sheet)
-        values = [sheet.numbers(name) for name in names]
+        names = self.columns(given)
+        values = [given.numbers(name) for name in names]
         for name, numbers in zip(names, values, strict=True):
-            sheet.refuse(
+            given.refuse(
                 ~np.isfinite(numbers), f"column {name!r} is missing or no finite number", "Fill it in.", [name]
             )
         if self.iou is not None:
             for low, high, pair in self._sides(values, names):
                 remedy = "A box is its lower corner, then its upper corner; not a corner and a size."
-                sheet.refuse(low > high, f"the box is inverted ({pair[0]!r} is above {pair[1]!r})", remedy, pair)
+                given.refuse(low > high, f"the box is inverted ({pair[0]!r} is above {pair[1]!r})", remedy, pair)
         return values
 
-    def regions(self, sheet: Sheet) -> list[Array]:
+    def regions(self, given: Input) -> list[Array]:
         """Read lesions or ignore regions: their coordinates and then, by point, their radius."""
-        values = self.marks(sheet)
+        values = self.marks(given)
         if self.iou is not None:
-            for low, high, pair in self._sides(values, self.columns(sheet)):
-                sheet.refuse(low == high, "the box is flat, so that nothing can overlap it,", "Give it a size.", pair)
+            for low, high, pair in self._sides(values, self.columns(given)):
+                given.refuse(low == high, "the box is flat, so that nothing can overlap it,", "Give it a size.", pair)
             return values
         if is_number(self.size):
-            size = np.full(len(sheet), check_number(self.size_argument, self.size, strict=True))
+            size = np.full(len(given), check_number(self.size_argument, self.size, strict=True))
         else:
-            name = sheet.require(self.size, self.size_argument)
-            size = sheet.numbers(name)
+            name = given.require(self.size, self.size_argument)
+            size = given.numbers(name)
             problem = f"the {self.size_argument} {name!r} is not a positive number"
-            sheet.refuse(~(np.isfinite(size) & (size > 0)), problem, "Give every region its size.", [name])
+            given.refuse(~(np.isfinite(size) & (size > 0)), problem, "Give every region its size.", [name])
         return [*values, size / 2 if self.size_argument == "diameter" else size]
 
     def rule(self, marks: list[Array], regions: list[Array], *, ignoring: bool = False) -> matching.Rule:

@@ -1,15 +1,15 @@
 """Turn marks and a reference standard into findings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from dfdiag.findings.geometry import Geometry
-from dfdiag.findings.layout import lay_out
+from dfdiag.findings.inputs import Input
 from dfdiag.findings.outcomes import Matcher
-from dfdiag.findings.readings import Readings, plan_readings
+from dfdiag.findings.readings import plan_readings
 from dfdiag.findings.reference import read_reference
-from dfdiag.findings.sheets import Sheet
+from dfdiag.findings.rows import findings_frame
 from dfdiag.findings.unused import warn_of_classes, warn_of_readings
 from dfdiag.schema.cases import name_cases
 from dfdiag.schema.errors import InputError, check_choice, check_whole
@@ -38,26 +38,26 @@ def match(table: Table, others: dict[str, Table], roles: Roles, rules: Rules) ->
         raise InputError("ignore= needs marks with coordinates. Pass point= or box= too.")
     max_marks = None if rules.max_marks is None else check_whole("max_marks", rules.max_marks, 1)
 
-    marks = Sheet.open("marks", table, roles.case)
-    sheets = {title: Sheet.open(title, other, roles.case) for title, other in others.items()}
+    marks = Input.open("marks", table, roles.case)
+    inputs = {title: Input.open(title, other, roles.case) for title, other in others.items()}
     score_name, keys = marks.require(roles.score, "score"), default_keys(table, roles)
     lesion_name = None if rules.geometry else marks.require(rules.lesion or "lesion", "lesion")
     reference = read_reference(
-        sheets["truth"], sheets.get("cases"), keys, rules.lesion, rules.lesion_weight, rules.geometry
+        inputs["truth"], inputs.get("cases"), keys, rules.lesion, rules.lesion_weight, rules.geometry
     )
-    readings = plan_readings(marks, keys, reference, sheets.get("readings"))
+    readings = plan_readings(marks, keys, reference, inputs.get("readings"))
     if (gap := missing_rows(marks[score_name])) is not None:
         report_missing(score_name, gap.sum(), len(gap), f" ({name_cases(marks.ids, gap)})", roles.missing)
         # The reading took place all the same.
         marks = marks.where(~gap)
-        readings = Readings(readings.groups, readings.group, readings.case, readings.of_mark[~gap])
+        readings = replace(readings, of_mark=readings.of_mark[~gap])
 
     scores = Scores(marks[score_name], ordered=marks.table.is_ordered(score_name))
     used = {marks.case_name, score_name, lesion_name, *(key for key in keys if key not in table.computed_keys)}
     cargo = [marks[name] for name in table.names if name not in used]
     telling = [marks[lesion_name], *cargo] if lesion_name else cargo
-    matcher = Matcher(marks, scores.oriented, reference, readings, rules.geometry, lesion_name, sheets.get("ignore"))
+    matcher = Matcher(marks, scores.oriented, reference, readings, rules.geometry, lesion_name, inputs.get("ignore"))
     outcomes = matcher.decide(telling, max_marks, rules.duplicates)
     warn_of_readings(Repeats(marks.table, roles, keys))
     warn_of_classes(cargo, matcher.case, reference)
-    return lay_out(readings, reference, outcomes, scores.shown(scores.oriented), cargo)
+    return findings_frame(readings, reference, outcomes, scores.shown(scores.oriented), cargo)

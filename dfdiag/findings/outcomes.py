@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from dfdiag.findings.geometry import Geometry
+from dfdiag.findings.inputs import Input
 from dfdiag.findings.readings import Readings
 from dfdiag.findings.reference import Reference
-from dfdiag.findings.sheets import Sheet
 from dfdiag.kernels import codes, counting, matching, segments, threads
 from dfdiag.kernels.arrays import Array, reverse, sum_by, value_at
 from dfdiag.kernels.matching import Contacts
@@ -43,13 +43,13 @@ class Outcomes:
 
 @dataclass(frozen=True)
 class Matcher:
-    marks: Sheet
+    marks: Input
     score: Array
     reference: Reference
     readings: Readings
     geometry: Geometry | None
     lesion_name: str | None
-    ignore: Sheet | None
+    ignore: Input | None
 
     def decide(self, cargo: list[pl.Series], max_marks: int | None, duplicates: str) -> Outcomes:
         order, new_score = self._ranked(cargo)
@@ -68,7 +68,7 @@ class Matcher:
         if duplicates == "false":
             outcome[outcome == DUPLICATE] = FALSE_MARK
         on_lesion[outcome != DUPLICATE] = -1
-        return Outcomes(order, outcome, on_lesion, finder, self._offsets, self._slots)
+        return Outcomes(order, outcome, on_lesion, finder, self._mark_offsets, self._lesion_offsets)
 
     def _find(self, order: Array, new_score: Array, counts: Array, coordinates: list[Array]) -> tuple[Array, Array]:
         """Return the mark that found each lesion of each reading, and the lesion closest to each mark."""
@@ -83,7 +83,7 @@ class Matcher:
             batches = self._contacts(marks, reference.lesions, rule, new_score if by_box else None)
         # Marks of one reading and score share a rank.
         rank = value_at(marks, np.cumsum(new_score), len(order))
-        claims, on_lesion = matching.Claims(len(order), self._slots[-1]), np.full(len(order), -1)
+        claims, on_lesion = matching.Claims(len(order), self._lesion_offsets[-1]), np.full(len(order), -1)
         for found in batches:
             # Higher scores come first, then closer contacts; they arrive in the order that settles what is left.
             by_priority = np.lexsort((found.distance, rank[found.mark]))
@@ -91,7 +91,7 @@ class Matcher:
             del found, by_priority
             closest = matching.first_of_each(mark)
             on_lesion[mark[closest]] = lesion[closest]
-            lesion += self._slots[readings.of_mark[mark]] - reference.lesions[self.case[mark]]
+            lesion += self._lesion_offsets[readings.of_mark[mark]] - reference.lesions[self.case[mark]]
             if by_box:
                 claims.pair_off(Contacts(mark, lesion, distance))
             else:
@@ -99,7 +99,7 @@ class Matcher:
         return claims.finder, on_lesion
 
     @cached_property
-    def _slots(self) -> Array:
+    def _lesion_offsets(self) -> Array:
         return segments.from_lengths(self.reference.n_lesions[self.readings.case])
 
     @cached_property
@@ -108,7 +108,7 @@ class Matcher:
         return self.readings.case[self.readings.of_mark]
 
     @cached_property
-    def _offsets(self) -> Array:
+    def _mark_offsets(self) -> Array:
         """Where each reading's marks are, once sorted."""
         return segments.from_owners(self.readings.of_mark, len(self.readings.group))
 
@@ -118,7 +118,7 @@ class Matcher:
         Also flag, in that order, the first mark of each score in a reading.
         """
         entry = self.readings.of_mark
-        order, offsets = codes.stable_order(entry, len(self.readings.group)), self._offsets
+        order, offsets = codes.stable_order(entry, len(self.readings.group)), self._mark_offsets
         first = np.empty(len(order), dtype=bool)
 
         def rank(batch: tuple[int, int]) -> None:
@@ -142,7 +142,7 @@ class Matcher:
         entry = self.readings.of_mark
         if max_marks is None or max_marks >= len(entry):
             return np.ones(len(entry), dtype=bool)
-        offsets = self._offsets
+        offsets = self._mark_offsets
         first_over = self.score[order[np.minimum(offsets[:-1] + max_marks, len(entry) - 1)]]
         return (np.diff(offsets) <= max_marks)[entry] | (self.score > first_over[entry])
 
@@ -173,7 +173,9 @@ class Matcher:
                 f"{MAX_PAIRS_IN_A_CASE:,} pairs in one case. Check case=, or pass max_marks=."
             )
         case = self.case[marks]
-        for run in matching.pieces(n_regions[case], matching.PAIRS_AT_ONCE, starts):
+        cuts = np.arange(len(marks) + 1) if starts is None else np.flatnonzero(np.append(starts, True))
+        for first, last in segments.batches(segments.from_lengths(n_regions[case])[cuts], matching.PAIRS_AT_ONCE):
+            run = slice(cuts[first], cuts[last])
             yield self._gathered(matching.contacts(marks[run], case[run], regions, rule))
 
     def _gathered(self, parts: Iterator[Contacts]) -> Contacts:
@@ -181,7 +183,7 @@ class Matcher:
         for part in parts:
             held.append(part)
             count += len(part.mark)
-            if count > MAX_TIED_OVERLAPS + matching.PAIRS_AT_ONCE:
+            if count > MAX_TIED_OVERLAPS + 2 * matching.PAIRS_AT_ONCE:
                 raise InputError(
                     f"In {name_cases(self.reference.identity[-1], self.case[part.mark[:1]])}, marks of equal score "
                     f"touch lesions more than the limit of {MAX_TIED_OVERLAPS:,} times. Check case= and score=."
@@ -189,7 +191,7 @@ class Matcher:
         return Contacts(*map(np.concatenate, zip(*held, strict=True)))
 
     def _in_regions(
-        self, ignore: Sheet, geometry: Geometry, coordinates: list[Array], eligible: Array
+        self, ignore: Input, geometry: Geometry, coordinates: list[Array], eligible: Array
     ) -> Iterator[Contacts]:
         regions, case = geometry.regions(ignore), self.reference.find(ignore)
         if len(case) and (case < 0).all():

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
+from dfdiag.findings.inputs import Input
 from dfdiag.findings.reference import Reference
-from dfdiag.findings.sheets import Sheet
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, any_at, sum_by
 from dfdiag.schema.cases import name_cases
@@ -31,7 +30,7 @@ class Readings:
     of_mark: Array
 
 
-def plan_readings(marks: Sheet, keys: list[str], reference: Reference, stated: Sheet | None) -> Readings:
+def plan_readings(marks: Input, keys: list[str], reference: Reference, stated: Input | None) -> Readings:
     mark_case, n_cases = reference.find(marks), len(reference.n_lesions)
     marks.refuse(mark_case < 0, UNLISTED, LIST_IT, [key for key in reference.scope if key in marks.table.names])
     mark_group, groups = group_rows([marks.key(key) for key in keys], len(marks))
@@ -73,8 +72,8 @@ def _every_case(groups: Groups, reference: Reference) -> tuple[Array, Array]:
     _require_room(int(rows[group_kind[group_kind >= 0]].sum()), groups)
     case = codes.stable_order(case_kind, kinds.count)[segments.ranges(offsets[group_kind], lengths)]
     if about_cases and (unread := ~any_at(case, n_cases)).any():
-        ids: pl.Series = reference.identity[-1]
-        warn(f"No mark has the keys of {name_cases(ids, unread)}, so they are left out. Pass readings= to count them.")
+        which = name_cases(reference.identity[-1], unread)
+        warn(f"No mark has the keys of {which}, so they are left out. Pass readings= to count them.")
     return np.repeat(np.arange(groups.count, dtype=np.int32), lengths), case
 
 
@@ -87,7 +86,5 @@ def _require_room(n_rows: int, groups: Groups) -> None:
         # Untouched memory costs nothing, and polars would abort the interpreter on running out later.
         np.empty(n_rows * BYTES_PER_ROW, dtype=np.uint8)
     except MemoryError:
-        need = f"{n_rows * BYTES_PER_ROW / 1e9:.1f} GB"
-        raise InputError(
-            f"{problem} and need about {need}, past the limit of this process's memory. {remedy}"
-        ) from None
+        need = f"about {n_rows * BYTES_PER_ROW / 1e9:.1f} GB"
+        raise InputError(f"{problem} and need {need}, past the limit of this process's memory. {remedy}") from None

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from dfdiag.findings.geometry import Geometry
-from dfdiag.findings.sheets import Sheet
+from dfdiag.findings.inputs import Input
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, any_at, value_at, varies_within
 from dfdiag.schema import labels
@@ -36,13 +36,13 @@ class Reference:
     def n_lesions(self) -> Array:
         return np.diff(self.lesions)
 
-    def find(self, sheet: Sheet) -> Array:
+    def find(self, given: Input) -> Array:
         """Find the case of each row of another table; -1 if it is not listed."""
-        return lookup(self.identity, sheet.identity(self.scope))
+        return lookup(self.identity, given.identity(self.scope))
 
 
 def read_reference(
-    truth: Sheet, cases: Sheet | None, keys: list[str], lesion: object, lesion_weight: object, geometry: Geometry | None
+    truth: Input, cases: Input | None, keys: list[str], lesion: object, lesion_weight: object, geometry: Geometry | None
 ) -> Reference:
     scope = [key for key in keys if truth.table.find(key)]
     listed = truth if cases is None else cases
@@ -87,9 +87,9 @@ def read_reference(
     return Reference(scope, identity, case_columns, offsets, ids, weight, lesion_columns, [v[order] for v in regions])
 
 
-def _others(sheet: Sheet, scope: list[str], *used: str | None) -> list[str]:
-    taken = {sheet.case_name, *map(sheet.table.find, scope), *used}
-    return [name for name in sheet.table.names if name not in taken]
+def _others(given: Input, scope: list[str], *used: str | None) -> list[str]:
+    taken = {given.case_name, *map(given.table.find, scope), *used}
+    return [name for name in given.table.names if name not in taken]
 
 
 def _describes_cases(values: pl.Series, case: Array, is_lesion: Array, count: int) -> bool:
@@ -99,7 +99,7 @@ def _describes_cases(values: pl.Series, case: Array, is_lesion: Array, count: in
     return not varies_within(case, code, count).any()
 
 
-def _order_lesions(lesions: Sheet, case: Array, id_name: str | None, regions: list[Array]) -> tuple[Array, pl.Series]:
+def _order_lesions(lesions: Input, case: Array, id_name: str | None, regions: list[Array]) -> tuple[Array, pl.Series]:
     """Sort the lesions within their cases. Those with no id are numbered in the order of their coordinates."""
     if id_name is None:
         names, telling = [], [pl.Series(str(i), values) for i, values in enumerate(regions)]
@@ -127,7 +127,7 @@ def _warn_of_lesion_zero(ids: pl.Series, offsets: Array) -> None:
         warn(f"In {counted(has_zero.sum(), 'case')}, lesion 0 counts as a lesion. If 0 means none, make it null.")
 
 
-def _weights(lesions: Sheet, name: str | None, order: Array, offsets: Array) -> Array:
+def _weights(lesions: Input, name: str | None, order: Array, offsets: Array) -> Array:
     weight = np.ones(len(order))
     if name is not None and not labels.blanked(lesions[name]).is_null().all():
         given = lesions.numbers(name)

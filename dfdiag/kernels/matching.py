@@ -1,7 +1,6 @@
 """Which marks lie on which lesions. Pairs are formed only within a case, a bounded number at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -24,25 +23,18 @@ class Contacts(NamedTuple):
     distance: Array
 
 
-def pieces(n_pairs: Array, size: int, starts: Array | None = None) -> list[slice]:
-    """Cut marks, each in so many pairs, into runs of about `size` pairs. `starts` flags where a run may begin."""
-    allowed = np.arange(len(n_pairs)) if starts is None else np.flatnonzero(starts)
-    before = segments.from_lengths(n_pairs)[allowed]
-    cuts = allowed[segments.changes(before // size)][1:]
-    return [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(n_pairs)])]
-
-
 def contacts(marks: Array, case: Array, regions: Array, rule: Rule) -> Iterator[Contacts]:
     """Try each of `marks` on every region of its `case`, in order. `regions` holds the offsets of each case's."""
     n_regions = regions[case + 1] - regions[case]
 
-    def try_pairs(rows: slice) -> Contacts:
+    def try_pairs(run: tuple[int, int]) -> Contacts:
+        rows = slice(*run)
         mark = np.repeat(marks[rows], n_regions[rows])
         region = segments.ranges(regions[case[rows]], n_regions[rows])
         touching, distance = rule(mark, region)
         return Contacts(mark[touching], region[touching], distance)
 
-    return threads.stream(try_pairs, pieces(n_regions, threads.CHUNK))
+    return threads.stream(try_pairs, segments.batches(segments.from_lengths(n_regions), threads.CHUNK))
 
 
 def within_radius(points: Sequence[Array], centres: Sequence[Array], radius: Array) -> Rule:

@@ -36,7 +36,7 @@ def log_likelihood_within_runs(tally: Tally) -> Array:
     return total(tally) - total(as_runs(tally))
 
 
-def as_table(tally: Tally) -> Array:
+def padded_counts(tally: Tally) -> Array:
     """Lay the counts out as class (normal first) by category by group, with empty categories on top as padding."""
     lengths = np.diff(tally.offsets)
     table = np.zeros((2, lengths.max(), tally.n_groups))

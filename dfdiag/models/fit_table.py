@@ -1,7 +1,5 @@
 """The fit frame: each group's fitted area with its interval, and the parameters."""
 
-from typing import Any
-
 import numpy as np
 import polars as pl
 
@@ -23,7 +21,7 @@ LESIONS_PREFIX = "lesions_"
 VISIBLE_DEVIATE = 2.326
 
 
-def choose_area(model: Any) -> FittedArea:
+def choose_area(model: str) -> FittedArea:
     check_choice("model", model, AREAS)
     return AREAS[model]
 

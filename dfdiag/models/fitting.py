@@ -1,7 +1,7 @@
 """Fit one model to every group of a tally of runs."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,7 +40,7 @@ def fit_runs(
     runs: Tally,
     lesions: Lesions,
     near: Array | None = None,
-    advance: Callable[[int], Any] = lambda steps: None,
+    advance: Callable[[int], object] = lambda steps: None,
 ) -> Fits:
     """Climb from `near`, the full data's `theta` if these are resamples, and from the family's own starts.
 
@@ -55,7 +55,7 @@ def fit_runs(
         starts = [np.array(np.broadcast_arrays(auc, *start)[1:]) for start in family.starts(auc)]
         starts = starts if near is None else [near[:, groups], *starts]
         with np.errstate(all="ignore"):  # a trial step may leave the model's domain, and is then refused
-            problems = Problems(family, categories.as_table(part), lesions.take(groups))
+            problems = Problems(family, categories.padded_counts(part), lesions.take(groups))
             found = _fit(problems, np.stack(starts, axis=1), resampled=near is not None)
         for whole, values in zip(fits, found, strict=True):
             whole[..., groups] = values

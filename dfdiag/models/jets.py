@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
 from dfdiag.kernels.arrays import Array
+
+Key = TypeVar("Key")
+Term = Array | float
 
 
 @dataclass(slots=True)
@@ -14,8 +17,8 @@ class Jet:
     """Derivatives are keyed by the variables' numbers, a pair in ascending order. Those that are 0 are absent."""
 
     value: Array
-    first: dict[int, Any] = field(default_factory=dict)
-    second: dict[tuple[int, int], Any] = field(default_factory=dict)
+    first: dict[int, Term] = field(default_factory=dict)
+    second: dict[tuple[int, int], Term] = field(default_factory=dict)
 
     def __add__(self, other: "Jet | float") -> "Jet":
         if not isinstance(other, Jet):
@@ -54,11 +57,11 @@ class Jet:
         return Jet(value, _times(self.first, slope), _plus(_times(self.second, slope), crossed))
 
 
-def _times(terms: dict[Any, Any], factor: Any) -> dict[Any, Any]:
+def _times(terms: dict[Key, Term], factor: Term) -> dict[Key, Term]:
     return {key: term * factor for key, term in terms.items()}
 
 
-def _plus(terms: dict[Any, Any], more: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
+def _plus(terms: dict[Key, Term], more: Iterable[tuple[Key, Term]]) -> dict[Key, Term]:
     total = dict(terms)
     for key, term in more:
         total[key] = total[key] + term if key in total else term

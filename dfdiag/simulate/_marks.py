@@ -2,7 +2,6 @@
 
 from functools import lru_cache
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,7 +10,7 @@ from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array
 from dfdiag.schema import labels
 from dfdiag.schema.errors import InputError, check_number, check_whole
-from dfdiag.simulate._study import Areas, Backend, CrossedStudy, check_variances, on_a_scale
+from dfdiag.simulate._study import Areas, Backend, BackendFrame, CrossedStudy, on_a_scale, total_variance
 
 # A case's rate of false marks is gamma-distributed with this shape: some cases mislead every reader.
 CLUTTER_SHAPE = 2.0
@@ -35,7 +34,7 @@ def marks(
     levels: int | None = None,
     seed: int = 0,
     backend: Backend = "polars",
-) -> tuple[Any, Any]:
+) -> tuple[BackendFrame, BackendFrame]:
     """Simulate a fully crossed free-response study.
 
     A reader finds a lesion, or not, and then rates it. Each step sums its own normal effects of the reader, the
@@ -68,13 +67,12 @@ def marks(
     >>> marks.diag.match(truth).diag.auc().height
     6
     """
-    variances = {name: value for name, value in locals().items() if name.startswith("var_")}
-    check_variances(**variances)
-    spread = np.sqrt(check_number("the sum of the variances", sum(variances.values()), strict=True))
-    found, false_marks = (
-        check_number("found", found, 0, 1, strict=True),
-        check_number("false_marks", false_marks, strict=True),
+    total = total_variance(
+        reader=var_reader, modality_reader=var_modality_reader, case=var_case, lesion=var_lesion, error=var_error
     )
+    spread = np.sqrt(check_number("the sum of the variances", total, strict=True))
+    found = check_number("found", found, 0, 1, strict=True)
+    false_marks = check_number("false_marks", false_marks, strict=True)
     study = CrossedStudy(n_readers, n_normal, n_diseased, seed, backend, "afroc", afroc)
     generator, modalities, readers, cases = study.generator, len(study.areas), study.n_readers, len(study.diseased)
     separation = np.array([_separation(area, found, false_marks, spread) for area in study.areas])

@@ -1,11 +1,10 @@
 """Roe and Metz's 1997 model of ratings."""
 
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 
-from dfdiag.simulate._study import Areas, Backend, CrossedStudy, check_variances, on_a_scale
+from dfdiag.simulate._study import Areas, Backend, BackendFrame, CrossedStudy, on_a_scale, total_variance
 
 
 def ratings(
@@ -23,7 +22,7 @@ def ratings(
     levels: int | None = None,
     seed: int = 0,
     backend: Backend = "polars",
-) -> Any:
+) -> BackendFrame:
     """Simulate a fully crossed ROC study by Roe and Metz's model.
 
     A score is the modality's separation (if the case is diseased) plus six independent normal effects. The two
@@ -48,12 +47,18 @@ def ratings(
     >>> dfdiag.simulate.ratings(n_readers=3, n_normal=10, n_diseased=10, auc={"old": 0.8, "new": 0.9}).shape
     (120, 5)
     """
-    variances = {name: value for name, value in locals().items() if name.startswith("var_")}
-    check_variances(**variances)
+    total = total_variance(
+        reader=var_reader,
+        modality_reader=var_modality_reader,
+        case=var_case,
+        modality_case=var_modality_case,
+        reader_case=var_reader_case,
+        error=var_error,
+    )
     study = CrossedStudy(n_readers, n_normal, n_diseased, seed, backend, "auc", auc)
     truth = study.diseased.astype(np.int64)
     shape = modalities, readers, cases = len(study.areas), study.n_readers, len(truth)
-    spread = np.sqrt(sum(variances.values()))
+    spread = np.sqrt(total)
     separation = np.sqrt(2) * spread * np.array([NormalDist().inv_cdf(area) for area in study.areas])
     of_readers = study.effect(var_reader, readers, 2) + study.effect(var_modality_reader, modalities, readers, 2)
     score = (

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from string import ascii_uppercase
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,8 @@ from dfdiag.kernels.arrays import Array
 from dfdiag.schema.errors import InputError, check_choice, check_number, check_whole, some
 
 Backend = Literal["polars", "pandas"]
+# The frame of the library that `backend` names.
+BackendFrame: TypeAlias = Any
 Areas = float | Sequence[float] | Mapping[str, float]
 
 
@@ -33,20 +35,19 @@ class CrossedStudy:
     def effect(self, variance: float, *shape: int) -> Array:
         return self.generator.normal(0.0, np.sqrt(variance), shape)
 
-    def readings(self, modality: Array, reader: Array, case: Array, **columns: Any) -> Any:
+    def readings(self, modality: Array, reader: Array, case: Array, **columns: Array | pl.Series) -> BackendFrame:
         """Make a frame from positions, with readers and cases numbered from 1."""
         return self.frame(
             modality=pl.Series(self.modalities).gather(modality), reader=reader + 1, case=case + 1, **columns
         )
 
-    def frame(self, **columns: Any) -> Any:
+    def frame(self, **columns: Array | pl.Series) -> BackendFrame:
         frame = pl.DataFrame(columns)
         return frame if self._backend == "polars" else frame.to_pandas()
 
 
-def check_variances(**variances: float) -> None:
-    for name, variance in variances.items():
-        check_number(name, variance)
+def total_variance(**variances: float) -> float:
+    return sum(check_number(f"var_{name}", variance) for name, variance in variances.items())
 
 
 def on_a_scale(scores: Array, levels: int | None, low: float, high: float) -> Array:

@@ -15,7 +15,7 @@ from dfdiag.schema.table import Table
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Input:
     """One of the caller's tables, less its empty rows."""
 
     title: str
@@ -25,15 +25,15 @@ class Sheet:
     kept: Array | None = None
 
     @classmethod
-    def open(cls, title: str, table: Table, case: object) -> "Sheet":
+    def open(cls, title: str, table: Table, case: object) -> "Input":
         table = table.load(table.names)
-        sheet = cls(title, table, table.require("case" if case is None else case, "case", f"The {title} table"))
-        no_id = missing_rows(sheet.ids)
+        given = cls(title, table, table.require("case" if case is None else case, "case", f"The {title} table"))
+        no_id = missing_rows(given.ids)
         if no_id is None:
-            return sheet
-        empty = reduce(np.logical_and, (labels.blanked(sheet[name]).is_null().to_numpy() for name in table.names))
-        sheet.refuse(no_id & ~empty, f"column {sheet.case_name!r} is missing", "Give every row its case's id.")
-        return sheet.where(~empty)
+            return given
+        empty = reduce(np.logical_and, (labels.blanked(given[name]).is_null().to_numpy() for name in table.names))
+        given.refuse(no_id & ~empty, f"column {given.case_name!r} is missing", "Give every row its case's id.")
+        return given.where(~empty)
 
     def __getitem__(self, name: str) -> pl.Series:
         return self._in_use(self.table.column(name))
@@ -56,7 +56,7 @@ class Sheet:
     def require(self, name: object, argument: str) -> str:
         return self.table.require(name, argument, f"The {self.title} table")
 
-    def where(self, keep: Array) -> "Sheet":
+    def where(self, keep: Array) -> "Input":
         return replace(self, kept=np.flatnonzero(keep) if self.kept is None else self.kept[keep])
 
     def numbers(self, name: str) -> Array:
