@@ -2,15 +2,14 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
 
 import altair as alt
 import numpy as np
 import polars as pl
 
 from dfdiag.charts import text
-from dfdiag.charts.layout import Layout
-from dfdiag.charts.style import AXIS, COLORS, COLORS_DISTINCT_IN_GREY, DASHES, SOLID
+from dfdiag.charts.layout import Layout, Partition
+from dfdiag.charts.style import AXIS, COLORS, COLORS_DISTINCT_IN_GREY, DASHES, Spec
 from dfdiag.schema.errors import InputError, listing
 from dfdiag.schema.groups import Groups
 
@@ -20,19 +19,16 @@ def layer(role: str) -> alt.Chart:
     return alt.Chart().transform_filter(alt.FieldEqualPredicate(field="role", equal=role))
 
 
-def in_use(layers: Sequence[alt.Chart], rows: Sequence[dict[str, Any]]) -> list[Any]:
-    """Leave out the layers that have no rows, unless that would leave nothing to carry the axes."""
-    roles = {row["role"] for row in rows}
-    return [chart for chart in layers if chart["transform"][0].filter.equal in roles] or list(layers)
+def position(title: str | None, scale: Spec, kind: str = "quantitative", **axis: object) -> Spec:
+    return {"type": kind, "scale": scale, **_titled(title, "axis", AXIS | axis)}
 
 
-def position(channel: str, title: Any, scale: dict[str, Any], kind: str = "quantitative", **axis: Any) -> Any:
-    """Encode the field `x` or `y` on the axis of that name."""
-    encode: Any = alt.X if channel == "x" else alt.Y
-    return encode(field=channel, type=kind, scale=scale, **_titled(title, "axis", AXIS | axis))
+def axes(**channels: Spec) -> Spec:
+    """Encode the fields `x` and `y` on the axes of those names."""
+    return {name: (alt.X if name == "x" else alt.Y)(field=name, **channel) for name, channel in channels.items()}
 
 
-def _titled(title: str | None, guide: str, settings: dict[str, Any] | None) -> dict[str, Any]:
+def _titled(title: str | None, guide: str, settings: Spec | None) -> Spec:
     """Title a field. Its axis or legend would show an escaped title as it stands, and so gets the plain one."""
     if title and settings and "\\" in text.inert(title):
         settings = settings | {"title": text.inert(title)}
@@ -44,11 +40,11 @@ def whole_ticks(span: float, most: int = 5) -> int:
     return int(min(max(span, 1), most))
 
 
-def rate(channel: str, title: str) -> Any:
-    return position(channel, title, {"domain": [0, 1]}, values=[0, 0.2, 0.4, 0.6, 0.8, 1], format=".1f")
+def rate(title: str) -> Spec:
+    return position(title, {"domain": [0, 1]}, values=[0, 0.2, 0.4, 0.6, 0.8, 1], format=".1f")
 
 
-def lookup(labels: Sequence[Any]) -> str:
+def lookup(labels: Sequence[object]) -> str:
     """Write the expression that labels a numbered tick or panel. Numbers keep their order and never merge."""
     return f"{json.dumps(list(labels))}[datum.value]"
 
@@ -63,55 +59,48 @@ def tooltips(groups: Groups, **fields: str) -> list[alt.Tooltip]:
 
 
 def series_color(layout: Layout, labels: Sequence[str] | None = None, symbol: str = "stroke") -> alt.Color:
-    if symbol != "stroke":
-        _check_palette_fits(layout)
-    used = [COLORS[color % len(COLORS)] for color in layout.color.of_group[_first_groups(layout)]]
-    return alt.Color(**_series(layout, labels, used, [color for color in COLORS if color not in used], symbol))
-
-
-def series_dash(layout: Layout, labels: Sequence[str] | None = None) -> Any:
-    """Dash by the dash keys; with none, dash the colours once there are too many to tell apart in grey."""
-    if not layout.dash.names and layout.color.count <= COLORS_DISTINCT_IN_GREY:
-        return alt.Undefined
-    chosen = (layout.dash if layout.dash.names else layout.color).of_group[_first_groups(layout)]
-    dashes = [list(DASHES[dash % len(DASHES)]) for dash in chosen]
-    return alt.StrokeDash(**_series(layout, labels, dashes, [list(SOLID)] * len(COLORS), "stroke"))
-
-
-def _check_palette_fits(layout: Layout) -> None:
-    """Refuse repeated colours on marks that have no dash to tell them apart."""
-    if layout.color.count > len(COLORS):
+    # Only lines have a dash to tell repeated colours apart.
+    if symbol != "stroke" and layout.color.count > len(COLORS):
         raise InputError(
             f"{listing(layout.color.names)} would need {layout.color.count} colours, and at most {len(COLORS)} can "
             "be told apart. Use facet= instead, or filter the frame."
         )
+    used = _of_series(layout, layout.color, COLORS)
+    return alt.Color(**_series(layout, labels, used, [color for color in COLORS if color not in used], symbol))
 
 
-def _first_groups(layout: Layout) -> Any:
-    return np.unique(layout.series.of_group, return_index=True)[1]
+def series_dash(layout: Layout, labels: Sequence[str] | None = None) -> Spec:
+    """Dash by the dash keys; with none, dash the colours once there are too many to tell apart in grey."""
+    if not layout.dash.names and layout.color.count <= COLORS_DISTINCT_IN_GREY:
+        return {}
+    used = _of_series(layout, layout.dash if layout.dash.names else layout.color, DASHES)
+    return {"strokeDash": alt.StrokeDash(**_series(layout, labels, used, [DASHES[0]] * len(COLORS), "stroke"))}
+
+
+def _of_series(layout: Layout, part: Partition, choices: Sequence[object]) -> list[object]:
+    first_groups = np.unique(layout.series.of_group, return_index=True)[1]
+    return [choices[level % len(choices)] for level in part.of_group[first_groups]]
 
 
 def _series(
-    layout: Layout, labels: Sequence[str] | None, looks: list[Any], spare: list[Any], symbol: str
-) -> dict[str, Any]:
+    layout: Layout, labels: Sequence[str] | None, looks: list[object], spare: list[object], symbol: str
+) -> Spec:
     """Give each series its look. The spare ones go to the series of a chart that is layered on this one."""
     labels = list(labels or layout.series.labels)
-    legend: dict[str, Any] = {"labelLimit": 0, "titleLimit": 0, "labelFontSize": 11, "titleFontWeight": "normal"}
+    legend: Spec = {"labelLimit": 0, "titleLimit": 0, "labelFontSize": 11, "titleFontWeight": "normal"}
     legend |= {"symbolType": symbol, "symbolOpacity": 1}
     if symbol == "stroke":
         legend |= {"symbolSize": 700, "symbolStrokeWidth": 2, "clipHeight": 14}
     domain: list[object] = [*labels]
     if len(layout.color.names) == 1 and not layout.panel.names:
         # A caller's layer that is coloured by the same key holds its bare values, which the legend need not list.
-        (key,) = layout.color.levels.keys
+        (key,) = layout.color.keys
         bare = text.spelled(key)
         if key.dtype == pl.Boolean or (key.dtype.is_numeric() and not key.dtype.is_decimal() and key.is_finite().all()):
             bare = [label if value is None else value for label, value in zip(bare, key, strict=True)]
-        for color, look in zip(layout.color.of_group[_first_groups(layout)], looks, strict=True):
-            if bare[color] not in domain:
-                domain, looks, legend["values"] = [*domain, bare[color]], [*looks, look], labels
+        for value, look in zip(_of_series(layout, layout.color, bare), looks, strict=True):
+            if value not in domain:
+                domain, looks, legend["values"] = [*domain, value], [*looks, look], labels
     title = ", ".join(name for name in layout.series.names if name != "measure")
-    scale = {"domain": domain, "range": looks + spare}
-    return {"field": "series", "type": "nominal", "scale": scale} | _titled(
-        title, "legend", legend if any(labels) else None
-    )
+    titled = _titled(title, "legend", legend if any(labels) else None)
+    return {"field": "series", "type": "nominal", "scale": {"domain": domain, "range": looks + spare}, **titled}

@@ -1,35 +1,37 @@
 """Recognise a result frame by its columns, and draw its chart."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
 from dfdiag.charts.confusion import confusion_chart, operating_points
 from dfdiag.charts.curves import curve_chart
 from dfdiag.charts.estimates import estimate_chart, variance_chart
+from dfdiag.charts.figure import Chart
+from dfdiag.charts.forest import Forest
 from dfdiag.charts.layout import Request
 from dfdiag.charts.outcomes import outcome_chart
 from dfdiag.charts.planning import planning_chart
 from dfdiag.charts.points import points_chart, read_points
 from dfdiag.inference.anova import COMPONENTS
 from dfdiag.kernels import segments
+from dfdiag.models.smooth import look_traced
 from dfdiag.schema.counts import is_counts
 from dfdiag.schema.curve import Curves, read_curves
 from dfdiag.schema.errors import InputError, check_choice, listing
 from dfdiag.schema.findings import is_findings
 from dfdiag.schema.table import Roles, Table
 
-# A fitted curve has at least this many points, and at() is seldom asked for as many.
-FEWEST_SMOOTH_POINTS = 50
+Draw = Callable[[Table, Request], Chart | Forest]
 # The columns that mark each other kind of result.
-CHARTS = [
+CHARTS: list[tuple[tuple[str, ...], Draw]] = [
     (("metric", "estimate"), estimate_chart),
     (("metric", *COMPONENTS), variance_chart),
     (("metric", "n_readers", "n_cases", "power"), planning_chart),
 ]
 
 
-def plot(table: Table, request: Request, individual: Table | None, scale: str, points: bool | None) -> Any:
+def plot(table: Table, request: Request, individual: Table | None, scale: str, points: bool | None) -> Chart | Forest:
     check_choice("scale", scale, ["linear", "log2"])
     check_choice("points", points, [None, True, False])
     log, draw = scale == "log2", _other_chart(table)
@@ -48,7 +50,7 @@ def plot(table: Table, request: Request, individual: Table | None, scale: str, p
     return draw(table, request)
 
 
-def _other_chart(table: Table) -> Any:
+def _other_chart(table: Table) -> Draw | None:
     """Find what draws a frame, unless it holds curves or their points."""
     if is_findings(table):
         return outcome_chart
@@ -77,11 +79,8 @@ def _as_curves(table: Table, *, insist: bool) -> Curves | None:
         if certain:
             raise InputError(f"{error} To mark the rows one by one, pass points=True.") from None
         return None
-    if certain:
-        return curves
     offsets, defined = curves.lines.offsets, curves.lines.defined
-    lengths = np.diff(offsets)
     thresholds = segments.total(curves.threshold().is_not_null().to_numpy().astype(np.int64), offsets)
-    smooth = (thresholds == 0) & (lengths >= FEWEST_SMOOTH_POINTS)
-    lroc = (curves.groups["curve"] == "lroc").to_numpy() & (thresholds == lengths - 1)
-    return curves if (smooth | lroc | ~defined).all() else None
+    smooth = (thresholds == 0) & look_traced(curves.lines)
+    lroc = (curves.groups["curve"] == "lroc").to_numpy() & (thresholds == np.diff(offsets) - 1)
+    return curves if certain or curves.kind.shape == "free" or (smooth | lroc | ~defined).all() else None

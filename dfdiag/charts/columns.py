@@ -13,12 +13,15 @@ from dfdiag.schema.errors import InputError
 from dfdiag.schema.groups import Groups, group_rows
 from dfdiag.schema.table import Table
 
-DETAILS = ("threshold", "tp", "fp", "tn", "fn", "n_curves")
-
 
 def read_keys(table: Table, fixed: str, *more: str) -> list[pl.Series]:
     """Read the keys left of a fixed column, and any that a group-by or the chart adds."""
     return [table.key(name) for name in dict.fromkeys([*table.keys_before(fixed), *(table.grouped_by or []), *more])]
+
+
+def in_row_order(key: pl.Series) -> pl.Series:
+    """Order text as the rows have it, since a file forgets the order of categories."""
+    return key.cast(pl.Enum(key.drop_nulls().unique(maintain_order=True))) if key.dtype == pl.String else key
 
 
 def one_row_each(keys: Sequence[pl.Series], n_rows: int) -> tuple[Array, Groups]:
@@ -40,9 +43,9 @@ def numbers(table: Table, name: str) -> Array:
     return read_floats(values.cast(pl.String) if labels.is_text(values) else values)
 
 
-def details(table: Table, rows: Array) -> dict[str, list[str]]:
+def details(table: Table, names: Sequence[str], rows: Array) -> dict[str, list[str]]:
     """Write the threshold and counts of some rows, for a tooltip. A rounded threshold would be another threshold."""
-    columns = (labels.nulled(table.column(name)) for name in DETAILS if name in table.names)
+    columns = (labels.nulled(table.column(name)) for name in names if name in table.names)
     return {
         values.name: text.spelled(values.gather(rows), null="none")
         for values in columns

@@ -1,19 +1,15 @@
 """Curves, with their areas, over the curves or points that they came from."""
 
-from typing import Any
-
 import altair as alt
 import numpy as np
 
 from dfdiag.charts import channels, figure, text
-from dfdiag.charts.columns import details
-from dfdiag.charts.figure import Rows
-from dfdiag.charts.layout import Layout, Request, arrange, check_size, key_fields, partition
-from dfdiag.charts.outline import Outline, outlines
-from dfdiag.charts.plane import Plane, chance_layer
-from dfdiag.charts.points import matches, own_series
-from dfdiag.charts.style import GUIDE
-from dfdiag.kernels import segments
+from dfdiag.charts.columns import details, numbers
+from dfdiag.charts.layout import Layout, Request, arrange, check_size, partition
+from dfdiag.charts.outline import POINT, X, Y, outlines
+from dfdiag.charts.plane import CHANCE_LAYER, Plane
+from dfdiag.charts.style import GUIDE, POINTER_TARGET, Spec
+from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.free_response import CPM_RATES
 from dfdiag.schema.curve import Curves
 from dfdiag.schema.errors import InputError, counted
@@ -21,61 +17,55 @@ from dfdiag.schema.errors import InputError, counted
 # A curve with no more points than this is a rating scale, whose points are marked.
 MOST_MARKED = 15
 MOST_AREAS_IN_PANEL = 5
+PATH: Spec = {"detail": "group:N", "order": "order:Q"}
 
 
-def curve_chart(curves: Curves, individual: Curves | None, request: Request, log: bool) -> Any:
+def curve_chart(curves: Curves, individual: Curves | None, request: Request, log: bool) -> figure.Chart:
     check_size(curves.groups, "curves")
-    layout = arrange(curves.groups, request)
-    areas = _areas(curves, log)
+    layout, areas, steps = arrange(curves.groups, request), _areas(curves, log), curves.kind.shape == "steps"
     plane = Plane(curves.kinds, log, layout, _legend(layout, areas))
     places, attainable = layout.places(plane.legend), curves.attainable()
-    rows = plane.diagonals() + _prevalences(curves, layout) + _areas_in_panels(plane, areas)
+    rows = plane.chance(curves.lines) + _areas_in_panels(plane, areas)
     for curve in np.flatnonzero(curves.lines.defined).tolist():
         observed, rest = outlines(curves, curve, attainable, plane)
         summary = {"summary": areas[curve]} if areas[curve] else {}
         rows += _described(curves, observed, places[curve] | {"role": "curve"} | summary)
         rows += _vertices(rest, places[curve] | {"role": "continuation"})
 
-    line: dict[str, Any] = {"interpolate": "step-before" if curves.x == "recall" else "linear", "strokeJoin": "round"}
-    path: dict[str, Any] = {"detail": "group:N", "order": "order:Q"}
-    dash, layers = channels.series_dash(layout, plane.legend), [chance_layer()]
+    line: Spec = {"interpolate": "step-before" if steps else "linear", "strokeJoin": "round"}
+    dashed, layers = PATH | channels.series_dash(layout, plane.legend), [CHANCE_LAYER]
     width = 1.8 if layout.series.count * layout.panel.count >= curves.groups.count else 1.0
+    drawn = channels.layer("curve")
+    if {*curves.kind.band} <= {*curves.table.names}:
+        band = drawn.mark_area(opacity=0.15, clip=True, **line)
+        layers.append(band.encode(y="low:Q", y2="high:Q", detail="group:N"))
+    if curves.kind.beside in curves.table.names:
+        layers.append(drawn.mark_line(strokeWidth=1.2, opacity=0.5, clip=True).encode(y="beside:Q", **dashed))
     if individual is not None:
-        behind, as_lines = _individual_rows(individual, plane)
-        rows += behind
-        layers += _individual_layers(individual, line, path, as_lines)
+        # With a further key they are what was averaged; without, the points that were fitted.
+        as_lines = any(name not in layout.groups.names for name in individual.groups.names)
+        rows += _individual_rows(individual, plane, as_lines)
+        layers += _individual_layers(individual, line, as_lines)
         width = 3.0 if as_lines else width
     tooltip = _tooltips(curves, **({"summary": "whole curve"} if any(areas) else {}))
-    corner: dict[str, Any] = {"align": "left", "dx": 6} if curves.x == "recall" else {"align": "right", "dx": -6}
+    corner: Spec = {"align": "left", "dx": 6} if steps else {"align": "right", "dx": -6}
     layers += [
-        channels.layer("continuation").mark_line(strokeWidth=1.2, opacity=0.5).encode(strokeDash=dash, **path),
-        channels.layer("curve").mark_line(strokeWidth=width, **line).encode(strokeDash=dash, **path),
-        channels.layer("curve").transform_filter("datum.marked").mark_circle(size=24, opacity=1),
+        channels.layer("continuation").mark_line(strokeWidth=1.2, opacity=0.5).encode(**dashed),
+        drawn.mark_line(strokeWidth=width, **line).encode(**dashed),
+        drawn.transform_filter("datum.marked").mark_circle(size=24, opacity=1),
         channels.layer("area").mark_text(fontSize=11, fontWeight="bold", **corner).encode(text="summary:N"),
-        # Unseen, and large enough to catch the pointer.
-        channels.layer("curve")
-        .transform_filter("datum.x_text")
-        .mark_circle(size=90, opacity=0, clip=True)
-        .encode(tooltip=tooltip),
+        drawn.transform_filter("datum.x_text").mark_circle(**POINTER_TARGET).encode(tooltip=tooltip),
     ]
-    encoding = plane.axes() | {"color": channels.series_color(layout, plane.legend)}
-    return figure.assemble(layout, rows, layers, encoding, notes=_notes(curves, log), drawn=figure.Drawn(plane))
+    return figure.assemble(layout, rows, layers, plane.encoding("stroke"), _notes(curves, log)).remember(plane)
 
 
 def _areas(curves: Curves, log: bool) -> list[str]:
-    """Sum up each whole curve. FROC curves end in different places, so their areas do not compare."""
-    lines = curves.lines
-    if curves.x == "recall":
-        before = np.append(0.0, lines.x[:-1])
-        before[lines.offsets[:-1]] = 0.0
-        values, name = segments.total((lines.x - before) * lines.y, lines.offsets), "AP"
-    elif curves.x == "fpr":
-        values, name = lines.area(), "AUC" if curves.kinds == ["roc"] else "area"
-    elif log and "n_curves" not in curves.table.names:
-        values, name = np.mean([lines.height(rate) for rate in CPM_RATES], axis=0), "CPM"
-    else:
-        return [""] * lines.count
-    return [f"{name} {text.number(value)}" for value in values]
+    summary = curves.kind.summary
+    if log and not curves.averaged:
+        summary = "CPM", lambda lines: np.mean([lines.height(rate) for rate in CPM_RATES], axis=0)
+    if summary is None:
+        return [""] * curves.lines.count
+    return [f"{summary[0]} {text.number(value)}" for value in summary[1](curves.lines)]
 
 
 def _legend(layout: Layout, areas: list[str]) -> list[str]:
@@ -87,12 +77,12 @@ def _legend(layout: Layout, areas: list[str]) -> list[str]:
     return [f"{label} ({area})" if label else area for label, area in zip(labels, ordered, strict=True)]
 
 
-def _areas_in_panels(plane: Plane, areas: list[str]) -> Rows:
+def _areas_in_panels(plane: Plane, areas: list[str]) -> list[Spec]:
     """Write the areas in the corner of each panel, when one legend serves several."""
     layout, rows = plane.layout, []
     if plane.legend != layout.series.labels or not any(areas):
         return []
-    x = CPM_RATES[-1] if plane.log else 0 if plane.kinds == ["pr"] else 1
+    x = CPM_RATES[-1] if plane.log else 0 if plane.kind.shape == "steps" else 1
     for panel in range(layout.panel.count):
         inside = np.flatnonzero(layout.panel.of_group == panel)
         series = layout.series.of_group[inside]
@@ -102,106 +92,76 @@ def _areas_in_panels(plane: Plane, areas: list[str]) -> Rows:
                 # Colour alone names a curve whose label would not fit.
                 named = label and (len(label) <= 14 or layout.dash.names)
                 summary = f"{label}: {areas[curve]}" if named else areas[curve]
-                rows.append(
-                    {
-                        "role": "area",
-                        "panel": panel,
-                        "series": label,
-                        "x": x,
-                        "y": 0.05 + 0.07 * line,
-                        "summary": summary,
-                    }
-                )
-    return rows
-
-
-def _prevalences(curves: Curves, layout: Layout) -> Rows:
-    """Give a precision-recall panel its chance line, if all its curves have the same prevalence."""
-    rows: Rows = []
-    last = curves.lines.y[curves.lines.offsets[1:] - 1]
-    for panel in range(layout.panel.count if curves.x == "recall" else 0):
-        shares = last[(layout.panel.of_group == panel) & curves.lines.defined]
-        if len(shares) and np.ptp(shares) < 1e-9:
-            rows += [{"role": "chance", "panel": panel, "x": end, "y": float(shares[0])} for end in (0, 1)]
+                place = {"panel": panel, "series": label, "x": x, "y": 0.05 + 0.07 * line}
+                rows.append(place | {"role": "area", "summary": summary})
     return rows
 
 
 def _notes(curves: Curves, log: bool) -> list[str]:
-    notes, undefined = [], ~curves.lines.defined
-    if "n_curves" in curves.table.names:
+    notes = []
+    if curves.averaged:
         sizes = curves.column("n_curves").unique().sort().to_list()
         notes.append(f"Average of {f'{sizes[0]} to ' if len(sizes) > 1 else ''}{counted(sizes[-1], 'curve')}")
         # Any other curve runs on, flat.
-        if log and (short := (curves.lines.x[curves.lines.offsets[1:] - 1] <= CPM_RATES[0]).sum()):
-            notes.append(f"Not shown: {counted(short, 'average')} ending before 1/8")
-    if undefined.any():
-        notes.append(f"Not shown: {counted(undefined.sum(), 'undefined curve')}")
-    return notes
+        short = log & (curves.lines.x[curves.lines.offsets[1:] - 1] <= CPM_RATES[0])
+        notes += text.not_shown(short.sum(), "average", " ending before 1/8")
+    return notes + text.not_shown((~curves.lines.defined).sum(), "undefined curve")
 
 
-def _vertices(outline: Outline, fields: dict[str, Any]) -> Rows:
-    x, y = (np.round(values, 7).tolist() for values in (outline.x, outline.y))
-    return [fields | {"order": order, "x": x[order], "y": y[order]} for order in range(len(x))]
+def _vertices(outline: Array, fields: Spec) -> list[Spec]:
+    return [fields | {"order": order, "x": x, "y": y} for order, (x, y, _) in enumerate(outline.round(7).tolist())]
 
 
-def _described(curves: Curves, outline: Outline, fields: dict[str, Any]) -> Rows:
-    """Give the vertices, with a tooltip on those that are points of the curve."""
-    rows, real = _vertices(outline, fields), np.flatnonzero(outline.point >= 0)
-    columns = details(curves.table, curves.rows[outline.point[real]])
-    marked = len(real) <= MOST_MARKED + 1 and "threshold" in columns
+def _described(curves: Curves, outline: Array, fields: Spec) -> list[Spec]:
+    """Give the vertices, with a tooltip and any further heights on those that are points of the curve."""
+    kind, rows, real = curves.kind, _vertices(outline, fields), np.flatnonzero(outline[:, POINT] >= 0)
+    source = curves.rows[outline[real, POINT].astype(np.int64)]
+    columns: Spec = details(curves.table, kind.details, source)
+    for field, name in zip(("low", "high", "beside"), (*kind.band, kind.beside), strict=True):
+        if name in curves.table.names:
+            columns[field] = [y if np.isfinite(y) else None for y in numbers(curves.table, name)[source].tolist()]
+    marked = len(real) <= MOST_MARKED + 1 and ("threshold" in columns or kind.shape == "free")
     for i, vertex in enumerate(real):
+        x, y, _ = outline[vertex]
         rows[vertex] |= {name: values[i] for name, values in columns.items()}
-        rows[vertex] |= {"x_text": text.number(outline.x[vertex]), "y_text": text.number(outline.y[vertex])}
-        if marked and outline.x[vertex] + outline.y[vertex] > 0:
+        rows[vertex] |= {"x_text": text.number(x), "y_text": text.number(y)}
+        if marked and (x or y):
             rows[vertex]["marked"] = True
     return rows
 
 
 def _tooltips(curves: Curves, **more: str) -> list[alt.Tooltip]:
-    counts = {name: name for name in details(curves.table, curves.rows[:0])}
-    return channels.tooltips(curves.groups, x_text=curves.x, y_text=curves.y, **counts, **more)
+    counts = {name: name for name in details(curves.table, curves.kind.details, curves.rows[:0])}
+    return channels.tooltips(curves.groups, x_text=curves.kind.x.column, y_text=curves.kind.y.column, **counts, **more)
 
 
-def _individual_rows(individual: Curves, plane: Plane) -> tuple[Rows, bool]:
-    """Place the curves that share a drawn curve's keys, and say whether they are lines: they are if they have more."""
-    layout, groups = plane.layout, individual.groups
+def _individual_rows(individual: Curves, plane: Plane, as_lines: bool) -> list[Spec]:
+    """Place the curves that share a drawn curve's keys."""
+    drawn, groups = plane.layout.groups, individual.groups
     if not groups.count:
         raise InputError("individual= has no rows. Check the filter that made it, or leave it out.")
-    related = np.array([bool(found) for found in matches(groups, partition(layout.groups, layout.groups.names))])
+    related = np.array([bool(found) for found in partition(drawn, drawn.names).matches(groups)])
     if not related.any():
         raise InputError(
             f"individual= holds {groups.describe(~related)}, and the chart shows "
-            f"{layout.groups.describe(np.arange(layout.groups.count))}. Pass curves of the same kind and keys."
+            f"{drawn.describe(np.arange(drawn.count))}. Pass curves of the same kind and keys."
         )
     check_size(groups.take(np.flatnonzero(related)), "individual curves")
-    as_lines = any(name not in layout.groups.names for name in groups.names)
-    panels, series, keys = matches(groups, layout.panel), own_series(groups, plane), key_fields(groups)
-    attainable, rows = individual.attainable(), []
+    places, attainable, rows = plane.places(groups, "individual"), individual.attainable(), []
     for curve in np.flatnonzero(related & individual.lines.defined).tolist():
         observed, rest = outlines(individual, curve, attainable, plane)
-        role = "individual" if series[curve] is not None else "individual_apart"
-        for panel in panels[curve]:
-            fields = {"role": role, "group": int(curve), "panel": panel, "series": series[curve], **keys[curve]}
-            if as_lines:
-                joined = Outline(*(np.append(getattr(observed, n), getattr(rest, n)) for n in ("x", "y", "point")))
-                rows += _vertices(joined, fields)
-            else:
-                rows += _described(individual, observed[(observed.point >= 0) & (observed.x + observed.y > 0)], fields)
-    return rows, as_lines
+        points = observed[(observed[:, POINT] >= 0) & (observed[:, X] + observed[:, Y] > 0)]
+        for place in (place | {"group": curve} for place in places[curve]):
+            rows += _vertices(np.vstack([observed, rest]), place) if as_lines else _described(individual, points, place)
+    return rows
 
 
-def _individual_layers(individual: Curves, line: dict[str, Any], path: dict[str, Any], as_lines: bool) -> list[Any]:
-    layers = []
-    for role, color in (("individual", alt.Undefined), ("individual_apart", alt.value(GUIDE))):
-        base = channels.layer(role).encode(color=color)
-        if as_lines:
-            tooltip = channels.tooltips(individual.groups)
-            layers.append(base.mark_line(strokeWidth=1, opacity=0.3, **line).encode(tooltip=tooltip, **path))
-        else:
-            # The points of a continuous score would bury the curve.
-            dense = np.diff(individual.lines.offsets).max() > 2 * MOST_MARKED
-            mark = base.mark_point(
-                size=4 if dense else 30, strokeWidth=1.2, opacity=0.5 if dense else 0.9, fill="transparent"
-            )
-            layers.append(mark.encode(tooltip=_tooltips(individual)))
-    return layers
+def _individual_layers(individual: Curves, line: Spec, as_lines: bool) -> list[alt.Chart]:
+    layers = [channels.layer("individual"), channels.layer("individual_apart").encode(color=alt.value(GUIDE))]
+    if as_lines:
+        tooltip = channels.tooltips(individual.groups)
+        return [base.mark_line(strokeWidth=1, opacity=0.3, **line).encode(tooltip=tooltip, **PATH) for base in layers]
+    # The points of a continuous score would bury the curve.
+    size, opacity = (4, 0.5) if np.diff(individual.lines.offsets).max() > 2 * MOST_MARKED else (30, 0.9)
+    mark: Spec = {"size": size, "opacity": opacity, "strokeWidth": 1.2, "fill": "transparent"}
+    return [base.mark_point(**mark).encode(tooltip=_tooltips(individual)) for base in layers]

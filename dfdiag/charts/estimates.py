@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from dfdiag.charts import text
-from dfdiag.charts.columns import numbers, one_row_each, read_keys
-from dfdiag.charts.forest import Entry, Scale, forest_chart
+from dfdiag.charts.columns import in_row_order, numbers, one_row_each, read_keys
+from dfdiag.charts.forest import Entry, Forest, Scale, forest_chart
 from dfdiag.charts.layout import Layout, Request, arrange, check_size, phrase
 from dfdiag.charts.style import COLORS
 from dfdiag.inference.anova import COMPONENTS
@@ -30,11 +29,11 @@ VERDICTS = {
 }
 
 
-def estimate_chart(table: Table, request: Request) -> Any:
+def estimate_chart(table: Table, request: Request) -> Forest:
     estimate = numbers(table, "estimate").tolist()
     is_test = all(name in table.names for name in NAMING)
     keys = read_keys(table, "estimate")
-    rows, groups = one_row_each([_in_row_order(key) for key in keys], len(estimate))
+    rows, groups = one_row_each([_ordered(key) for key in keys], len(estimate))
     layout = _arrange(groups, request, colored=not is_test)
     low, high, margin = (_optional(table, name, len(rows)) for name in ("ci_low", "ci_high", "margin"))
     naming = NAMING if is_test else ()
@@ -57,7 +56,7 @@ def estimate_chart(table: Table, request: Request) -> Any:
     return forest_chart(layout, _without_repeated_tests(entries), layout.caption(naming))
 
 
-def variance_chart(table: Table, request: Request) -> Any:
+def variance_chart(table: Table, request: Request) -> Forest:
     values = np.concatenate([numbers(table, name) for name in COMPONENTS])
     component = pl.Series("component", np.repeat(COMPONENTS, len(values) // len(COMPONENTS)), dtype=pl.Enum(COMPONENTS))
     keys = [pl.concat([key] * len(COMPONENTS)) for key in read_keys(table, COMPONENTS[0])]
@@ -72,13 +71,11 @@ def _optional(table: Table, name: str, n_rows: int) -> list[float]:
     return numbers(table, name).tolist() if name in table.names else [np.nan] * n_rows
 
 
-def _in_row_order(key: pl.Series) -> pl.Series:
+def _ordered(key: pl.Series) -> pl.Series:
     """Keep metrics, terms and kinds of row in the order that the verb gave them."""
     if key.name == "kind" and key.dtype == pl.String and key.is_in(KINDS).all():
         return key.cast(pl.Enum(KINDS))
-    if key.name not in ("metric", "term") or key.dtype != pl.String:
-        return labels.blanked(key)
-    return key.cast(pl.Enum(key.drop_nulls().unique(maintain_order=True)))
+    return in_row_order(key) if key.name in ("metric", "term") else labels.blanked(key)
 
 
 def _arrange(groups: Groups, request: Request, *, colored: bool) -> Layout:
@@ -86,10 +83,8 @@ def _arrange(groups: Groups, request: Request, *, colored: bool) -> Layout:
     request.refuse("a forest plot", "dash")
     check_size(groups, "lines")
     if request.color is None:
-        modality = [
-            key.name for key in groups.keys if fold(key.name) == "modality" and 1 < key.n_unique() <= len(COLORS)
-        ]
-        request = replace(request, color=modality if colored else [])
+        modalities = [key for key in groups.keys if colored and fold(key.name) == "modality"]
+        request = replace(request, color=[key.name for key in modalities if 1 < key.n_unique() <= len(COLORS)])
     return arrange(groups, request, facets=False)
 
 
@@ -119,10 +114,7 @@ def _remarks(table: Table, n_rows: int) -> list[str]:
     # A verdict on a margin rests on the one-sided test.
     tests = zip(*(_optional(table, name, n_rows) for name in ("p_value", "p_noninferior", "margin")), strict=True)
     parts = [
-        [
-            text.p_value(two) if np.isnan([one, margin]).all() else text.p_value(one, "one-sided p")
-            for two, one, margin in tests
-        ]
+        [text.p_value(two) if np.isnan(sided).all() else text.p_value(sided[0], "one-sided p") for two, *sided in tests]
     ]
     for name, words in VERDICTS.items():
         if name in table.names:

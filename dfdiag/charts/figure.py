@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import altair as alt
 
@@ -11,53 +10,44 @@ from dfdiag.charts import channels, text
 from dfdiag.charts.layout import Layout
 from dfdiag.charts.overlay import Overlaid
 from dfdiag.charts.plane import Plane
+from dfdiag.charts.style import Spec
 from dfdiag.schema.errors import InputError
 
-Rows = list[dict[str, Any]]
+# From a plane and the rows already on it, to further rows and their layers.
+DrawPoints = Callable[[Plane, list[Spec]], tuple[list[Spec], list[alt.Chart]]]
 MOST_COLUMNS = 5
 # Charts side by side would otherwise share one legend, and a modality would change colour with its area.
-OWN_LEGENDS: dict[str, Any] = dict.fromkeys(("color", "strokeDash", "shape"), "independent")
-
-
-@dataclass(frozen=True)
-class Drawn:
-    """What `+` must know of a chart: its plane if it has one, and how to draw its points on another's."""
-
-    plane: Plane | None = None
-    # From a plane and the rows already on it, to further rows and their layers.
-    points: Callable[[Plane, Rows], tuple[Rows, list[alt.Chart]]] | None = None
+OWN_LEGENDS: Spec = dict.fromkeys(("color", "strokeDash", "shape"), "independent")
 
 
 class _AddsPoints:
     """Altair cannot layer faceted charts, nor know which curve a point belongs to. Any other sum is Altair's own."""
 
-    drawn = Drawn()
+    plane: Plane | None = None
+    points: DrawPoints | None = None
 
-    def remember(self, drawn: Drawn) -> Any:
+    def remember(self, plane: Plane | None, points: DrawPoints | None = None) -> Self:
         # Altair would take an ordinary attribute for part of the specification.
-        object.__setattr__(self, "drawn", drawn)
+        vars(self).update(plane=plane, points=points)
         return self
 
-    def copy(self, *args: Any, **kwargs: Any) -> Any:
-        return super().copy(*args, **kwargs).remember(self.drawn)  # type: ignore[misc]
+    def copy(self, *args: object, **kwargs: object) -> Self:
+        return super().copy(*args, **kwargs).remember(self.plane, self.points)  # type: ignore[misc]
 
     def __add__(self: Any, other: Any) -> Any:
-        if not isinstance(other, _AddsPoints):
-            return Overlaid(layer=[self, other]).reconciled()
-        mine, theirs = self.drawn, other.drawn
-        if mine.plane and theirs.points:
-            return _with_points(self, mine.plane, theirs.points)
-        if theirs.plane and mine.points:
-            return _with_points(other, theirs.plane, mine.points)
-        _check_can_overlay(mine.plane, theirs.plane)
-        return Overlaid(layer=[self, other]).reconciled()  # type: ignore[list-item]
+        if isinstance(other, _AddsPoints):
+            for under, over in ((self, other), (other, self)):
+                if under.plane and over.points:
+                    return _with_points(under, over.points)
+            _check_can_overlay(self.plane, other.plane)
+        return Overlaid(layer=[self, other]).reconciled()
 
     __iadd__ = __add__
 
-    def __or__(self: Any, other: Any) -> Any:
+    def __or__(self: Any, other: alt.typing.ChartType) -> alt.HConcatChart:
         return alt.hconcat(self, other).resolve_scale(**OWN_LEGENDS)
 
-    def __and__(self: Any, other: Any) -> Any:
+    def __and__(self: Any, other: alt.typing.ChartType) -> alt.VConcatChart:
         return alt.vconcat(self, other).resolve_scale(**OWN_LEGENDS)
 
 
@@ -69,58 +59,55 @@ class Faceted(_AddsPoints, alt.FacetChart):
     pass
 
 
+Chart = Layered | Faceted
+
+
 def assemble(
-    layout: Layout,
-    rows: Rows,
-    layers: Sequence[alt.Chart],
-    encoding: dict[str, Any],
-    *,
-    notes: Sequence[str] = (),
-    size: tuple[Any, Any] | None = None,
-    drawn: Drawn | None = None,
-) -> Any:
+    layout: Layout, rows: list[Spec], layers: list[alt.Chart], encoding: Spec, notes: Sequence[str] = (), **size: int
+) -> Chart:
     """Draw the layers in each panel. They inherit `encoding`, so that a caller can replace it in one place."""
-    width, height = size or (layout.side, layout.side)
-    panel: dict[str, Any] = {"layer": channels.in_use(layers, rows), "width": width, "height": height}
+    panel: Spec = {"layer": in_use(layers, rows), "width": layout.side, "height": layout.side, **size}
     # A plain dict is exempt from Altair's limit on rows.
-    whole: dict[str, Any] = {"data": {"values": rows}, "title": heading(layout.title, [*layout.caption(), *notes])}
+    whole: Spec = {"data": {"values": rows}, **heading(layout.title, [*layout.caption(), *notes])}
     if not layout.panel.names:
-        return Layered(**panel, **whole).encode(**encoding).remember(drawn or Drawn())
+        return Layered(**panel, **whole).encode(**encoding)
     columns = _columns(layout)
     header = alt.Header(labelExpr=channels.lookup(layout.panel.phrases), labelFontSize=12, labelPadding=4)
     facet = alt.Facet(field="panel", type="ordinal", title=None, header=header)
     chart = Faceted(spec=alt.LayerChart(**panel).encode(**encoding), facet=facet, columns=columns, **whole)
-    if layout.panel.count % columns:
-        # A shared axis would hang below the gap in the last row.
-        chart = chart.resolve_axis(x="independent")
-    return chart.remember(drawn or Drawn())
+    # A shared axis would hang below the gap in the last row.
+    return chart.resolve_axis(x="independent") if layout.panel.count % columns else chart
 
 
-def heading(title: str | None, notes: Sequence[str]) -> Any:
+def in_use(layers: list[alt.Chart], rows: list[Spec]) -> list[alt.Chart]:
+    """Leave out the layers that have no rows, unless that would leave nothing to carry the axes."""
+    roles = {row["role"] for row in rows}
+    return [chart for chart in layers if chart["transform"][0].filter.equal in roles] or layers
+
+
+def heading(title: str | None, notes: list[str]) -> Spec:
+    place: Spec = {"anchor": "start", "frame": "group"}
     if title is not None:
-        subtitle: Any = list(notes) or alt.Undefined
-        return alt.Title(text.inert(str(title)), subtitle=subtitle, anchor="start", frame="group", fontSize=14)
-    if notes:
-        return alt.Title(list(notes), anchor="start", frame="group", fontSize=12, fontWeight="normal")
-    return alt.Undefined
+        return {"title": alt.Title(text.inert(str(title)), subtitle=notes or alt.Undefined, fontSize=14, **place)}
+    return {"title": alt.Title(notes, fontSize=12, fontWeight="normal", **place)} if notes else {}
 
 
 def _columns(layout: Layout) -> int:
     """Give the last of several keys a column for each value, if they make a full grid; else fill the rows evenly."""
-    count, keys = layout.panel.count, layout.panel.levels.keys
+    count, keys = layout.panel.count, layout.panel.keys
     across = keys[-1].n_unique()
     if 1 < across <= MOST_COLUMNS and count == math.prod(key.n_unique() for key in keys):
         return across
     return math.ceil(count / math.ceil(count / MOST_COLUMNS))
 
 
-def _with_points(chart: Any, plane: Plane, points: Callable[[Plane, Rows], tuple[Rows, list[alt.Chart]]]) -> Any:
+def _with_points(chart: Any, points: DrawPoints) -> Chart:
     present = chart.data["values"]
-    rows, layers = points(plane, present)
+    rows, layers = points(chart.plane, present)
     combined = chart.copy(deep=["spec"])
     panel = combined.spec if isinstance(combined, Faceted) else combined
-    combined.data, panel.layer = {"values": present + rows}, [*panel.layer, *channels.in_use(layers, rows)]
-    return combined.remember(replace(chart.drawn, points=None))
+    combined.data, panel.layer = {"values": present + rows}, [*panel.layer, *in_use(layers, rows)]
+    return combined.remember(chart.plane)
 
 
 def _check_can_overlay(under: Plane | None, over: Plane | None) -> None:

@@ -2,15 +2,15 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import altair as alt
 
 from dfdiag.charts import channels, figure, text
 from dfdiag.charts.layout import Layout
-from dfdiag.charts.style import GUIDE, INK
+from dfdiag.charts.style import GUIDE, INK, Spec
 
 WIDTH, LINE = 300, 20
+Forest = figure.Layered | alt.VConcatChart
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Entry:
     remark_only: bool = False
 
 
-def forest_chart(layout: Layout, entries: list[Entry], caption: list[str]) -> Any:
+def forest_chart(layout: Layout, entries: list[Entry], caption: list[str]) -> Forest:
     """Stack a panel for each scale and facet. The panels of one scale span the same range."""
     places, panels = layout.places(), []
     for scale in dict.fromkeys(entry.scale for entry in entries):
@@ -49,15 +49,12 @@ def forest_chart(layout: Layout, entries: list[Entry], caption: list[str]) -> An
                 chart = _panel(layout, places, inside, axis, _decimals(alike))
                 panels.append(([", ".join(phrases)] if phrases else [], chart))
     if len(panels) == 1:
-        header, chart = panels[0]
-        chart.title = figure.heading(layout.title, [*caption, *header])
-        return chart
-    for header, chart in panels:
-        chart.title = figure.heading(None, header)
-    return alt.vconcat(*(chart for _, chart in panels), title=figure.heading(layout.title, caption))
+        return panels[0][1].properties(**figure.heading(layout.title, [*caption, *panels[0][0]]))
+    headed = (chart.properties(**figure.heading(None, header)) for header, chart in panels)
+    return alt.vconcat(*headed, **figure.heading(layout.title, caption))
 
 
-def _axis(scale: Scale, entries: list[Entry]) -> dict[str, Any]:
+def _axis(scale: Scale, entries: list[Entry]) -> Spec:
     values = [value for entry in entries for value in (entry.estimate, entry.low, entry.high, entry.margin)]
     values = [value for value in [*values, math.nan if scale.null is None else scale.null] if math.isfinite(value)]
     low, high = min(values, default=0.0), max(values, default=1.0)
@@ -81,9 +78,9 @@ def _written(entry: Entry, decimals: int) -> str:
     return entry.remark or "undefined" if entry.remark_only else ", ".join(filter(None, [estimate, entry.remark]))
 
 
-def _panel(layout: Layout, places: figure.Rows, entries: list[Entry], axis: dict[str, Any], decimals: int) -> Any:
+def _panel(layout: Layout, places: list[Spec], entries: list[Entry], axis: Spec, decimals: int) -> figure.Layered:
     scale, (left, right) = entries[0].scale, axis["domain"]
-    rows: figure.Rows = [] if scale.null is None else [{"role": "null", "x": scale.null}]
+    rows: list[Spec] = [] if scale.null is None else [{"role": "null", "x": scale.null}]
     rows += [{"role": "margin", "x": x} for x in sorted({e.margin for e in entries if not math.isnan(e.margin)})]
     for line, entry in enumerate(entries):
         place = {"y": line, "series": places[entry.group]["series"]}
@@ -95,23 +92,22 @@ def _panel(layout: Layout, places: figure.Rows, entries: list[Entry], axis: dict
             low, high = (min(max(end, left), right) for end in (entry.low, entry.high))
             rows.append(place | {"role": "interval", "x": low, "x_end": high})
     labels = channels.lookup([entry.label for entry in entries])
-    plain: dict[str, Any] = {"ticks": False, "domain": False, "labelPadding": 6, "labelLimit": 0}
-    y = channels.position("y", None, {"domain": [*range(len(entries))]}, "ordinal", labelExpr=labels, **plain)
-    x = channels.position("x", scale.title, axis, tickCount=5, labelSeparation=4, labelFlush=False)
+    plain: Spec = {"ticks": False, "domain": False, "labelPadding": 6, "labelLimit": 0}
+    y_axis = channels.position(None, {"domain": [*range(len(entries))]}, "ordinal", labelExpr=labels, **plain)
+    x_axis = channels.position(scale.title, axis, tickCount=5, labelSeparation=4, labelFlush=False)
+    x, y = channels.axes(x=x_axis, y=y_axis).values()
     # Each line's label names its colour, and a legend would cover the numbers.
     color = channels.series_color(layout, symbol="square")
     color["legend"] = None
     margin = channels.layer("margin").encode(x=x)
+    numbers = channels.layer("numbers").mark_text(align="left", dx=10, fontSize=11)
     layers = [
         channels.layer("null").mark_rule(color=GUIDE).encode(x=x),
         margin.mark_rule(color=INK, strokeDash=[4, 3]),
         margin.mark_text(text="margin", baseline="bottom", dy=-2, fontSize=10).encode(y=alt.value(0)),
         channels.layer("interval").mark_rule(strokeWidth=1.8).encode(x=x, x2="x_end:Q", y=y, color=color),
         channels.layer("estimate").mark_square(size=55, opacity=1).encode(x=x, y=y, color=color),
-        channels.layer("numbers")
-        .mark_text(align="left", dx=10, fontSize=11)
-        .encode(x=alt.value("width"), y=y, text="label:N"),
+        numbers.encode(x=alt.value("width"), y=y, text="label:N"),
     ]
-    return figure.Layered(
-        data={"values": rows}, layer=channels.in_use(layers, rows), width=WIDTH, height=LINE * len(entries) + 8
-    )
+    height = LINE * len(entries) + 8
+    return figure.Layered(data={"values": rows}, layer=figure.in_use(layers, rows), width=WIDTH, height=height)

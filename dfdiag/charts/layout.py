@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from dfdiag.charts import text
-from dfdiag.charts.style import COLORS, DASHES, FACET_SIDE, SIDE
+from dfdiag.charts.style import COLORS, DASHES, FACET_SIDE, SIDE, Spec
 from dfdiag.kernels.arrays import Array
 from dfdiag.schema.errors import InputError, as_list, listing
 from dfdiag.schema.groups import Groups, group_rows
@@ -16,15 +15,16 @@ MOST_SERIES, MOST_PANELS, MOST_LEGEND_ENTRIES = 120, 40, 24
 NARROW = "Filter the frame to fewer groups, or summarise them first, as average() and mrmc() do."
 # Keys whose values say what they are.
 SELF_EVIDENT = ("curve", "metric", "measure", "term", "component")
+Keys = str | Sequence[str] | None
 
 
 @dataclass(frozen=True)
 class Request:
     """The caller's wishes. None leaves a choice to the chart, and an empty list turns it off."""
 
-    color: Any = None
-    facet: Any = None
-    dash: Any = None
+    color: Keys = None
+    facet: Keys = None
+    dash: Keys = None
     title: str | None = None
 
     def refuse(self, chart: str, *arguments: str) -> None:
@@ -34,23 +34,14 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Partition:
+class Partition(Groups):
     """Some of the keys: the combination that each group has, and the combinations in order."""
 
     of_group: Array
-    levels: Groups
-
-    @property
-    def names(self) -> list[str]:
-        return self.levels.names
-
-    @property
-    def count(self) -> int:
-        return self.levels.count
 
     @cached_property
     def values(self) -> list[tuple[str, ...]]:
-        return list(zip(*map(text.spelled, self.levels.keys), strict=True)) or [()]
+        return list(zip(*map(text.spelled, self.keys), strict=True)) or [()]
 
     @property
     def labels(self) -> list[str]:
@@ -61,13 +52,23 @@ class Partition:
         """Name each combination key by key, as in "reader 3"."""
         return [list(map(phrase, self.names, values)) for values in self.values]
 
+    def matches(self, groups: Groups) -> list[list[int]]:
+        """List, for each of another frame's groups, the combinations that agree with it on the keys that both have."""
+        shared = [name for name in self.names if name in groups.names]
+        mine, theirs = partition(self, shared), partition(groups, shared)
+        agreeing: dict[tuple[str, ...], list[int]] = {}
+        for level, common in enumerate(mine.of_group):
+            agreeing.setdefault(mine.values[common], []).append(level)
+        return [agreeing.get(theirs.values[common], []) for common in theirs.of_group]
+
 
 def phrase(key: str, value: str) -> str:
     return value if key in SELF_EVIDENT else text.inert(f"{key} {value}")
 
 
 def partition(groups: Groups, names: Sequence[str]) -> Partition:
-    return Partition(*group_rows([groups[name] for name in names], groups.count))
+    of_group, levels = group_rows([groups[name] for name in names], groups.count)
+    return Partition(levels.keys, of_group)
 
 
 def varying(groups: Groups) -> list[str]:
@@ -96,14 +97,13 @@ class Layout:
         constant = partition(self.groups, names)
         return [", ".join(constant.phrases[0])] if constant.names else []
 
-    def places(self, legend: Sequence[str] | None = None) -> list[dict[str, Any]]:
+    def places(self, legend: Sequence[str] | None = None) -> list[Spec]:
         """Give the fields that put each group's rows in their panel and series."""
         legend = legend or self.series.labels
         return [
-            {"group": group, "panel": int(panel), "series": legend[series]} | keys
-            for group, (panel, series, keys) in enumerate(
-                zip(self.panel.of_group, self.series.of_group, key_fields(self.groups), strict=True)
-            )
+            {"group": group, "panel": int(self.panel.of_group[group]), "series": legend[self.series.of_group[group]]}
+            | keys
+            for group, keys in enumerate(key_fields(self.groups))
         ]
 
 
@@ -136,10 +136,9 @@ def arrange(
     if chosen["facet"] is None:
         chosen["facet"] = free if facets else []
     colors, dashes, panels = (chosen[name] or [] for name in ("color", "dash", "facet"))
-    series = partition(groups, list(dict.fromkeys(colors + dashes)))
-    layout = Layout(
-        groups, partition(groups, colors), partition(groups, dashes), series, partition(groups, panels), request.title
-    )
+    series = list(dict.fromkeys(colors + dashes))
+    color_of, dash_of, series_of, panel_of = (partition(groups, names) for names in (colors, dashes, series, panels))
+    layout = Layout(groups, color_of, dash_of, series_of, panel_of, request.title)
     _check_legible(layout)
     return layout
 
@@ -152,7 +151,7 @@ def check_size(groups: Groups, what: str) -> None:
         )
 
 
-def _find_keys(groups: Groups, argument: str, given: Any) -> list[str] | None:
+def _find_keys(groups: Groups, argument: str, given: Keys) -> list[str] | None:
     if given is None:
         return None
     known = {fold(name): name for name in groups.names} | {name: name for name in groups.names}

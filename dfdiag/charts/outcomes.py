@@ -1,7 +1,5 @@
 """Findings: a bar for the count of each outcome."""
 
-from typing import Any
-
 import altair as alt
 import numpy as np
 import polars as pl
@@ -17,7 +15,7 @@ from dfdiag.schema.table import Roles, Table
 BAR = 14
 
 
-def outcome_chart(table: Table, request: Request) -> Any:
+def outcome_chart(table: Table, request: Request) -> figure.Chart:
     request.refuse("bars", "dash")
     keys = findings_keys(table, Roles())
     outcome = read_outcomes(table.column("outcome").cast(pl.String))
@@ -34,18 +32,14 @@ def outcome_chart(table: Table, request: Request) -> Any:
         for number, place in enumerate(layout.places())
         for code, name in names.items()
     ]
-    ticks = channels.whole_ticks(counts.max(), 4)
-    encoding = {
-        # The longest bar leaves room for its number.
-        "x": channels.position("x", "Count", {"domain": [0, 1.2 * counts.max()]}, tickCount=ticks),
-        "y": channels.position("y", None, {"domain": [*names.values()]}, "nominal", ticks=False, labelPadding=6),
-        "yOffset": alt.YOffset(field="series", type="nominal", scale={"domain": layout.series.labels}),
-        "color": channels.series_color(layout, symbol="square"),
-    }
+    # The longest bar leaves room for its number.
+    x = channels.position("Count", {"domain": [0, 1.2 * counts.max()]}, tickCount=channels.whole_ticks(counts.max(), 4))
+    y = channels.position(None, {"domain": [*names.values()]}, "nominal", ticks=False, labelPadding=6)
+    offset = alt.YOffset(field="series", type="nominal", scale={"domain": layout.series.labels})
+    encoding = channels.axes(x=x, y=y) | {"yOffset": offset, "color": channels.series_color(layout, symbol="square")}
     numbers = channels.layer("bar").mark_text(align="left", dx=3, fontSize=10)
     layers = [
         channels.layer("bar").mark_bar().encode(tooltip=channels.tooltips(groups, y="outcome", x="count")),
         numbers.encode(text=alt.Text("x:Q", format=",d"), color=alt.value(INK)),
     ]
-    height = len(names) * (BAR * layout.series.count + 12)
-    return figure.assemble(layout, rows, layers, encoding, size=(layout.side, height))
+    return figure.assemble(layout, rows, layers, encoding, height=len(names) * (BAR * layout.series.count + 12))

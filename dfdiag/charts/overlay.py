@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import altair as alt
+from altair.utils.schemapi import SchemaBase
 
 
 class Overlaid(alt.LayerChart):
@@ -18,14 +19,10 @@ class Overlaid(alt.LayerChart):
         colors = [*_encoded(chart, "color")]
         own = [color for color, _, field in colors if field == "series" and isinstance(color["scale"], dict)]
         # A legend that lists one chart's series would leave out the other's.
-        for series, _, field in [*colors, *_encoded(chart, "strokeDash")] * (len(own) > 1):
-            if (
-                field == "series"
-                and isinstance(series["legend"], dict)
-                and (listed := series["legend"].pop("values", 0))
-            ):
-                scale = series["scale"]
-                del scale["range"][len(listed) : len(scale["domain"])], scale["domain"][len(listed) :]
+        for series, _, field in [*colors, *_encoded(chart, "strokeDash")] if len(own) > 1 else []:
+            if field == "series" and isinstance(series["legend"], dict) and "values" in series["legend"]:
+                listed, scale = len(series["legend"].pop("values")), series["scale"]
+                del scale["range"][listed : len(scale["domain"])], scale["domain"][listed:]
         known, keys = {value for color in own for value in color["scale"]["domain"]}, [color["title"] for color in own]
         for _, data, field in colors:
             covered = {*data[field]} <= known if field in getattr(data, "columns", ()) else field in [*keys, "series"]
@@ -35,13 +32,12 @@ class Overlaid(alt.LayerChart):
         return chart
 
 
-def _encoded(chart: Any, name: str, data: object = None) -> Iterator[tuple[Any, Any, str]]:
+def _encoded(chart: SchemaBase, name: str, data: Any = None) -> Iterator[tuple[SchemaBase, Any, str]]:
     """Find where a channel shows a field, in a chart or its layers: the channel, its data and the field."""
     data = data if chart.data is alt.Undefined else chart.data
-    channel = chart.encoding is not alt.Undefined and chart.encoding._get(name, None)
-    if channel and (
-        field := channel._get("field", None) or alt.utils.parse_shorthand(channel._get("shorthand", "")).get("field")
-    ):
-        yield channel, data, field
+    if chart.encoding is not alt.Undefined and (channel := chart.encoding._get(name, None)):
+        field = channel._get("field", None) or alt.utils.parse_shorthand(channel._get("shorthand", "")).get("field")
+        if field:
+            yield channel, data, field
     for layer in chart._get("layer", []):
         yield from _encoded(layer, name, data)

@@ -1,28 +1,19 @@
 """The axes on which curves and their points are drawn."""
 
 from dataclasses import dataclass
-from typing import Any
 
-import altair as alt
+import numpy as np
 
 from dfdiag.charts import channels
-from dfdiag.charts.layout import Layout
-from dfdiag.charts.style import GUIDE
+from dfdiag.charts.layout import Layout, key_fields
+from dfdiag.charts.style import GUIDE, Spec
+from dfdiag.kernels.polylines import Polylines
 from dfdiag.metrics.free_response import CPM_RATES
-from dfdiag.schema.curve import SHAPES
+from dfdiag.schema.curve_kinds import Axis, Kind, shared_kind
 from dfdiag.schema.errors import InputError
+from dfdiag.schema.groups import Groups
 
-LESIONS, WEIGHTED = "Lesion localization fraction", "Weighted lesion localization fraction"
-AXIS_TITLES = {
-    "roc": ("False positive rate (1 − specificity)", "True positive rate (sensitivity)"),
-    "afroc": ("False positive fraction", LESIONS),
-    "wafroc": ("False positive fraction", WEIGHTED),
-    "afroc1": ("False positive fraction, all cases", LESIONS),
-    "wafroc1": ("False positive fraction, all cases", WEIGHTED),
-    "lroc": ("False positive rate (1 − specificity)", "Probability of correct localization"),
-    "froc": ("False marks per case", LESIONS),
-    "pr": ("Recall (sensitivity)", "Precision (PPV)"),
-}
+CHANCE_LAYER = channels.layer("chance").mark_line(strokeWidth=1, strokeDash=[3, 3]).encode(color={"value": GUIDE})
 
 
 @dataclass(frozen=True)
@@ -34,33 +25,45 @@ class Plane:
     layout: Layout
     legend: list[str]
 
-    def __post_init__(self) -> None:
-        if self.log and self.kinds != ["froc"]:
-            raise InputError(f"scale='log2' is for FROC curves, and this is {self.kinds[0]!r}. Leave it out.")
-
     @property
-    def columns(self) -> tuple[str, str]:
-        return SHAPES[self.kinds[0]].x, SHAPES[self.kinds[0]].y
+    def kind(self) -> Kind:
+        return shared_kind(self.kinds)
 
-    def axes(self) -> dict[str, Any]:
-        x_titles, y_titles = zip(*(AXIS_TITLES[kind] for kind in self.kinds), strict=True)
-        x_title = x_titles[0] if len(set(x_titles)) == 1 else "False positive fraction"
-        y_title = y_titles[0] if len(set(y_titles)) == 1 else "True positive fraction"
+    def encoding(self, symbol: str) -> Spec:
+        x = _linear(self.kind.x)
         if self.log:
+            if self.kind.x.column != "fp_per_case":
+                raise InputError(f"scale='log2' is for FROC curves, and this is {self.kinds[0]!r}. Leave it out.")
             scale = {"type": "log", "base": 2, "domain": [CPM_RATES[0], CPM_RATES[-1]]}
             fractions = "datum.value < 1 ? '1/' + 1 / datum.value : '' + datum.value"
-            x = channels.position("x", x_title, scale, values=list(CPM_RATES), labelExpr=fractions)
-        elif self.kinds == ["froc"]:
-            x = channels.position("x", x_title, {"zero": True}, tickCount=5)
-        else:
-            x = channels.rate("x", x_title)
-        return {"x": x, "y": channels.rate("y", y_title)}
+            x = channels.position(self.kind.x.title, scale, values=list(CPM_RATES), labelExpr=fractions)
+        color = channels.series_color(self.layout, self.legend, symbol)
+        return channels.axes(x=x, y=_linear(self.kind.y)) | {"color": color}
 
-    def diagonals(self) -> list[dict[str, Any]]:
-        """Give each panel its chance line. Guessing reaches the diagonal only where no location is asked for."""
-        panels = range(self.layout.panel.count if self.kinds == ["roc"] else 0)
-        return [{"role": "chance", "panel": panel, "x": end, "y": end} for panel in panels for end in (0, 1)]
+    def chance(self, lines: Polylines | None = None) -> list[Spec]:
+        """Give each panel its chance line: the diagonal, or a height if all its curves have the same."""
+        chance, rows = self.kind.chance, []
+        for panel in range(self.layout.panel.count):
+            ends = [(0.0, 0.0), (1.0, 1.0)] if chance == "diagonal" else []
+            if callable(chance) and lines is not None:
+                heights = chance(lines)[(self.layout.panel.of_group == panel) & lines.defined]
+                if len(heights) and np.ptp(heights) < 1e-9:
+                    ends = [(x, float(heights[0])) for x in (0, 1)]
+            rows += [{"role": "chance", "panel": panel, "x": x, "y": y} for x, y in ends]
+        return rows
+
+    def places(self, groups: Groups, role: str) -> list[list[Spec]]:
+        """Put another frame's groups in the panels and colour of their keys; apart, if no one colour is theirs."""
+        series = dict(zip(self.layout.color.of_group.tolist(), self.layout.series.of_group.tolist(), strict=True))
+        own = [
+            {"role": role, "series": self.legend[series[colors[0]]]} if len(colors) == 1 else {"role": f"{role}_apart"}
+            for colors in self.layout.color.matches(groups)
+        ]
+        found = zip(self.layout.panel.matches(groups), own, key_fields(groups), strict=True)
+        return [[{"panel": panel, "series": None} | look | keys for panel in panels] for panels, look, keys in found]
 
 
-def chance_layer() -> alt.Chart:
-    return channels.layer("chance").mark_line(strokeWidth=1, strokeDash=[3, 3]).encode(color=alt.value(GUIDE))
+def _linear(axis: Axis) -> Spec:
+    return (
+        channels.position(axis.title, {"zero": True}, tickCount=5) if axis.span == "any" else channels.rate(axis.title)
+    )

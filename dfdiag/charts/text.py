@@ -2,11 +2,11 @@
 
 import math
 import re
-from typing import Any
 
 import polars as pl
 
 from dfdiag.schema import labels
+from dfdiag.schema.errors import counted
 
 # The word joiner has no width and no glyph.
 JOINER = "\u2060"
@@ -58,11 +58,15 @@ def metric_name(metric: str) -> str:
     return METRIC_NAMES.get(metric, words[:1].upper() + words[1:])
 
 
-def number(value: Any, decimals: int = 3) -> str:
-    if value is None or math.isnan(value):
+def number(value: float, decimals: int = 3) -> str:
+    if math.isnan(value):
         return "undefined"
     return f"{value:z,.{decimals}f}".replace("inf", "∞").replace("-", "−")
 
 
 def p_value(value: float, name: str = "p") -> str:
     return "" if math.isnan(value) else f"{name} < 0.001" if value < 0.001 else f"{name} = {value:.3f}"
+
+
+def not_shown(count: int, noun: str, why: str = "") -> list[str]:
+    return [f"Not shown: {counted(count, noun)}{why}"] if count else []

@@ -1,20 +1,21 @@
 """The average of several curves."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
 from dfdiag.kernels import codes, rotation, segments
 from dfdiag.kernels.arrays import sum_by
-from dfdiag.schema.curve import SHAPES, Curves
+from dfdiag.schema.curve import Curves
+from dfdiag.schema.curve_kinds import KINDS
 from dfdiag.schema.errors import InputError, check_number, listing, some
 
 
-def average(curves: Curves, over: Any, angle: float) -> pl.DataFrame:
-    curves.refuse_precision_recall("average")
+def average(curves: Curves, over: str | Sequence[str], angle: float) -> pl.DataFrame:
+    curves.require_rising("average")
     angle = check_number("angle", angle, 0, 90)
-    if angle and (uneven := [kind for kind in curves.kinds if not SHAPES[kind].y_ends_at_1]):
+    if angle and (uneven := [kind for kind in curves.kinds if KINDS[kind].y.span != "whole"]):
         raise InputError(f"{uneven[0].upper()} curves end in different places, so they average only at angle=0.")
     keys = curves.groups.names[:-1]
     names = [curves.table.find(name, keys) for name in some("over", over)]
@@ -36,6 +37,5 @@ def average(curves: Curves, over: Any, angle: float) -> pl.DataFrame:
     offsets, known = segments.from_lengths(lengths), np.repeat(sizes > 0, lengths)
     x, y = np.full((2, offsets[-1]), np.nan)
     x[known], y[known] = mean.x, mean.y
-    threshold = curves.threshold().clear(len(x))
-    columns = {"threshold": threshold, curves.x: x, curves.y: y, "n_curves": np.repeat(sizes, lengths)}
-    return groups.segmented_frame(offsets, columns)
+    columns = {"threshold": curves.threshold().clear(len(x)), curves.kind.x.column: x, curves.kind.y.column: y}
+    return groups.segmented_frame(offsets, columns | {"n_curves": np.repeat(sizes, lengths)})

@@ -8,10 +8,13 @@ import polars as pl
 from dfdiag.findings.items import afroc_items, froc_items, froc_trace
 from dfdiag.kernels import codes, counting, segments
 from dfdiag.kernels.arrays import Array, ratio
+from dfdiag.kernels.polylines import Polylines
 from dfdiag.kernels.tally import Items, Tally, Trace
 from dfdiag.schema import labels
+from dfdiag.schema.curve_kinds import KINDS
 from dfdiag.schema.errors import InputError, check_choice, listing
 from dfdiag.schema.findings import UNMARKED, Findings
+from dfdiag.schema.groups import Groups
 from dfdiag.schema.ratings import Ratings
 from dfdiag.schema.scores import missing_rows
 from dfdiag.schema.truth import as_binary
@@ -20,20 +23,15 @@ from dfdiag.schema.truth import as_binary
 def roc(ratings: Ratings) -> pl.DataFrame:
     tally = counting.tally(ratings.items(ratings.score))
     trace = tally.trace()
-    columns = {"curve": "roc", "threshold": _thresholds(ratings, tally, trace), "fpr": trace.x, "tpr": trace.y}
-    return ratings.groups.segmented_frame(trace.offsets, columns | {"tp": trace.tp, "fp": trace.fp})
+    return _frame("roc", ratings.groups, _thresholds(ratings, tally, trace), trace, tp=trace.tp, fp=trace.fp)
 
 
 def pr(ratings: Ratings) -> pl.DataFrame:
     tally = counting.tally(ratings.items(ratings.score))
     tp, fp = tally.called()
-    columns = {
-        "curve": "pr",
-        "threshold": ratings.shown(tally.score, tally.offsets),
-        "recall": ratio(tp, segments.spread(segments.last(tp, tally.offsets), tally.offsets)),
-        "precision": ratio(tp, tp + fp),
-    }
-    return ratings.groups.segmented_frame(tally.offsets, columns | {"tp": tp, "fp": fp})
+    recall = ratio(tp, segments.spread(segments.last(tp, tally.offsets), tally.offsets))
+    lines = Polylines(tally.offsets, recall, ratio(tp, tp + fp))
+    return _frame("pr", ratings.groups, ratings.shown(tally.score, tally.offsets), lines, tp=tp, fp=fp)
 
 
 def lroc_items(ratings: Ratings, located: str) -> tuple[Items, Array]:
@@ -61,8 +59,7 @@ def lroc(ratings: Ratings, located: str) -> pl.DataFrame:
     trace = lroc_trace(tally)
     marked = tally.where(tally.score != UNMARKED)
     threshold = _thresholds(ratings, replace(marked, score=levels[marked.score - 1]), trace)
-    columns = {"curve": "lroc", "threshold": threshold, "fpr": trace.x, "tpr": trace.y}
-    return ratings.groups.segmented_frame(trace.offsets, columns)
+    return _frame("lroc", ratings.groups, threshold, trace)
 
 
 def froc(findings: Findings) -> pl.DataFrame:
@@ -70,8 +67,7 @@ def froc(findings: Findings) -> pl.DataFrame:
     trace = froc_trace(tally)
     rank = tally.where(tally.score != UNMARKED)
     threshold = labels.take(findings.levels.values, rank.with_origin(rank.score) - 1)
-    columns = {"curve": "froc", "threshold": threshold, "fp_per_case": trace.x, "tpr": trace.y}
-    return findings.groups.segmented_frame(trace.offsets, columns | {"tp": trace.tp, "fp": trace.fp})
+    return _frame("froc", findings.groups, threshold, trace, tp=trace.tp, fp=trace.fp)
 
 
 def afroc(findings: Findings, weighted: bool, negatives: str) -> pl.DataFrame:
@@ -79,15 +75,16 @@ def afroc(findings: Findings, weighted: bool, negatives: str) -> pl.DataFrame:
     check_choice("weighted", weighted, [True, False])
     tally = counting.tally(afroc_items(findings, weighted=weighted, all_cases=negatives == "all"))
     trace = tally.trace()
-    columns = {
-        "curve": f"{'w' if weighted else ''}afroc{'1' if negatives == 'all' else ''}",
-        "threshold": labels.take(findings.levels.values, tally.with_origin(tally.score) - 1),
-        "fpr": trace.x,
-        "tpr": trace.y,
-        "tp": trace.tp,
-        "fp": np.rint(trace.fp).astype(np.int64),
-    }
-    return findings.groups.segmented_frame(trace.offsets, columns)
+    kind = f"{'w' if weighted else ''}afroc{'1' if negatives == 'all' else ''}"
+    threshold = labels.take(findings.levels.values, tally.with_origin(tally.score) - 1)
+    return _frame(kind, findings.groups, threshold, trace, tp=trace.tp, fp=np.rint(trace.fp).astype(np.int64))
+
+
+def _frame(kind: str, groups: Groups, threshold: pl.Series, lines: Polylines, **counts: Array) -> pl.DataFrame:
+    x, y = KINDS[kind].columns
+    return groups.segmented_frame(
+        lines.offsets, {"curve": kind, "threshold": threshold, x: lines.x, y: lines.y, **counts}
+    )
 
 
 def _thresholds(ratings: Ratings, tally: Tally, trace: Trace) -> pl.Series:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,13 +10,14 @@ from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array, any_at
 from dfdiag.kernels.polylines import slack
 from dfdiag.schema import labels
-from dfdiag.schema.curve import POINT_COLUMNS, Curves
+from dfdiag.schema.curve import Curves
 from dfdiag.schema.errors import InputError, check_choice, check_number
 
 # Losses this close are tied, unless whole counts can tell them apart.
 TIE = 1e-14
+Number = Callable[[float], float | Fraction]
 # A loss, from the false negative rate, the false positive rate and a function that makes a number of their type.
-Loss = Callable[[Array, Array, Callable[[float], Any]], Array]
+Loss = Callable[[Array, Array, Number], Array]
 
 
 def choose_loss(method: str, cost_ratio: float | None, prevalence: float | None) -> Loss:
@@ -31,7 +31,7 @@ def choose_loss(method: str, cost_ratio: float | None, prevalence: float | None)
     cost = check_number("cost_ratio", cost_ratio, strict=True)
     share = check_number("prevalence", prevalence, 0, 1, strict=True)
 
-    def loss(missed: Array, false: Array, number: Callable[[float], Any]) -> Array:
+    def loss(missed: Array, false: Array, number: Number) -> Array:
         of_miss, of_false = number(cost) * number(share), 1 - number(share)
         return (missed * of_miss + false * of_false) / (of_miss + of_false)
 
@@ -39,8 +39,10 @@ def choose_loss(method: str, cost_ratio: float | None, prevalence: float | None)
 
 
 def cutoff(curves: Curves, loss: Loss, min_sensitivity: float | None, min_specificity: float | None) -> pl.DataFrame:
-    if curves.x != "fpr":
-        raise InputError(f"A curve over {curves.x!r} has no specificity. Pass a ROC or AFROC curve, or use at().")
+    if curves.kind.columns != ("fpr", "tpr"):
+        raise InputError(
+            f"A curve over {curves.kind.x.column!r} has no specificity. Pass a ROC or AFROC curve, or use at()."
+        )
     lines, count = curves.lines, curves.groups.count
     owner = segments.owners(lines.offsets)
     allowed = curves.attainable() & lines.defined[owner]
@@ -59,7 +61,7 @@ def cutoff(curves: Curves, loss: Loss, min_sensitivity: float | None, min_specif
     group = np.concatenate([owner[best], np.flatnonzero(none)])
     order = np.argsort(group, kind="stable")
     point = np.concatenate([best, np.full(none.sum(), -1)])[order]
-    columns = {name: labels.take(curves.column(name), point) for name in curves.table.names if name in POINT_COLUMNS}
+    columns = {name: labels.take(curves.column(name), point) for name in curves.point_columns}
     fpr, tpr = (np.where(point < 0, np.nan, rates[point]) for rates in (lines.x, lines.y))
     rates = {"fpr": fpr, "tpr": tpr, "sensitivity": tpr, "specificity": 1 - fpr}
     return curves.groups.frame(group[order], columns | rates)
@@ -67,19 +69,15 @@ def cutoff(curves: Curves, loss: Loss, min_sensitivity: float | None, min_specif
 
 def _settle_ties(curves: Curves, loss: Loss, best: Array, owner: Array) -> Array:
     """Compare near ties as exact fractions, where the counts are whole and large enough for rounding to matter."""
-    if "tp" not in curves.table.names or "fp" not in curves.table.names:
-        return best
-    tp, fp = curves.column("tp"), curves.column("fp")
-    if not (tp.dtype.is_integer() and fp.dtype.is_integer()) or tp.has_nulls() or fp.has_nulls():
+    counts = [curves.column(name) for name in ("tp", "fp") if name in curves.table.names]
+    if sum(values.dtype.is_integer() and not values.has_nulls() for values in counts) < 2:
         return best
     ends, keep = curves.lines.offsets[1:] - 1, np.ones(len(best), dtype=bool)
-    hits, alarms = tp.to_numpy(), fp.to_numpy()
+    hits, alarms = (values.to_numpy() for values in counts)
     large = hits[ends].astype(float) * alarms[ends] > TIE**-0.5
     for curve in np.flatnonzero(large & (np.bincount(owner, minlength=len(ends)) > 1)):
         tied = best[owner == curve]
-        missed = 1 - hits[tied].astype(object) / Fraction(int(hits[ends[curve]]))
-        exact = loss(
-            missed, alarms[tied].astype(object) / Fraction(int(alarms[ends[curve]])), lambda v: Fraction(str(v))
-        )
+        tpr, fpr = (n[tied].astype(object) / Fraction(int(n[ends[curve]])) for n in (hits, alarms))
+        exact = loss(1 - tpr, fpr, lambda value: Fraction(str(value)))
         keep[owner == curve] = exact == exact.min()
     return best[keep]

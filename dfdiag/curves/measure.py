@@ -1,6 +1,6 @@
 """Read areas and points off curves."""
 
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
@@ -9,26 +9,27 @@ from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.kernels.polylines import Polylines, slack
 from dfdiag.schema import labels
-from dfdiag.schema.curve import SHAPES, Curves, read_floats
+from dfdiag.schema.curve import Curves, read_floats
+from dfdiag.schema.curve_kinds import KINDS
 from dfdiag.schema.errors import InputError, check_number, check_range, listing, some
 from dfdiag.schema.groups import Groups
 
 
-def partial_area(lines: Polylines, fpr: Any, tpr: Any) -> Array:
+def partial_area(lines: Polylines, fpr: object, tpr: object) -> Array:
     """Integrate under the curves over a range of `fpr`, or to their right over a range of `tpr`."""
     if (fpr is None) == (tpr is None):
         raise InputError("A partial area needs one range. Pass either fpr=(low, high) or tpr=(low, high).")
     return lines.area(*check_range("fpr", fpr)) if tpr is None else lines.area_to_the_right(*check_range("tpr", tpr))
 
 
-def area(curves: Curves, fpr: Any, tpr: Any) -> pl.DataFrame:
-    curves.refuse_precision_recall("area")
+def area(curves: Curves, fpr: object, tpr: object) -> pl.DataFrame:
+    curves.require_rising("area")
     partial = fpr is not None or tpr is not None
-    if partial and curves.x != "fpr":
+    if partial and curves.kind.x.column != "fpr":
         raise InputError(
             "A FROC curve has no partial area over fpr= or tpr=. Use at(fp_per_case=), or the metric 'cpm'."
         )
-    names = {kind: f"{'partial_' if partial else ''}{shape.area}" for kind, shape in SHAPES.items()}
+    names = {name: f"{'partial_' if partial else ''}{kind.area}" for name, kind in KINDS.items()}
     columns = {
         "metric": curves.groups["curve"].replace(names),
         "estimate": partial_area(curves.lines, fpr, tpr) if partial else curves.lines.area(),
@@ -36,29 +37,33 @@ def area(curves: Curves, fpr: Any, tpr: Any) -> pl.DataFrame:
     return Groups(curves.groups.keys[:-1]).frame(np.arange(curves.groups.count), columns)
 
 
-def at(curves: Curves, axes: dict[str, Any], interpolate: bool) -> pl.DataFrame:
+def at(curves: Curves, axes: Mapping[str, object], interpolate: bool) -> pl.DataFrame:
+    if curves.kind.shape != "steps":
+        curves.require_rising("at")
+    x_name, y_name = curves.kind.columns
     given = [name for name, values in axes.items() if values is not None]
-    usable = [name for name in (curves.x, curves.y) if name in axes]
+    usable = [name for name in (x_name, y_name) if name in axes]
     if len(given) != 1 or given[0] not in usable:
         raise InputError(f"Say where to read these curves with exactly one of {listing(usable)}.")
     axis = given[0]
-    places = [check_number(axis, value, 0, np.inf if axis == "fp_per_case" else 1) for value in some(axis, axes[axis])]
+    most = np.inf if axis == x_name and curves.kind.x.span == "any" else 1
+    places = [check_number(axis, value, 0, most) for value in some(axis, axes[axis])]
     curve = np.repeat(np.arange(curves.groups.count), len(places))
     place = np.tile(places, curves.groups.count)
-    if axis == "recall":
+    if curves.kind.shape == "steps":
         point, x, y = _at_recall(curves, place, curve, interpolate)
     elif not interpolate:
-        point = _best_point(curves, place, curve, limit_x=axis == curves.x)
+        point = _best_point(curves, place, curve, limit_x=axis == x_name)
         x, y = (np.where(point < 0, np.nan, values[point]) for values in (curves.lines.x, curves.lines.y))
-    elif axis == curves.x:
+    elif axis == x_name:
         point, y = _interpolate(curves.lines, place, curve, top=True)
         # A FROC curve is flat past its end, but an average stops only because its shortest curve does.
-        x, y = place, np.where(_beyond(curves.lines, place, curve) & ("n_curves" in curves.table.names), np.nan, y)
+        x, y = place, np.where(_beyond(curves.lines, place, curve) & curves.averaged, np.nan, y)
     else:
         point, x = _interpolate(curves.lines.transposed(), place, curve, top=False)
         x, y = np.where(_beyond(curves.lines.transposed(), place, curve), np.nan, x), place
     threshold = labels.take(curves.threshold(), np.where(np.isnan(x + y), -1, point))
-    return curves.groups.frame(curve, {"threshold": threshold, curves.x: x, curves.y: y})
+    return curves.groups.frame(curve, {"threshold": threshold, x_name: x, y_name: y})
 
 
 def _beyond(lines: Polylines, place: Array, curve: Array) -> Array:

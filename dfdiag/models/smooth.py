@@ -1,29 +1,31 @@
 """From a fit frame, and nothing else, to its smooth curves."""
 
 import re
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import polars as pl
 
 from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array, any_at, sum_by
+from dfdiag.kernels.polylines import Polylines
 from dfdiag.models.families import FAMILIES, Family, Lesions, Search, cuts_where
 from dfdiag.models.fit_table import LESIONS_PREFIX
 from dfdiag.models.jets import Jet, constants, poisson_any
 from dfdiag.schema import labels
-from dfdiag.schema.curve import SHAPES
+from dfdiag.schema.curve_kinds import KINDS
 from dfdiag.schema.errors import InputError, check_choice, listing
 from dfdiag.schema.groups import Groups, group_rows
 from dfdiag.schema.table import Table
 
 SEGMENTS = 400
+# The spacing in _trace puts a curve's first point well within this distance of the origin.
+FIRST_STEP = 1e-4
 # Below every rating, where the curve ends.
 LOWEST_CUT = -1e7
 
 
-def smooth_curves(table: Table, kind: Any, by: Any) -> pl.DataFrame:
+def smooth_curves(table: Table, kind: str, by: str | Sequence[str] | None) -> pl.DataFrame:
     check_choice("kind", kind, ["roc", "froc", "afroc"])
     table, row, groups, models = _read_fits(table, by)
     if kind != "roc" and (others := sorted(set(models) - {Search.name})):
@@ -44,11 +46,18 @@ def smooth_curves(table: Table, kind: Any, by: Any) -> pl.DataFrame:
     failed = np.isnan(x[0])
     groups.warn(failed, "the fit has no parameters, so its curve is null.")
     keep = np.vstack([np.ones_like(failed), (np.diff(x, axis=0) > 0) | (np.diff(y, axis=0) > 0)]).T
-    columns = {"curve": kind, "threshold": np.full(keep.sum(), np.nan), SHAPES[kind].x: x.T[keep], "tpr": y.T[keep]}
+    x_name, y_name = KINDS[kind].columns
+    columns = {"curve": kind, "threshold": np.full(keep.sum(), np.nan), x_name: x.T[keep], y_name: y.T[keep]}
     return groups.segmented_frame(segments.from_lengths(keep.sum(axis=1)), columns)
 
 
-def _read_fits(table: Table, by: Any) -> tuple[Table, Array, Groups, Array]:
+def look_traced(lines: Polylines) -> bool:
+    """Tell smooth curves from the rows of `at`, which have the same columns, by how they leave the origin."""
+    second = lines.offsets[:-1][np.diff(lines.offsets) > 1] + 1
+    return bool((lines.x[second] + lines.y[second] < FIRST_STEP).any())
+
+
+def _read_fits(table: Table, by: str | Sequence[str] | None) -> tuple[Table, Array, Groups, Array]:
     """Return the table, and each fit's row, keys and model. `model` is a key where there are several."""
     if absent := [name for name in ("metric", "model") if name not in table.names]:
         raise InputError(

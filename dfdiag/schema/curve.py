@@ -1,7 +1,7 @@
 """Curves: a row for each point."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,30 +10,11 @@ from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, any_at, sum_by
 from dfdiag.kernels.polylines import Polylines
 from dfdiag.schema import labels
+from dfdiag.schema.curve_kinds import KINDS, Kind, shared_kind
 from dfdiag.schema.errors import InputError, listing
 from dfdiag.schema.groups import Groups, group_rows
 from dfdiag.schema.table import Table
 
-
-@dataclass(frozen=True)
-class Shape:
-    """A kind of curve: its axes, the name of its area, and which coordinates must end at 1."""
-
-    x: str
-    y: str
-    area: str
-    x_ends_at_1: bool = True
-    y_ends_at_1: bool = True
-
-
-SHAPES = {
-    "roc": Shape("fpr", "tpr", "auc"),
-    **{name: Shape("fpr", "tpr", name) for name in ("afroc", "wafroc", "afroc1", "wafroc1")},
-    "lroc": Shape("fpr", "tpr", "lroc_area", y_ends_at_1=False),
-    "froc": Shape("fp_per_case", "tpr", "froc_area", x_ends_at_1=False, y_ends_at_1=False),
-    "pr": Shape("recall", "precision", "average_precision", y_ends_at_1=False),
-}
-POINT_COLUMNS = ("threshold", "fpr", "fp_per_case", "recall", "tpr", "precision", "tp", "fp", "n_curves")
 # Saving to a spreadsheet costs a number its last digit.
 ROUNDING = 1e-12
 
@@ -44,8 +25,7 @@ class Curves:
 
     groups: Groups
     lines: Polylines
-    x: str
-    y: str
+    kind: Kind
     table: Table
     # The table's row for each point.
     rows: Array
@@ -54,12 +34,24 @@ class Curves:
     def kinds(self) -> list[str]:
         return self.groups["curve"].unique(maintain_order=True).to_list()
 
-    def refuse_precision_recall(self, verb: str) -> None:
-        if self.x == "recall":
+    @property
+    def averaged(self) -> bool:
+        return "n_curves" in self.table.names
+
+    @property
+    def point_columns(self) -> list[str]:
+        """List the table's columns that describe a point."""
+        known = (*self.kind.columns, *self.kind.band, self.kind.beside, *self.kind.details)
+        return [name for name in self.table.names if name in known]
+
+    def require_rising(self, verb: str) -> None:
+        if self.kind.shape == "steps":
             raise InputError(
                 f"{verb}() would join a precision-recall curve's points with straight lines, which flatters it. "
                 "Use metrics(metric='average_precision') on the ratings."
             )
+        if self.kind.shape == "free":
+            raise InputError(f"{verb}() has no meaning for a curve of {self.kind.y.column!r}. Use its rows, or plot().")
 
     def column(self, name: str) -> pl.Series:
         return labels.nulled(self.table.column(name)).gather(self.rows)
@@ -77,41 +69,27 @@ class Curves:
         return has_threshold | segments.changes(owner) | smooth[owner] | ("threshold" not in self.table.names)
 
 
-def read_curves(table: Table, by: Any = None) -> Curves:
+def read_curves(table: Table, by: str | Sequence[str] | None = None) -> Curves:
     """Sort each curve's points, and check that they make one whole curve."""
     if "curve" not in table.names:
         raise InputError("This verb takes a curve frame, as roc(), froc() or afroc() give. There is no column 'curve'.")
     chosen = table.chosen_keys(by)
     keys = [name for name in (table.keys_before("curve") if chosen is None else chosen) if name != "curve"]
     table = table.load(table.names)
-    kind = table.column("curve").cast(pl.String)
-    x_name, y_name = _axes(table, kind.unique().to_list())
-    group, groups = group_rows([*map(table.key, keys), kind], len(kind))
-    x, y = (read_floats(table.column(name)) for name in (x_name, y_name))
+    names = table.column("curve").cast(pl.String)
+    kind = shared_kind(names.unique().to_list(), table.names)
+    group, groups = group_rows([*map(table.key, keys), names], len(names))
+    x, y = (read_floats(table.column(name)) for name in kind.columns)
     # Precision rises and falls, so it is the false positives that order a vertical step.
-    second = y if x_name != "recall" else read_floats(table.column("fp")) if "fp" in table.names else -y
+    second = y if kind.shape != "steps" else read_floats(table.column("fp")) if "fp" in table.names else -y
     has_threshold = np.zeros(len(x), dtype=bool)
     if "threshold" in table.names:
         has_threshold = labels.nulled(table.column("threshold")).is_not_null().to_numpy()
     rows = _drawing_order(group, groups.count, x, second, has_threshold)
     lines = Polylines(segments.from_owners(group, groups.count), x[rows], y[rows])
-    curves = Curves(groups, lines, x_name, y_name, table, rows)
+    curves = Curves(groups, lines, kind, table, rows)
     _check_whole(curves, second[rows], has_threshold[rows])
     return curves
-
-
-def _axes(table: Table, kinds: list[str]) -> tuple[str, str]:
-    unknown = [kind for kind in kinds if kind not in SHAPES]
-    if unknown:
-        raise InputError(f"Column 'curve' holds {listing(unknown)}. Use only {listing(SHAPES, most=10)}.")
-    shapes = [SHAPES[kind] for kind in kinds] or [shape for shape in SHAPES.values() if shape.x in table.names][:1]
-    axes = {(shape.x, shape.y) for shape in shapes} or {("fpr", "tpr")}
-    if len(axes) > 1:
-        raise InputError(f"Column 'curve' mixes {listing(sorted(kinds))}, whose axes differ. Pass one kind at a time.")
-    x, y = axes.pop()
-    if x not in table.names or y not in table.names:
-        raise InputError(f"The curve needs the columns {x!r} and {y!r}. Keep them as the verb gave them.")
-    return x, y
 
 
 def read_floats(values: pl.Series) -> Array:
@@ -133,16 +111,11 @@ def _drawing_order(group: Array, count: int, x: Array, y: Array, has_threshold: 
 
 
 def _check_whole(curves: Curves, second: Array, has_threshold: Array) -> None:
-    lines, count = curves.lines, curves.groups.count
+    lines, count, shape = curves.lines, curves.groups.count, curves.kind.shape
     owner, ends = segments.owners(lines.offsets), lines.offsets[1:] - 1
-    shapes = {kind: SHAPES[kind] for kind in curves.kinds}
-    kind = curves.groups["curve"]
 
     def flagged(rows: Array) -> Array:
         return any_at(owner[rows], count)
-
-    def must_end(axis: str) -> Array:
-        return kind.is_in([name for name, shape in shapes.items() if getattr(shape, axis)]).to_numpy()
 
     def refuse(chosen: Array, problem: str, remedy: str) -> None:
         if chosen.any():
@@ -151,20 +124,23 @@ def _check_whole(curves: Curves, second: Array, has_threshold: Array) -> None:
     undefined = np.isnan(lines.x + lines.y)
     defined = flagged(~undefined)
     whole = "Keep all of a curve's points; for a part of it use area(fpr=(low, high)) or at()."
-    unused = [name for name in curves.table.names if name not in (*curves.groups.names, *POINT_COLUMNS)]
+    unused = [name for name in curves.table.names if name not in (*curves.groups.names, *curves.point_columns)]
     stacked = "It seems to be several curves. " + (
         f"If {' or '.join(map(repr, unused))} tells them apart, name it in by= or move it left of 'curve'."
         if unused
         else "Add a key left of 'curve' that tells them apart."
     )
     refuse(defined & flagged(undefined), "has some points with missing coordinates", stacked)
-    if curves.x == "recall":
+    if shape != "rising":
         refuse(flagged(~segments.changes(owner, lines.x, second)), "repeats a point", stacked)
     else:
         origins = sum_by(owner[(lines.x == 0) & (lines.y == 0) & ~has_threshold], None, count)
         refuse(defined & (origins > 1), "has more than one origin", stacked)
         refuse(defined & (origins == 0), "has no origin", whole)
-    back = np.append(False, np.diff(second) < -ROUNDING) & ~segments.changes(owner)
-    refuse(defined & flagged(back) & (curves.x != "recall" or "fp" in curves.table.names), "goes back", stacked)
-    for axis, values in (("x_ends_at_1", lines.x), ("y_ends_at_1", lines.y)):
-        refuse(must_end(axis) & (np.abs(values[ends] - 1) > ROUNDING), "does not end at a rate of 1", whole)
+    if shape == "rising" or (shape == "steps" and "fp" in curves.table.names):
+        back = np.append(False, np.diff(second) < -ROUNDING) & ~segments.changes(owner)
+        refuse(defined & flagged(back), "goes back", stacked)
+    for name in curves.kinds:
+        for axis, values in ((KINDS[name].x, lines.x), (KINDS[name].y, lines.y)):
+            short = (curves.groups["curve"] == name).to_numpy() & (np.abs(values[ends] - 1) > ROUNDING)
+            refuse(short & (axis.span == "whole"), "does not end at a rate of 1", whole)

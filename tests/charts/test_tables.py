@@ -92,3 +92,17 @@ def test_power_for_one_number_of_cases_is_drawn_against_whole_readers(readers, r
 def test_a_heat_map_of_the_studys_counts_names_no_other_prevalence(ratings):
     table = ratings.filter(reader=1, modality="A").diag.confusion(threshold=3, prevalence=0.01)
     assert "prevalence" not in " ".join(Picture(table.diag.plot()).texts("title-text"))
+
+
+@pytest.mark.parametrize(
+    ("choice", "values"), [("blocks", [1, 2]), ("margin", [0.02, 0.05]), ("prevalence", [0.2, 0.5])]
+)
+def test_plans_that_differ_in_a_last_column_get_a_line_each(ratings, choice, values):
+    power = ratings.diag.power(effect=0.1, n_readers=6, n_cases=[100, 200, 400], **{choice: values})
+    sizes = ratings.diag.sample_size(effect=0.2, n_readers=[6, 10], **{choice: values})
+    for plans in (sizes, power):
+        picture = Picture(plans.diag.plot())
+        assert (picture.texts("legend-title"), picture.legend) == ([choice], [*map(str, values)])
+    for value, (_, vertices) in zip(values, picture.panel.curves(), strict=True):
+        assert vertices[:, 1] == pytest.approx(power.filter(**{choice: value})["power"].to_list(), abs=1e-6)
+    assert f"{choice} {values[1]}" in Picture(power.filter(**{choice: values[1]}).diag.plot()).texts("title-text")[0]
