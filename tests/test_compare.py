@@ -147,7 +147,7 @@ def test_a_test_of_froc_areas_warns_unless_the_curves_end_together(verb, kept, o
     findings = marks.diag.match(truth).filter(True, **kept)
     with pytest.warns(DataWarning, match="end at different rates of false marks.*'wafroc'"):
         getattr(backend(findings).diag, verb)(metric="froc_area", **options)
-    false = pl.col("lesion") == 0
+    false = pl.col("lesion").is_null()
     level = pl.concat(
         [marks.filter(~false), marks.filter(false).group_by("modality", "reader").head(3).select(marks.columns)]
     )

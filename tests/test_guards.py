@@ -70,7 +70,7 @@ def test_unordered_categories_are_no_scores():
 def test_missing_rows_can_be_dropped_with_a_warning_at_the_callers_line(backend):
     frame = backend({"truth": [0, 0, 1, 1, None, 1], "score": [1, 2, 2, 3, 9, None]})
     with pytest.warns(DataWarning, match="missing in 1 of 6 rows") as caught:
-        same(frame.diag.auc(missing="drop"), pl.DataFrame(SMALL).diag.auc())
+        same(frame.diag.auc(missing="drop", interval=None), pl.DataFrame(SMALL).diag.auc(interval=None))
     assert [warning.filename for warning in caught] == [__file__] * 2
 
 

@@ -46,7 +46,8 @@ class Text:
         """Give every row's cells, and how many it has."""
         self.require_utf8()
         rows = csv.reader(io.StringIO(self.content), delimiter=separator, skipinitialspace=True, strict=True)
-        batches, width, remedy = [], 1, "Delete the columns that are not needed."
+        width, remedy = 1, "Delete the columns that are not needed."
+        batches: list[pl.DataFrame] = []
         lengths: list[int] = []
         while True:
             batch = []

@@ -20,6 +20,8 @@ from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.metrics.measures import Measure, assemble
 from dfdiag.schema.errors import InputError, listing
 
+FEW_CLUSTERS = 30
+
 
 def compare(
     design: Design, measures: Sequence[Measure], question: Question, interval: Any, settings: Settings
@@ -66,6 +68,7 @@ class _Comparison:
         whole = self.design.data.whole
         if method == "log" and self.question.margin is not None:
             raise InputError("margin= is a difference, and interval='log' tests a ratio. Leave out one of them.")
+        self._warn_of_few_clusters(method)
         if method == "bootstrap" and whole:
             self._bootstrap()
             return self.table
@@ -81,6 +84,18 @@ class _Comparison:
             for layout, chosen, tests in self._score_tests.run(exact=method == "exact"):
                 self._add_tests(layout, chosen, *tests)
         return self.table
+
+    def _warn_of_few_clusters(self, method: str) -> None:
+        """Rates that no score test fits, and ratios of them, rest on a variance that few cases show poorly."""
+        sample, metric = self.found.sample, self.measure.metric
+        if method == "log" or (metric.share and self.methods() == ("bootstrap",)):
+            sides = [sample.positive, ~sample.positive] if method == "log" else [self.found.counts[sample.owner]]
+            few = np.min([sample.by_group(sample.has(side)) for side in sides], axis=0) < FEW_CLUSTERS
+            self.design.data.groups.warn(
+                few & sample.clustered(sample.by_case(sample.owner >= 0)),
+                f"under {FEW_CLUSTERS} cases of several rows each decide {metric.name}, and this test then rejects up "
+                "to 10% of true nulls. Compare sensitivity and specificity on the cases that every modality has.",
+            )
 
     def _add_modalities(self, layout: Layout, studies: Array, method: str, interval: Sequence[Array]) -> None:
         readings = layout.readings[np.searchsorted(layout.studies, studies)]

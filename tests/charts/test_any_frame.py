@@ -28,7 +28,7 @@ RESULTS = {
     "confusion": lambda ratings, findings: ratings.diag.confusion(threshold=[2, 3]),
     "metrics": lambda ratings, findings: ratings.diag.metrics(metric=["auc", "ppv"], threshold=3),
     "compare": lambda ratings, findings: ratings.diag.compare(by="reader", reference="A", margin=0.1),
-    "standalone": lambda ratings, findings: ratings.filter(modality="A").diag.standalone(algorithm=1),
+    "standalone": lambda ratings, findings: ratings.filter(modality="A").diag.standalone(algorithm=1, readers="fixed"),
     "regress": lambda ratings, findings: findings.diag.regress("modality"),
     "variance": lambda ratings, findings: ratings.diag.variance_components(),
     "sample_size": lambda ratings, findings: ratings.diag.sample_size(effect=0.1, n_readers=[5, 9]),
@@ -86,7 +86,10 @@ def test_any_text_is_drawn_in_every_place(ratings, findings, typed, shown):
         return frame.with_columns(pl.col("modality").replace("A", typed)).rename({"modality": typed})
 
     two = ratings.filter(pl.col("reader") < 3)
-    roc, tests = renamed(two.diag.roc()), two.diag.mrmc().with_columns(pl.col("modality", "versus").replace("A", typed))
+    roc, tests = (
+        renamed(two.diag.roc()),
+        ratings.diag.mrmc().with_columns(pl.col("modality", "versus").replace("A", typed)),
+    )
     charts = [
         roc.diag.plot(color=typed, title=typed) + roc.diag.cutoff().diag.plot(),
         roc.diag.plot(facet=typed),

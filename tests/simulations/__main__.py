@@ -1,6 +1,6 @@
 from tests.tables import print_parts
 
+PARTS = ["coverage", "one_reader", "cutoffs", "reader_studies", "reader_limits", "reader_terms", "power", "fits"]
+
 if __name__ == "__main__":
-    print_parts(
-        "tests.simulations", ["coverage", "one_reader", "cutoffs", "reader_studies", "reader_terms", "power", "fits"]
-    )
+    print_parts("tests.simulations", PARTS)
