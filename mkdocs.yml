@@ -48,6 +48,7 @@ plugins:
       handlers:
         python:
           options:
+            force_inspection: true
             docstring_style: numpy
             docstring_section_style: list
             separate_signature: true

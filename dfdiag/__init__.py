@@ -4,9 +4,10 @@ from dfdiag import simulate
 from dfdiag.accessor.files import read_study
 from dfdiag.accessor.namespace import diag
 from dfdiag.accessor.registration import register as _register
+from dfdiag.metrics.metric import Metric
 from dfdiag.schema.errors import DataWarning, InputError
 
-__all__ = ["DataWarning", "InputError", "diag", "read_study", "simulate"]
+__all__ = ["DataWarning", "InputError", "Metric", "diag", "read_study", "simulate"]
 
 _register()
 

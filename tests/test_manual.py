@@ -8,6 +8,7 @@ import pytest
 
 import dfdiag
 from dfdiag.metrics.registry import REGISTRY
+from dfdiag.schema.curve_kinds import KINDS
 from tests import manual
 from tests.support import plain, quietly
 
@@ -24,13 +25,14 @@ def shows(cell, value):
 
 @pytest.fixture
 def sandbox(tmp_path, monkeypatch):
-    """A page may write files, filter warnings and register a metric."""
+    """A page may write files, filter warnings and add a metric or a kind of curve."""
     monkeypatch.chdir(tmp_path)
-    known = set(REGISTRY)
+    known = [(table, set(table)) for table in (REGISTRY, KINDS)]
     with warnings.catch_warnings():
         yield tmp_path
-    for name in set(REGISTRY) - known:
-        del REGISTRY[name]
+    for table, names in known:
+        for name in set(table) - names:
+            del table[name]
 
 
 @pytest.mark.parametrize("page", [page for page in manual.PAGES if any(manual.blocks(page))], ids=lambda p: p.name)

@@ -11,6 +11,7 @@ import pytest
 import dfdiag
 from tests.manual import ROOT
 
+NAMES = {"DataWarning", "InputError", "Metric", "diag", "read_study", "simulate"}
 VERBS = {
     *("confusion", "roc", "pr", "lroc"),
     *("match", "froc", "afroc", "highest_rating"),
@@ -45,7 +46,7 @@ def imports_of(folder):
 
 
 def test_only_the_documented_names_are_public():
-    assert set(dfdiag.__all__) == public(dfdiag) == {"DataWarning", "InputError", "diag", "read_study", "simulate"}
+    assert set(dfdiag.__all__) == public(dfdiag) == NAMES
     assert public(dfdiag.simulate) == {"marks", "ratings"}
     assert public(pl.DataFrame().diag) == public(pd.DataFrame().diag) == VERBS
 

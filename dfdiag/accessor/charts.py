@@ -1,8 +1,11 @@
 """The verb that draws a result."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from __future__ import annotations
 
-from dfdiag.accessor.base import Frame, Names, Verbs
+from typing import TYPE_CHECKING, Literal
+
+from dfdiag.accessor.base import Frame, Verbs
+from dfdiag.accessor.shared import Names
 from dfdiag.boundary.tables import as_table
 
 if TYPE_CHECKING:
@@ -17,10 +20,10 @@ class ChartVerbs(Verbs[Frame]):
         facet: Names | None = None,
         dash: Names | None = None,
         title: str | None = None,
-        individual: Any = None,
+        individual: object = None,
         scale: Literal["linear", "log2"] = "linear",
         points: bool | None = None,
-    ) -> "alt.LayerChart | alt.FacetChart | alt.VConcatChart":
+    ) -> alt.LayerChart | alt.FacetChart | alt.VConcatChart:
         """Draw the result of any verb, from the frame alone.
 
         Do not filter a FROC curve to zoom in: no column can show the cut, so the curve would be read as flat from
@@ -61,7 +64,7 @@ class ChartVerbs(Verbs[Frame]):
         """
         # Altair takes most of a second to import.
         from dfdiag.charts.choose import plot
-        from dfdiag.charts.layout import Request
+        from dfdiag.charts.layout import Wishes
 
         behind = None if individual is None else as_table(individual, "individual")
-        return plot(self._table(), Request(color, facet, dash, title), behind, scale, points)
+        return plot(self._table(), Wishes(color, facet, dash, title), behind, scale, points)

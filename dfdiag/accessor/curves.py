@@ -1,8 +1,14 @@
 """Verbs on curves. On a curve, `by` replaces the keys."""
 
+from __future__ import annotations
+
 from typing import Literal
 
-from dfdiag.accessor.base import Frame, Names, Numbers, Verbs
+from dfdiag.accessor.base import Frame, Verbs
+from dfdiag.accessor.shared import (
+    Names,
+    Numbers,
+)
 from dfdiag.curves import measure
 from dfdiag.curves.average import average
 from dfdiag.curves.cutoff import choose_loss, cutoff
@@ -33,6 +39,10 @@ class CurveVerbs(Verbs[Frame]):
         -------
         DataFrame
             The other keys, then `curve, threshold` (null), the two coordinates and `n_curves`.
+
+        References
+        ----------
+        - Chen and Samuelson 2014. British Journal of Radiology 87:20140016.
 
         Examples
         --------
@@ -133,6 +143,10 @@ class CurveVerbs(Verbs[Frame]):
         -------
         DataFrame
             The best rows of each curve (all of them, if tied), plus `sensitivity, specificity`.
+
+        References
+        ----------
+        - Youden 1950. Cancer 3:32.
 
         Examples
         --------

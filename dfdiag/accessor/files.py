@@ -67,7 +67,7 @@ def read_study(
     return frame if backend == "polars" else PandasTable(pd.DataFrame()).restore(frame)
 
 
-def _as_path(path: Any, argument: str) -> Path:
+def _as_path(path: object, argument: str) -> Path:
     if not isinstance(path, str | PathLike):
         raise InputError(f"{argument} is a {type(path).__name__}. Pass a file's path; frames go to marks.diag.match().")
     return Path(path).expanduser()

@@ -1,16 +1,22 @@
 """Verbs on marks and findings."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Literal
 
-from dfdiag.accessor.base import Frame, Missing, Name, Names, Verbs
+from dfdiag.accessor.base import Frame, Verbs
+from dfdiag.accessor.request import Request
+from dfdiag.accessor.shared import (
+    Missing,
+    Name,
+    Names,
+)
 from dfdiag.boundary.tables import as_case_list, as_table
 from dfdiag.curves import coordinates
 from dfdiag.findings.geometry import Geometry
 from dfdiag.findings.highest import highest_rating
 from dfdiag.findings.match import Rules, match
-from dfdiag.schema.findings import read_findings
-from dfdiag.schema.table import Roles
 
 
 class FindingsVerbs(Verbs[Frame]):
@@ -46,6 +52,10 @@ class FindingsVerbs(Verbs[Frame]):
         ----------
         truth : DataFrame
             A row for each lesion, and a row with a null lesion for each normal case.
+        score : column
+            The mark's score.
+        direction : {"higher"}
+            A mark's score must be higher when it is more suspicious.
         lesion : str, default "lesion"
             The lesion's id in both tables. A mark with a null lesion is false. By geometry it is optional.
         lesion_weight : str, optional
@@ -83,12 +93,13 @@ class FindingsVerbs(Verbs[Frame]):
         >>> marks.diag.match(truth).select("case", "lesion", "outcome").rows()
         [(1, None, 'clear'), (2, 1, 'hit'), (2, 2, 'miss'), (2, None, 'false_mark')]
         """
-        roles, table = Roles.among(locals()), self._table()
+        roles = {"by": by, "case": case, "reader": reader, "modality": modality}
+        ask = self._ask("truth", score, roles, direction=direction, missing=missing)
         rules = Rules(lesion, lesion_weight, Geometry.choose(point, box, radius, diameter, iou), max_marks, duplicates)
         optional = {"readings": readings, "cases": as_case_list(cases, case), "ignore": ignore}
         others = {"truth": as_table(truth, "truth")}
         others |= {name: as_table(frame, name) for name, frame in optional.items() if frame is not None}
-        return table.restore(match(table, others, roles, rules), *others.values())
+        return ask.table.restore(match(ask.table, others, ask.roles, rules), *others.values())
 
     def froc(
         self,
@@ -99,11 +110,6 @@ class FindingsVerbs(Verbs[Frame]):
         """Trace each group's FROC curve: the share of lesions found against the false marks per case.
 
         A lazy or Dask frame's columns in use are collected.
-
-        Parameters
-        ----------
-        lesion_by : str or list of str, optional
-            Lesion columns whose subgroups each get a curve, with all the cases and false marks.
 
         Returns
         -------
@@ -116,8 +122,8 @@ class FindingsVerbs(Verbs[Frame]):
         >>> marks.diag.match(truth).diag.froc().columns
         ['modality', 'reader', 'curve', 'threshold', 'fp_per_case', 'tpr', 'tp', 'fp']
         """
-        table = self._table()
-        return table.restore(coordinates.froc(read_findings(table, Roles.among(locals()))))
+        ask = Request.of(self._frame, {"by": by, "lesion_by": lesion_by})
+        return ask.answer(coordinates.froc(ask.findings()))
 
     def afroc(
         self,
@@ -137,8 +143,6 @@ class FindingsVerbs(Verbs[Frame]):
             Count each lesion by its weight, so that every diseased case counts alike. `tp` is then a sum of weights.
         negatives : {"normal", "all"}
             The cases whose highest false mark counts. `"all"` gives AFROC1.
-        lesion_by : str or list of str, optional
-            Lesion columns whose subgroups each get a curve, with all the cases and false marks.
 
         Returns
         -------
@@ -151,8 +155,8 @@ class FindingsVerbs(Verbs[Frame]):
         >>> marks.diag.match(truth).diag.afroc(weighted=True).select("curve", "threshold", "fpr", "tpr").row(-1)
         ('wafroc', None, 1.0, 1.0)
         """
-        table = self._table()
-        return table.restore(coordinates.afroc(read_findings(table, Roles.among(locals())), weighted, negatives))
+        ask = Request.of(self._frame, {"by": by, "lesion_by": lesion_by})
+        return ask.answer(coordinates.afroc(ask.findings(), weighted, negatives))
 
     def highest_rating(
         self,
@@ -175,5 +179,5 @@ class FindingsVerbs(Verbs[Frame]):
         >>> marks.diag.match(truth).diag.highest_rating().rows()
         [(1, False, -inf), (2, True, 5.0)]
         """
-        table = self._table()
-        return table.restore(highest_rating(read_findings(table, Roles(by=by), extra=table.names), table.names))
+        ask = Request.of(self._frame, {"by": by})
+        return ask.answer(highest_rating(ask.findings(ask.table.names), ask.table.names))

@@ -1,12 +1,19 @@
 """Verbs that fit smooth curves."""
 
-from typing import Any, Literal
+from __future__ import annotations
 
-from dfdiag.accessor import reading
-from dfdiag.accessor.base import Direction, Frame, Missing, Name, Names, Verbs
-from dfdiag.inference.settings import Settings
-from dfdiag.models.fit_table import choose_area, fit_table
+from typing import Literal, Unpack
+
+from dfdiag.accessor.base import Frame, Verbs
+from dfdiag.accessor.shared import (
+    Name,
+    Names,
+    OfRatings,
+)
+from dfdiag.models.families import FAMILIES
+from dfdiag.models.fit_table import fit_table
 from dfdiag.models.smooth import smooth_curves
+from dfdiag.schema.errors import check_choice
 
 
 class ModelVerbs(Verbs[Frame]):
@@ -17,17 +24,9 @@ class ModelVerbs(Verbs[Frame]):
         *,
         model: Literal["binormal", "proper", "cbm", "rsm"] = "binormal",
         lesion_by: Names | None = None,
-        by: Names | None = None,
-        case: Name | None = None,
-        reader: Name | None = None,
-        modality: Name | None = None,
-        unit: Name | None = None,
-        positive: Any = None,
-        direction: Direction = "higher",
-        weight: Name | None = None,
-        missing: Missing = "raise",
         level: float = 0.95,
         progress: bool | None = None,
+        **shared: Unpack[OfRatings],
     ) -> Frame:
         """Fit a smooth ROC curve to each group by maximum likelihood: to its ratings, or its findings' highest ratings.
 
@@ -48,6 +47,10 @@ class ModelVerbs(Verbs[Frame]):
             parameters: `a, b`; `c, d_a`; `mu, alpha`; or `mu, lambda, nu`, followed by `lesions_1`, `lesions_2` and so
             on, the shares of diseased cases with that many lesions. `estimate` is the area under the curve.
 
+        References
+        ----------
+        - Metz, Herman and Shen 1998. Statistics in Medicine 17:1033.
+
         Examples
         --------
         >>> counts = pl.DataFrame(
@@ -56,9 +59,10 @@ class ModelVerbs(Verbs[Frame]):
         >>> counts.diag.fit(weight="n").select(pl.col("estimate", "se", "a", "b").round(3)).row(0)
         (0.87, 0.038, 1.32, 0.607)
         """
-        table, settings, area = self._table(), Settings.among(locals()), choose_area(model)
-        study, _ = reading.study_and_measures(table, locals() | {"metric": area.name, "interval": "auto"})
-        return table.restore(fit_table(study, area, settings))
+        metric = f"{check_choice('model', model, FAMILIES)}_auc"
+        ask = self._ask(truth, score, shared, metric=metric, lesion_by=lesion_by, level=level, progress=progress)
+        study, (measure,) = ask.study()
+        return ask.answer(fit_table(study, measure, ask.settings))
 
     def curve(self, *, kind: Literal["roc", "froc", "afroc"] = "roc", by: Names | None = None) -> Frame:
         """Trace the smooth curve of each fit, from the frame that `fit` gave.

@@ -28,7 +28,7 @@ class Diag(
     ModelVerbs[Frame],
     ChartVerbs[Frame],
 ):
-    """The verbs of `df.diag`. See `dfdiag.diag` for the arguments that they share."""
+    """The verbs of `df.diag`. Each returns a tidy frame, of the same library as this one."""
 
 
 @overload
@@ -41,21 +41,7 @@ def diag(frame: Any) -> Diag[Any]:
     """Return the same namespace as `frame.diag`, in a form that type checkers and editors can follow.
 
     `frame` is a pandas, polars or Dask frame, a pandas or polars group-by, or an Arrow table. Each verb returns a
-    tidy frame of the same library, and never changes its input. The verbs share these arguments.
-
-    | argument | meaning |
-    |---|---|
-    | `truth`, `score` | Column names. A list of score columns is stacked, their names becoming the key `modality`. |
-    | `by` | The keys. On ratings and marks they default to whichever of `modality` and `reader` exist. |
-    | `case`, `reader`, `modality` | Column names. Each defaults to its own name, if there is such a column. |
-    | `unit` | The column that tells apart several rows of one case in one reading, such as an eye or a region. |
-    | `positive` | The diseased label, or a list of them. Needed unless the truth is Boolean or 0/1. |
-    | `direction` | `"higher"` calls a score at or above a threshold positive; `"lower"`, at or below. |
-    | `weight` | A column: a row of weight 3 is three independent cases. Fractions give no interval. |
-    | `missing` | `"raise"`, or `"drop"` to leave out rows with no truth or score, with a warning. |
-    | `lesion_by` | On findings, lesion columns whose subgroups each keep all the cases and false marks. |
-    | `level`, `resamples`, `seed` | The confidence level, and the size and seed of a bootstrap. |
-    | `progress` | By default a bar shows on a terminal or in a notebook once work passes two seconds. |
+    tidy frame of the same library, and never changes its input.
 
     Examples
     --------

@@ -1,14 +1,18 @@
 """Verbs on ratings."""
 
-from typing import Any
+from __future__ import annotations
 
-from dfdiag.accessor import reading
-from dfdiag.accessor.base import Direction, Frame, Missing, Name, Names, Numbers, Verbs
-from dfdiag.boundary.thresholds import as_thresholds
+from typing import Unpack
+
+from dfdiag.accessor.base import Frame, Verbs
+from dfdiag.accessor.shared import (
+    Name,
+    Names,
+    Numbers,
+    OfRatings,
+)
 from dfdiag.curves import coordinates
 from dfdiag.metrics.confusion import confusion
-from dfdiag.schema.counts import is_counts
-from dfdiag.schema.table import Roles
 
 
 class RatingsVerbs(Verbs[Frame]):
@@ -17,27 +21,11 @@ class RatingsVerbs(Verbs[Frame]):
         truth: Name = "truth",
         score: Names = "score",
         *,
-        threshold: Any = None,
+        threshold: object = None,
         prevalence: Numbers | None = None,
-        by: Names | None = None,
-        case: Name | None = None,
-        reader: Name | None = None,
-        modality: Name | None = None,
-        unit: Name | None = None,
-        positive: Any = None,
-        direction: Direction = "higher",
-        weight: Name | None = None,
-        missing: Missing = "raise",
+        **shared: Unpack[OfRatings],
     ) -> Frame:
         """Count each group's 2x2 table, and give its rates. Also takes a frame of counts (`tp, fp, tn, fn`).
-
-        Parameters
-        ----------
-        threshold : score, list of scores, or dict of those by score column, optional
-            A row is called positive when its score is at least this. Without it the score must be a decision:
-            Boolean, 0/1, or the truth column's labels.
-        prevalence : float or list of float, optional
-            Restates `ppv, npv, fdr, accuracy, f1` for a population with this share of diseased cases.
 
         Returns
         -------
@@ -51,27 +39,15 @@ class RatingsVerbs(Verbs[Frame]):
         >>> ratings.diag.confusion(threshold=[2, 3]).select("threshold", "sensitivity", "specificity").rows()
         [(2, 1.0, 0.5), (3, 0.5, 1.0)]
         """
-        arguments, table = dict(locals()), self._table()
-        if is_counts(table, Roles.among(arguments)):
-            counts, prevalence = reading.counts_and_prevalence(table, arguments)
-            return table.restore(confusion(counts, None, prevalence, from_counts=True))
-        threshold = as_thresholds(threshold, table)
-        return table.restore(confusion(reading.ratings_only(table, arguments, counted=True), threshold, prevalence))
+        ask = self._ask(truth, score, shared, threshold=threshold, prevalence=prevalence)
+        ratings, options = ask.counts() if ask.holds_counts else (ask.ratings(counted=True), ask.options)
+        return ask.answer(confusion(ratings, options.get("threshold"), options.get("prevalence"), ask.holds_counts))
 
     def roc(
         self,
         truth: Name = "truth",
         score: Names = "score",
-        *,
-        by: Names | None = None,
-        case: Name | None = None,
-        reader: Name | None = None,
-        modality: Name | None = None,
-        unit: Name | None = None,
-        positive: Any = None,
-        direction: Direction = "higher",
-        weight: Name | None = None,
-        missing: Missing = "raise",
+        **shared: Unpack[OfRatings],
     ) -> Frame:
         """Trace each group's empirical ROC curve.
 
@@ -86,23 +62,14 @@ class RatingsVerbs(Verbs[Frame]):
         >>> ratings.diag.roc().select("threshold", "fpr", "tpr").rows()
         [(None, 0.0, 0.0), (3, 0.0, 0.5), (2, 0.5, 1.0), (1, 1.0, 1.0)]
         """
-        table = self._table()
-        return table.restore(coordinates.roc(reading.ratings_only(table, locals())))
+        ask = self._ask(truth, score, shared)
+        return ask.answer(coordinates.roc(ask.ratings()))
 
     def pr(
         self,
         truth: Name = "truth",
         score: Names = "score",
-        *,
-        by: Names | None = None,
-        case: Name | None = None,
-        reader: Name | None = None,
-        modality: Name | None = None,
-        unit: Name | None = None,
-        positive: Any = None,
-        direction: Direction = "higher",
-        weight: Name | None = None,
-        missing: Missing = "raise",
+        **shared: Unpack[OfRatings],
     ) -> Frame:
         """Trace each group's precision-recall curve. Its summary is the metric `average_precision`.
 
@@ -117,8 +84,8 @@ class RatingsVerbs(Verbs[Frame]):
         >>> ratings.diag.pr().select("recall", "precision").row(0)
         (0.5, 1.0)
         """
-        table = self._table()
-        return table.restore(coordinates.pr(reading.ratings_only(table, locals())))
+        ask = self._ask(truth, score, shared)
+        return ask.answer(coordinates.pr(ask.ratings()))
 
     def lroc(
         self,
@@ -126,22 +93,9 @@ class RatingsVerbs(Verbs[Frame]):
         score: Names = "score",
         *,
         located: Name = "located",
-        by: Names | None = None,
-        case: Name | None = None,
-        reader: Name | None = None,
-        modality: Name | None = None,
-        unit: Name | None = None,
-        positive: Any = None,
-        direction: Direction = "higher",
-        weight: Name | None = None,
-        missing: Missing = "raise",
+        **shared: Unpack[OfRatings],
     ) -> Frame:
         """Trace each group's localisation ROC curve, on which a diseased case counts only if its lesion was found.
-
-        Parameters
-        ----------
-        located : str
-            The column that says whether a diseased case's mark was on the lesion. Normal cases may leave it null.
 
         Returns
         -------
@@ -154,6 +108,6 @@ class RatingsVerbs(Verbs[Frame]):
         >>> ratings.diag.lroc().select("fpr", "tpr").row(-1)
         (1.0, 0.5)
         """
-        table = self._table()
-        column = table.require(located, "located")
-        return table.restore(coordinates.lroc(reading.ratings_only(table, locals(), [column]), column))
+        ask = self._ask(truth, score, shared)
+        column = ask.table.require(located, "located")
+        return ask.answer(coordinates.lroc(ask.ratings([column]), column))

@@ -1,13 +1,19 @@
 """Verbs on a multi-reader multi-case study. They need whole cases, so they collect a lazy frame's columns in use."""
 
-from collections.abc import Sequence
-from typing import Any, Literal
+from __future__ import annotations
 
-from dfdiag.accessor import reading
-from dfdiag.accessor.base import Covariance, Direction, Effect, Frame, Missing, Name, Names, Numbers, Ties, Verbs
+from typing import Literal, Unpack
+
+from dfdiag.accessor.base import Frame, Verbs
+from dfdiag.accessor.shared import (
+    Covariance,
+    Effect,
+    Name,
+    Names,
+    OfMetrics,
+)
 from dfdiag.inference import mrmc
 from dfdiag.inference.anova import Effects
-from dfdiag.inference.settings import Settings
 from dfdiag.inference.verdicts import Question
 
 Limits = Literal["t", "logit"]
@@ -19,8 +25,7 @@ class ReaderStudyVerbs(Verbs[Frame]):
         truth: Name = "truth",
         score: Names = "score",
         *,
-        metric: str | Sequence[str] | None = None,
-        reference: Any = None,
+        reference: object = None,
         margin: float | None = None,
         readers: Effect = "random",
         cases: Effect = "random",
@@ -28,29 +33,7 @@ class ReaderStudyVerbs(Verbs[Frame]):
         method: Literal["or", "dbm"] = "or",
         pooled: bool = True,
         limits: Limits = "t",
-        threshold: Any = None,
-        prevalence: Numbers | None = None,
-        ties: Ties | None = None,
-        fpr: Numbers | None = None,
-        tpr: Numbers | None = None,
-        specificity: Numbers | None = None,
-        sensitivity: Numbers | None = None,
-        rates: Numbers | None = None,
-        located: Name | None = None,
-        lesion_by: Names | None = None,
-        by: Names | None = None,
-        case: Name | None = None,
-        reader: Name | None = None,
-        modality: Name | None = None,
-        unit: Name | None = None,
-        positive: Any = None,
-        direction: Direction = "higher",
-        weight: Name | None = None,
-        missing: Missing = "raise",
-        level: float = 0.95,
-        resamples: int = 2000,
-        seed: int = 0,
-        progress: bool | None = None,
+        **shared: Unpack[OfMetrics],
     ) -> Frame:
         """Test modalities in a reader study, allowing for the variation of both readers and cases.
 
@@ -59,72 +42,45 @@ class ReaderStudyVerbs(Verbs[Frame]):
 
         Parameters
         ----------
-        metric : str or list of str, optional
-            As in `metrics`, with the same options.
-        reference, margin : optional
-            As in `compare`.
-        readers, cases : {"random", "fixed"}
-            Whether the conclusion is to hold for other readers, and for other cases.
-        covariance : {"jackknife", "delong", "bootstrap"}
-            How the covariance over cases is estimated. DeLong's is for areas only.
         method : {"or", "dbm"}
             Obuchowski-Rockette with Hillis's degrees of freedom, or Dorfman-Berbaum-Metz on pseudovalues.
         pooled : bool
             Whether every difference has the error term of all the modalities, or that of its own two.
-        limits : {"t", "logit"}
-            Symmetric limits, or limits that stay within 0 and 1, for a metric that does. With those, a difference
-            takes its limits and p values from MOVER.
 
         Returns
         -------
         DataFrame
             A test table, as `compare` gives.
 
+        References
+        ----------
+        - Obuchowski and Rockette 1995. Communications in Statistics: Simulation and Computation 24:285.
+        - Hillis 2007. Statistics in Medicine 26:596.
+        - Hillis 2014. Statistics in Medicine 33:330.
+        - Dorfman, Berbaum and Metz 1992. Investigative Radiology 27:723.
+
         Examples
         --------
         >>> dfdiag.simulate.ratings().diag.mrmc(reference="A").select("kind", "modality", "n_readers").rows()
         [('modality', 'A', 5), ('modality', 'B', 5), ('difference', 'B', 5), ('global', None, 5)]
         """
-        table, settings = self._table(), Settings.among(locals())
-        design, measures = reading.design_and_measures(table, locals())
-        analysis = mrmc.Analysis(Effects.choose(readers, cases, method), covariance, limits, settings)
-        return table.restore(mrmc.mrmc(design, measures, Question.ask(design, reference, margin), analysis, pooled))
+        ask = self._ask(truth, score, shared)
+        design, measures = ask.design(compares=reference is not None, has_panel=readers != "fixed")
+        analysis = mrmc.Analysis(Effects.choose(readers, cases, method), covariance, limits, ask.settings)
+        return ask.answer(mrmc.mrmc(design, measures, Question.ask(design, reference, margin), analysis, pooled))
 
     def standalone(
         self,
         truth: Name = "truth",
         score: Names = "score",
         *,
-        algorithm: Any,
-        metric: str | Sequence[str] | None = None,
+        algorithm: object,
         margin: float | None = None,
         readers: Effect = "random",
         cases: Effect = "random",
         covariance: Covariance = "jackknife",
         limits: Limits = "t",
-        threshold: Any = None,
-        prevalence: Numbers | None = None,
-        ties: Ties | None = None,
-        fpr: Numbers | None = None,
-        tpr: Numbers | None = None,
-        specificity: Numbers | None = None,
-        sensitivity: Numbers | None = None,
-        rates: Numbers | None = None,
-        located: Name | None = None,
-        lesion_by: Names | None = None,
-        by: Names | None = None,
-        case: Name | None = None,
-        reader: Name | None = None,
-        modality: Name | None = None,
-        unit: Name | None = None,
-        positive: Any = None,
-        direction: Direction = "higher",
-        weight: Name | None = None,
-        missing: Missing = "raise",
-        level: float = 0.95,
-        resamples: int = 2000,
-        seed: int = 0,
-        progress: bool | None = None,
+        **shared: Unpack[OfMetrics],
     ) -> Frame:
         """Test an algorithm against the mean of a panel of readers.
 
@@ -136,13 +92,16 @@ class ReaderStudyVerbs(Verbs[Frame]):
             Its value in the reader column.
         margin : float, optional
             Also test that the algorithm is worse than the readers by less than this.
-        metric, readers, cases, covariance, limits : optional
-            As in `mrmc`.
 
         Returns
         -------
         DataFrame
             A test table: the algorithm, the `readers`, and the first less the second.
+
+        References
+        ----------
+        - Obuchowski and Rockette 1995. Communications in Statistics: Simulation and Computation 24:285.
+        - Hillis 2007. Statistics in Medicine 26:596.
 
         Examples
         --------
@@ -150,48 +109,19 @@ class ReaderStudyVerbs(Verbs[Frame]):
         >>> ratings.diag.standalone(algorithm=1).select("kind", "modality", "versus").row(-1)
         ('difference', '1', 'readers')
         """
-        table, settings = self._table(), Settings.among(locals())
-        design, measures = reading.design_and_measures(table, locals())
-        analysis = mrmc.Analysis(Effects.choose(readers, cases), covariance, limits, settings)
-        return table.restore(mrmc.standalone(design, measures, algorithm, margin, analysis))
+        ask = self._ask(truth, score, shared)
+        analysis = mrmc.Analysis(Effects.choose(readers, cases), covariance, limits, ask.settings)
+        return ask.answer(mrmc.standalone(*ask.design(), algorithm, margin, analysis))
 
     def variance_components(
         self,
         truth: Name = "truth",
         score: Names = "score",
         *,
-        metric: str | Sequence[str] | None = None,
         covariance: Covariance = "jackknife",
-        threshold: Any = None,
-        prevalence: Numbers | None = None,
-        ties: Ties | None = None,
-        fpr: Numbers | None = None,
-        tpr: Numbers | None = None,
-        specificity: Numbers | None = None,
-        sensitivity: Numbers | None = None,
-        rates: Numbers | None = None,
-        located: Name | None = None,
-        lesion_by: Names | None = None,
-        by: Names | None = None,
-        case: Name | None = None,
-        reader: Name | None = None,
-        modality: Name | None = None,
-        unit: Name | None = None,
-        positive: Any = None,
-        direction: Direction = "higher",
-        weight: Name | None = None,
-        missing: Missing = "raise",
-        level: float = 0.95,
-        resamples: int = 2000,
-        seed: int = 0,
-        progress: bool | None = None,
+        **shared: Unpack[OfMetrics],
     ) -> Frame:
         """Estimate the Obuchowski-Rockette variance components. A lazy or Dask frame's columns in use are collected.
-
-        Parameters
-        ----------
-        metric, covariance : optional
-            As in `mrmc`.
 
         Returns
         -------
@@ -199,11 +129,15 @@ class ReaderStudyVerbs(Verbs[Frame]):
             The keys, then `metric, var, cov1, cov2, cov3, var_reader, var_reader_modality`. A component may be
             negative, and is null if the design cannot show it.
 
+        References
+        ----------
+        - Obuchowski and Rockette 1995. Communications in Statistics: Simulation and Computation 24:285.
+        - Hillis 2014. Statistics in Medicine 33:330.
+
         Examples
         --------
         >>> dfdiag.simulate.ratings().diag.variance_components().shape
         (1, 7)
         """
-        table, settings = self._table(), Settings.among(locals())
-        design, measures = reading.design_and_measures(table, locals())
-        return table.restore(mrmc.variance_components(design, measures, covariance, settings))
+        ask = self._ask(truth, score, shared)
+        return ask.answer(mrmc.variance_components(*ask.design(), covariance, ask.settings))

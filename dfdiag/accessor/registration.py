@@ -21,8 +21,9 @@ from dfdiag.boundary.tables import DASK, dask_types
 def register() -> None:
     if "diag" not in vars(pd.DataFrame):
         pd.api.extensions.register_dataframe_accessor("diag")(Diag)
-    # Group-by objects have no hook, and polars' own would keep each frame alive in a reference cycle.
-    _attach(DataFrameGroupBy, pl.DataFrame, GroupBy, pl.LazyFrame, LazyGroupBy)
+    # Group-by objects have no hook, polars' own would keep each frame alive in a reference cycle, and an editor can
+    # complete neither.
+    _attach(pd.DataFrame, DataFrameGroupBy, pl.DataFrame, GroupBy, pl.LazyFrame, LazyGroupBy)
     remember_lazy_group_bys()
     if dask_types():
         _attach(*dask_types())
@@ -30,9 +31,18 @@ def register() -> None:
         sys.meta_path.insert(0, _AfterDask())
 
 
-def _attach(*owners: Any) -> None:
+def _namespace(frame: object) -> Diag:
+    return Diag(frame)
+
+
+class _Accessor(property):
+    def __get__(self, frame: object, owner: type | None = None) -> Any:
+        return Diag if frame is None else Diag(frame)  # for help(pd.DataFrame.diag.auc)
+
+
+def _attach(*owners: type) -> None:
     for owner in owners:
-        owner.diag = property(Diag, doc=Diag.__doc__)
+        owner.diag = _Accessor(_namespace, doc=Diag.__doc__)  # type: ignore[attr-defined]
 
 
 class _AfterDask(MetaPathFinder):
@@ -40,7 +50,7 @@ class _AfterDask(MetaPathFinder):
 
     _searching = False
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name != DASK or self._searching:
             return None
         self._searching = True

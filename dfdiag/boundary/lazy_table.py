@@ -79,7 +79,7 @@ class LazyTable(DeferredTable):
         table.multiplicity = None if count is None else collected[count].to_numpy()
         return table
 
-    def restore(self, result: pl.DataFrame, *others: Table) -> Any:
+    def restore(self, result: pl.DataFrame, *others: Table) -> pl.DataFrame:
         return with_given_names(result)
 
 
@@ -94,9 +94,9 @@ def _count_in_batches(frame: pl.LazyFrame, count: str, most: int | None) -> pl.D
     return count_distinct(pl.concat(parts), count, most)
 
 
-def _is_list(part: Any) -> bool:
+def _is_list(part: object) -> bool:
     return isinstance(part, Iterable) and not isinstance(part, str | pl.Series | pl.Expr)
 
 
-def _only_selects(key: Any) -> bool:
+def _only_selects(key: object) -> bool:
     return isinstance(key, pl.Expr) and key.meta.is_column_selection()

@@ -1,7 +1,7 @@
 """Column names that polars would take for a pattern, even in a Series' own methods, travel with a space added."""
 
 import re
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import polars as pl
 
@@ -9,7 +9,7 @@ Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 PATTERN = r"(\*|\^.*\$)"
 
 
-def literal(label: Any) -> str:
+def literal(label: object) -> str:
     name = str(label)
     return f"{name} " if re.fullmatch(PATTERN, name) else name
 

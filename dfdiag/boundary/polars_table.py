@@ -43,7 +43,7 @@ class PolarsTable(Table):
     def key(self, name: str) -> pl.Series:
         return self._keys[name].alias(name) if name in self._keys else self.column(name)
 
-    def restore(self, result: pl.DataFrame, *others: Table) -> Any:
+    def restore(self, result: pl.DataFrame, *others: Table) -> pl.DataFrame:
         return with_given_names(result)
 
 

@@ -9,7 +9,7 @@ from dfdiag.charts.curves import curve_chart
 from dfdiag.charts.estimates import estimate_chart, variance_chart
 from dfdiag.charts.figure import Chart
 from dfdiag.charts.forest import Forest
-from dfdiag.charts.layout import Request
+from dfdiag.charts.layout import Wishes
 from dfdiag.charts.outcomes import outcome_chart
 from dfdiag.charts.planning import planning_chart
 from dfdiag.charts.points import points_chart, read_points
@@ -22,7 +22,7 @@ from dfdiag.schema.errors import InputError, check_choice, listing
 from dfdiag.schema.findings import is_findings
 from dfdiag.schema.table import Roles, Table
 
-Draw = Callable[[Table, Request], Chart | Forest]
+Draw = Callable[[Table, Wishes], Chart | Forest]
 # The columns that mark each other kind of result.
 CHARTS: list[tuple[tuple[str, ...], Draw]] = [
     (("metric", "estimate"), estimate_chart),
@@ -31,7 +31,7 @@ CHARTS: list[tuple[tuple[str, ...], Draw]] = [
 ]
 
 
-def plot(table: Table, request: Request, individual: Table | None, scale: str, points: bool | None) -> Chart | Forest:
+def plot(table: Table, wishes: Wishes, individual: Table | None, scale: str, points: bool | None) -> Chart | Forest:
     check_choice("scale", scale, ["linear", "log2"])
     check_choice("points", points, [None, True, False])
     log, draw = scale == "log2", _other_chart(table)
@@ -40,14 +40,14 @@ def plot(table: Table, request: Request, individual: Table | None, scale: str, p
         raise InputError("The frame has no rows, so there is nothing to draw. Check the filter that made it.")
     curves = None if draw or points else _as_curves(table, insist=points is False)
     if curves is not None:
-        return curve_chart(curves, None if individual is None else read_curves(individual), request, log)
+        return curve_chart(curves, None if individual is None else read_curves(individual), wishes, log)
     if individual is not None:
         raise InputError("individual= goes with whole curves, and this frame holds none. Leave it out.")
     if draw is None or (points and draw is confusion_chart):
-        return points_chart(operating_points(table) if draw else read_points(table), request, log)
+        return points_chart(operating_points(table) if draw else read_points(table), wishes, log)
     if log or points:
         raise InputError(f"{'scale' if log else 'points'}= has no meaning for this frame's chart. Leave it out.")
-    return draw(table, request)
+    return draw(table, wishes)
 
 
 def _other_chart(table: Table) -> Draw | None:

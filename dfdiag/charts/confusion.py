@@ -8,7 +8,7 @@ import polars as pl
 
 from dfdiag.charts import channels, figure, text
 from dfdiag.charts.columns import details, in_row_order, numbers, one_row_each, read_keys
-from dfdiag.charts.layout import Request, arrange
+from dfdiag.charts.layout import Wishes, arrange
 from dfdiag.charts.points import Points
 from dfdiag.charts.style import COLORS, INK, Spec
 from dfdiag.charts.trend import Coordinate, trend_chart, written
@@ -28,7 +28,7 @@ GRID = {
 }
 
 
-def confusion_chart(table: Table, request: Request) -> figure.Chart:
+def confusion_chart(table: Table, wishes: Wishes) -> figure.Chart:
     keys, counts = _read(table)
 
     def runs_through(name: str) -> bool:
@@ -40,15 +40,13 @@ def confusion_chart(table: Table, request: Request) -> figure.Chart:
         scale = {"type": "log" if np.nanmin(x) > 0 else "linear", "nice": False}
         axis = channels.position("Prevalence", scale, format="~%", tickCount=4, labelSeparation=4)
         values = {"PPV": numbers(table, "ppv"), "NPV": numbers(table, "npv")}
-        return _against("prevalence", keys, (x, axis), "Predictive value", values, request)
+        return _against("prevalence", keys, (x, axis), "Predictive value", values, wishes)
     if runs_through("threshold"):
         rates = {"sensitivity": _share(counts, "tp", "fn"), "specificity": _share(counts, "tn", "fp")}
-        return _against(
-            "threshold", keys, _thresholds(keys["threshold"]), "Sensitivity and specificity", rates, request
-        )
+        return _against("threshold", keys, _thresholds(keys["threshold"]), "Sensitivity and specificity", rates, wishes)
     # A table's counts are the study's own, whatever prevalence its rates were restated for.
     shown = [key for name, key in keys.items() if name != "prevalence" or key.n_unique() > 1]
-    return _heat_map(shown, counts, request)
+    return _heat_map(shown, counts, wishes)
 
 
 def operating_points(table: Table) -> Points:
@@ -74,14 +72,14 @@ def _share(counts: dict[str, Array], cell: str, other: str) -> Array:
 
 
 def _against(
-    setting: str, keys: dict[str, pl.Series], x: Coordinate, title: str, measures: dict[str, Array], request: Request
+    setting: str, keys: dict[str, pl.Series], x: Coordinate, title: str, measures: dict[str, Array], wishes: Wishes
 ) -> figure.Chart:
     """Draw two measures against one of the keys, by laying out each row twice."""
     y = np.concatenate([*measures.values()])
     measure = pl.Series("measure", np.repeat([*measures], len(y) // 2), dtype=pl.Enum([*measures]))
     others = [key.alias("measure " if name == "measure" else name) for name, key in keys.items() if name != setting]
     group, groups = group_rows([*(pl.concat([key, key]) for key in others), measure], len(y))
-    layout = arrange(groups, request, dash=["measure"])
+    layout = arrange(groups, wishes, dash=["measure"])
     tips = {setting: text.spelled(keys[setting]) * 2, "value": written(y)}
     return trend_chart(layout, group, (np.tile(x[0], 2), x[1]), (y, channels.rate(title)), tips)
 
@@ -96,13 +94,13 @@ def _thresholds(threshold: pl.Series) -> Coordinate:
     return coded.astype(np.float64), channels.position("Threshold", {"nice": False}, **axis)
 
 
-def _heat_map(keys: list[pl.Series], counts: dict[str, Array], request: Request) -> figure.Chart:
-    request.refuse("a 2x2 table", "color", "dash")
+def _heat_map(keys: list[pl.Series], counts: dict[str, Array], wishes: Wishes) -> figure.Chart:
+    wishes.refuse("a 2x2 table", "color", "dash")
     table_rows, groups = one_row_each(keys, len(counts["tp"]))
     # Each table needs a panel of its own, so facet= only says which keys come first.
-    first = arrange(groups, replace(request, color=[], dash=[])).panel.names
+    first = arrange(groups, replace(wishes, color=[], dash=[])).panel.names
     rest = [key.name for key in groups.keys if key.name not in first and key.n_unique() > 1]
-    layout = arrange(groups, replace(request, color=[], dash=[], facet=first + rest))
+    layout = arrange(groups, replace(wishes, color=[], dash=[], facet=first + rest))
     rows = []
     for cell, (truth, call, other) in GRID.items():
         shares = _share(counts, cell, other)

@@ -5,7 +5,7 @@ import numpy as np
 
 from dfdiag.charts import channels, figure, text
 from dfdiag.charts.columns import details, numbers
-from dfdiag.charts.layout import Layout, Request, arrange, check_size, partition
+from dfdiag.charts.layout import Layout, Wishes, arrange, check_size, partition
 from dfdiag.charts.outline import POINT, X, Y, outlines
 from dfdiag.charts.plane import CHANCE_LAYER, Plane
 from dfdiag.charts.style import GUIDE, POINTER_TARGET, Spec
@@ -20,9 +20,9 @@ MOST_AREAS_IN_PANEL = 5
 PATH: Spec = {"detail": "group:N", "order": "order:Q"}
 
 
-def curve_chart(curves: Curves, individual: Curves | None, request: Request, log: bool) -> figure.Chart:
+def curve_chart(curves: Curves, individual: Curves | None, wishes: Wishes, log: bool) -> figure.Chart:
     check_size(curves.groups, "curves")
-    layout, areas, steps = arrange(curves.groups, request), _areas(curves, log), curves.kind.shape == "steps"
+    layout, areas, steps = arrange(curves.groups, wishes), _areas(curves, log), curves.kind.shape == "steps"
     plane = Plane(curves.kinds, log, layout, _legend(layout, areas))
     places, attainable = layout.places(plane.legend), curves.attainable()
     rows = plane.chance(curves.lines) + _areas_in_panels(plane, areas)

@@ -9,18 +9,19 @@ import polars as pl
 from dfdiag.charts import text
 from dfdiag.charts.columns import in_row_order, numbers, one_row_each, read_keys
 from dfdiag.charts.forest import Entry, Forest, Scale, forest_chart
-from dfdiag.charts.layout import Layout, Request, arrange, check_size, phrase
+from dfdiag.charts.layout import Layout, Wishes, arrange, check_size, phrase
 from dfdiag.charts.style import COLORS
 from dfdiag.inference.anova import COMPONENTS
-from dfdiag.inference.verdicts import KINDS
-from dfdiag.metrics.registry import REGISTRY
+from dfdiag.inference.verdicts import KINDS, upper_tail
+from dfdiag.kernels.arrays import ratio
+from dfdiag.metrics.metric import Metric
+from dfdiag.metrics.registry import described
+from dfdiag.metrics.statistics import Statistic
+from dfdiag.metrics.tables import is_ratio
 from dfdiag.schema import labels
 from dfdiag.schema.groups import Groups
 from dfdiag.schema.table import Table, fold
 
-RATIOS = ("lr_positive", "lr_negative", "odds_ratio")
-# The value that a test with no information has, where that does not depend on the data.
-CHANCE = {"auc": 0.5, "balanced_accuracy": 0.5, "youden": 0.0, "mcc": 0.0} | dict.fromkeys(RATIOS, 1.0)
 # The columns that name a test table's lines.
 NAMING = ("kind", "modality", "versus")
 VERDICTS = {
@@ -29,12 +30,12 @@ VERDICTS = {
 }
 
 
-def estimate_chart(table: Table, request: Request) -> Forest:
+def estimate_chart(table: Table, wishes: Wishes) -> Forest:
     estimate = numbers(table, "estimate").tolist()
     is_test = all(name in table.names for name in NAMING)
     keys = read_keys(table, "estimate")
     rows, groups = one_row_each([_ordered(key) for key in keys], len(estimate))
-    layout = _arrange(groups, request, colored=not is_test)
+    layout = _arrange(groups, wishes, colored=not is_test)
     low, high, margin = (_optional(table, name, len(rows)) for name in ("ci_low", "ci_high", "margin"))
     naming = NAMING if is_test else ()
     names = _line_names(table, layout, naming)
@@ -42,27 +43,31 @@ def estimate_chart(table: Table, request: Request) -> Forest:
     if is_test:
         spelled |= _contestants(spelled["modality"], spelled["versus"])
     remarks = _remarks(table, len(rows))
-    entries = []
+    entries: list[Entry] = []
     for group in _line_order(layout, is_test):
-        row, metric = rows[group], spelled["metric"][group]
-        scale = Scale(text.metric_name(metric), CHANCE.get(metric), metric in RATIOS)
+        row, metric = rows[group], described(spelled["metric"][group])
+        scale = Scale(text.inert(metric.label), metric.chance, is_ratio(metric.statistic))
         entry = Entry(group, scale, names[group], estimate[row], low[row], high[row], remark=remarks[row])
         if is_test:
             kind, modality, versus = (spelled[name][group] for name in NAMING)
-            entry = _test_entry(entry, metric, kind, modality, versus, margin[row])
+            entry = _test_entry(entry, kind, modality, versus, _side(table, row, metric) * margin[row])
         elif "term" in spelled:
             entry = _term_entry(entry, spelled["term"][group])
-        entries.append(entry)
+        # A joint test stands with the contrasts above it.
+        entries.append(
+            replace(entry, scale=entries[-1].scale) if entry.remark_only and _ends_in_a_ratio(entries) else entry
+        )
     return forest_chart(layout, _without_repeated_tests(entries), layout.caption(naming))
 
 
-def variance_chart(table: Table, request: Request) -> Forest:
+def variance_chart(table: Table, wishes: Wishes) -> Forest:
     values = np.concatenate([numbers(table, name) for name in COMPONENTS])
     component = pl.Series("component", np.repeat(COMPONENTS, len(values) // len(COMPONENTS)), dtype=pl.Enum(COMPONENTS))
     keys = [pl.concat([key] * len(COMPONENTS)) for key in read_keys(table, COMPONENTS[0])]
     rows, groups = one_row_each([component, *keys], len(values))
-    layout = _arrange(groups, request, colored=True)
-    scales = [Scale(f"Variance component of {text.metric_name(name)}", 0.0) for name in text.spelled(groups["metric"])]
+    layout = _arrange(groups, wishes, colored=True)
+    titles = [described(name).label for name in text.spelled(groups["metric"])]
+    scales = [Scale(f"Variance component of {text.inert(label)}", 0.0) for label in titles]
     lines = zip(scales, _line_names(table, layout, ()), values[rows].tolist(), strict=True)
     return forest_chart(layout, [Entry(group, *line) for group, line in enumerate(lines)], layout.caption())
 
@@ -78,14 +83,14 @@ def _ordered(key: pl.Series) -> pl.Series:
     return in_row_order(key) if key.name in ("metric", "term") else labels.blanked(key)
 
 
-def _arrange(groups: Groups, request: Request, *, colored: bool) -> Layout:
+def _arrange(groups: Groups, wishes: Wishes, *, colored: bool) -> Layout:
     """Colour only the modalities unasked, since every line has its own label."""
-    request.refuse("a forest plot", "dash")
+    wishes.refuse("a forest plot", "dash")
     check_size(groups, "lines")
-    if request.color is None:
+    if wishes.color is None:
         modalities = [key for key in groups.keys if colored and fold(key.name) == "modality"]
-        request = replace(request, color=[key.name for key in modalities if 1 < key.n_unique() <= len(COLORS)])
-    return arrange(groups, request, facets=False)
+        wishes = replace(wishes, color=[key.name for key in modalities if 1 < key.n_unique() <= len(COLORS)])
+    return arrange(groups, wishes, facets=False)
 
 
 def _line_names(table: Table, layout: Layout, named_otherwise: Sequence[str]) -> list[str]:
@@ -129,7 +134,15 @@ def _contestants(modality: list[str], versus: list[str]) -> dict[str, list[str]]
     return {key: [f"{noun} {name}" if name.isdigit() else name for name in names] for key, names in columns.items()}
 
 
-def _test_entry(entry: Entry, metric: str, kind: str, modality: str, versus: str, margin: float) -> Entry:
+def _side(table: Table, row: int, metric: Metric) -> float:
+    """Give the sign of a difference for the worse. For a metric known by name alone, the one-sided p value shows it."""
+    if type(metric.statistic) is not Statistic or not {"se", "p_noninferior"} <= {*table.names}:
+        return 1.0 if metric.lower_is_better else -1.0
+    difference, se, margin, p = (numbers(table, name)[row] for name in ("estimate", "se", "margin", "p_noninferior"))
+    return min((-1.0, 1.0), key=lambda side: abs(upper_tail(ratio(margin - side * difference, se), np.inf) - p))
+
+
+def _test_entry(entry: Entry, kind: str, modality: str, versus: str, margin: float) -> Entry:
     def named(name: str) -> str:
         return ", ".join(filter(None, [entry.label, name]))
 
@@ -138,8 +151,10 @@ def _test_entry(entry: Entry, metric: str, kind: str, modality: str, versus: str
     scale = Scale(f"Difference in {_mid_sentence(entry.scale.title)}", 0.0)
     if kind == "global":
         return replace(entry, scale=scale, label=named("all equal"), remark_only=True)
-    worse = 1.0 if metric in REGISTRY and REGISTRY[metric].lower_is_better else -1.0
-    return replace(entry, scale=scale, label=named(f"{modality} − {versus}"), margin=worse * margin)
+    if kind == "ratio":
+        scale = Scale(f"Ratio of {_mid_sentence(entry.scale.title)}s", 1.0, ratio=True)
+        return replace(entry, scale=scale, label=named(f"{modality} / {versus}"))
+    return replace(entry, scale=scale, label=named(f"{modality} − {versus}"), margin=margin)
 
 
 def _term_entry(entry: Entry, term: str) -> Entry:
@@ -148,6 +163,10 @@ def _term_entry(entry: Entry, term: str) -> Entry:
     if term == "Intercept":
         return replace(entry, scale=Scale(f"Intercept of the model for {metric}"), remark="")
     return replace(entry, scale=Scale(f"Coefficient in the model for {metric}", 0.0))
+
+
+def _ends_in_a_ratio(entries: list[Entry]) -> bool:
+    return bool(entries) and entries[-1].scale.title.startswith("Ratio of")
 
 
 def _mid_sentence(name: str) -> str:

@@ -15,11 +15,11 @@ MOST_SERIES, MOST_PANELS, MOST_LEGEND_ENTRIES = 120, 40, 24
 NARROW = "Filter the frame to fewer groups, or summarise them first, as average() and mrmc() do."
 # Keys whose values say what they are.
 SELF_EVIDENT = ("curve", "metric", "measure", "term", "component")
-Keys = str | Sequence[str] | None
+Keys = object
 
 
 @dataclass(frozen=True)
-class Request:
+class Wishes:
     """The caller's wishes. None leaves a choice to the chart, and an empty list turns it off."""
 
     color: Keys = None
@@ -114,13 +114,13 @@ def key_fields(groups: Groups) -> list[dict[str, str]]:
 
 
 def arrange(
-    groups: Groups, request: Request, *, color: Sequence[str] = (), dash: Sequence[str] = (), facets: bool = True
+    groups: Groups, wishes: Wishes, *, color: Sequence[str] = (), dash: Sequence[str] = (), facets: bool = True
 ) -> Layout:
-    """Settle what the request leaves open, preferring the given `color` and `dash` keys.
+    """Settle what the wishes leave open, preferring the given `color` and `dash` keys.
 
     Keys that are left over become panels; without `facets` they stay unmarked.
     """
-    chosen = {name: _find_keys(groups, name, getattr(request, name)) for name in ("color", "dash", "facet")}
+    chosen = {name: _find_keys(groups, name, getattr(wishes, name)) for name in ("color", "dash", "facet")}
     free = [name for name in varying(groups) if not any(name in (names or []) for names in chosen.values())]
 
     def claim(candidates: Sequence[str], most: int) -> list[str]:
@@ -138,7 +138,7 @@ def arrange(
     colors, dashes, panels = (chosen[name] or [] for name in ("color", "dash", "facet"))
     series = list(dict.fromkeys(colors + dashes))
     color_of, dash_of, series_of, panel_of = (partition(groups, names) for names in (colors, dashes, series, panels))
-    layout = Layout(groups, color_of, dash_of, series_of, panel_of, request.title)
+    layout = Layout(groups, color_of, dash_of, series_of, panel_of, wishes.title)
     _check_legible(layout)
     return layout
 

@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 
 from dfdiag.charts import channels, figure
-from dfdiag.charts.layout import Request, arrange, check_size, varying
+from dfdiag.charts.layout import Wishes, arrange, check_size, varying
 from dfdiag.charts.style import INK
 from dfdiag.schema.errors import InputError
 from dfdiag.schema.findings import OUTCOMES, findings_keys, read_outcomes
@@ -15,13 +15,13 @@ from dfdiag.schema.table import Roles, Table
 BAR = 14
 
 
-def outcome_chart(table: Table, request: Request) -> figure.Chart:
-    request.refuse("bars", "dash")
+def outcome_chart(table: Table, wishes: Wishes) -> figure.Chart:
+    wishes.refuse("bars", "dash")
     keys = findings_keys(table, Roles())
     outcome = read_outcomes(table.column("outcome").cast(pl.String))
     group, groups = group_rows([table.key(name) for name in keys], len(outcome))
     check_size(groups, "groups")
-    layout = arrange(groups, request, facets=request.facet is None)
+    layout = arrange(groups, wishes, facets=wishes.facet is None)
     if hidden := [name for name in varying(groups) if name not in (*layout.color.names, *layout.panel.names)]:
         raise InputError(f"The bars of each {hidden[0]!r} would cover one another. Name it in color= or facet=.")
     counts = np.zeros((groups.count, len(OUTCOMES)), dtype=np.int64)

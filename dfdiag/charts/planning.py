@@ -4,7 +4,7 @@ import numpy as np
 
 from dfdiag.charts import channels, figure, text
 from dfdiag.charts.columns import numbers, read_keys
-from dfdiag.charts.layout import Request, arrange
+from dfdiag.charts.layout import Wishes, arrange
 from dfdiag.charts.trend import Coordinate, trend_chart, written
 from dfdiag.kernels.arrays import Array
 from dfdiag.schema.groups import group_rows
@@ -15,7 +15,7 @@ CUSTOMARY_POWER = 0.8
 CHOICES = ("blocks", "margin", "prevalence")
 
 
-def planning_chart(table: Table, request: Request) -> figure.Chart:
+def planning_chart(table: Table, wishes: Wishes) -> figure.Chart:
     readers, cases, power = (numbers(table, name) for name in ("n_readers", "n_cases", "power"))
     keys = read_keys(table, "n_readers", *(name for name in CHOICES if name in table.names))
     group, groups = group_rows([*keys, table.column("n_readers")], len(cases))
@@ -24,10 +24,10 @@ def planning_chart(table: Table, request: Request) -> figure.Chart:
     # The two verbs give the same columns, but power() tries the same numbers of cases in every plan.
     same_cases = (cases == cases[0]).all()
     if groups.count < len(cases) or (same_cases and (readers == readers[0]).all()):
-        layout = arrange(groups, request, color=["n_readers"])
+        layout = arrange(groups, wishes, color=["n_readers"])
         return trend_chart(layout, group, _counts("Cases", cases), powers, tips, CUSTOMARY_POWER)
     group, groups = group_rows([*keys, table.column("n_cases")] if same_cases else keys, len(cases))
-    layout = arrange(groups, request, color=["effect"])
+    layout = arrange(groups, wishes, color=["effect"])
     x = _counts("Readers", readers, domain=[readers.min(), readers.max()])
     tips = {"n_readers": text.spelled(table.column("n_readers"))} | tips
     if same_cases:

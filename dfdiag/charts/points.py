@@ -8,7 +8,7 @@ import polars as pl
 
 from dfdiag.charts import channels, figure, text
 from dfdiag.charts.columns import details, numbers, read_keys
-from dfdiag.charts.layout import Layout, Request, arrange, partition, varying
+from dfdiag.charts.layout import Layout, Wishes, arrange, partition, varying
 from dfdiag.charts.plane import CHANCE_LAYER, Plane
 from dfdiag.charts.style import INK, SYMBOLS, Spec
 from dfdiag.kernels.arrays import Array
@@ -107,14 +107,14 @@ def read_points(table: Table) -> Points:
     return Points(noun, group, groups, dict.fromkeys(kinds, (x, y)), details(table, kind.details, np.arange(len(x))))
 
 
-def points_chart(points: Points, request: Request, log: bool) -> figure.Chart:
-    request.refuse("points", "dash")
+def points_chart(points: Points, wishes: Wishes, log: bool) -> figure.Chart:
+    wishes.refuse("points", "dash")
     if len(points.group) > MOST_POINTS:
         raise InputError(
             f"The frame has {len(points.group):,} points, and a chart shows at most {MOST_POINTS:,}. Filter it, or "
             "plot the whole curve."
         )
-    layout = arrange(points.groups, request, facets=False)
+    layout = arrange(points.groups, wishes, facets=False)
     kinds = list(points.coordinates) if "curve" in points.groups.names else ["roc"]
     plane = Plane(kinds, log, layout, layout.series.labels)
     rows, layers = points.draw(plane, [])

@@ -11,19 +11,6 @@ from dfdiag.schema.errors import counted
 # The word joiner has no width and no glyph.
 JOINER = "\u2060"
 MISSING = "(missing)"
-METRIC_NAMES = {
-    "auc": "AUC",
-    "afroc": "AFROC area",
-    "wafroc": "wAFROC area",
-    "afroc1": "AFROC1 area",
-    "wafroc1": "wAFROC1 area",
-    "lr_positive": "Positive likelihood ratio",
-    "lr_negative": "Negative likelihood ratio",
-    "fp_per_case": "False marks per case",
-    "fp_per_normal_case": "False marks per normal case",
-    "youden": "Youden index",
-}
-ACRONYMS = {"afroc", "auc", "cbm", "cpm", "fdr", "fnr", "fpr", "froc", "lroc", "mcc", "npv", "pcl", "ppv", "rsm"}
 # Vega looks labels up in JavaScript objects, which all have these.
 RESERVED = r"constructor|__\w+__|to(Locale)?String|valueOf|hasOwnProperty|isPrototypeOf|propertyIsEnumerable"
 
@@ -51,11 +38,6 @@ def spelled(values: pl.Series, null: str = MISSING) -> list[str]:
     if values.dtype.is_float():
         values = values.cast(pl.String).str.strip_suffix(".0").replace("-0", "0")
     return [null if value is None else inert(str(value)) for value in values]
-
-
-def metric_name(metric: str) -> str:
-    words = " ".join(word.upper() if word in ACRONYMS else word for word in metric.split("_"))
-    return METRIC_NAMES.get(metric, words[:1].upper() + words[1:])
 
 
 def number(value: float, decimals: int = 3) -> str:

@@ -1,7 +1,5 @@
 """The average of several curves."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import polars as pl
 
@@ -12,7 +10,7 @@ from dfdiag.schema.curve_kinds import KINDS
 from dfdiag.schema.errors import InputError, check_number, listing, some
 
 
-def average(curves: Curves, over: str | Sequence[str], angle: float) -> pl.DataFrame:
+def average(curves: Curves, over: object, angle: float) -> pl.DataFrame:
     curves.require_rising("average")
     angle = check_number("angle", angle, 0, 90)
     if angle and (uneven := [kind for kind in curves.kinds if KINDS[kind].y.span != "whole"]):

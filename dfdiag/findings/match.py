@@ -31,7 +31,6 @@ class Rules:
 def match(table: Table, others: dict[str, Table], roles: Roles, rules: Rules) -> pl.DataFrame:
     """`others` holds the truth table and, where given, those of readings, cases and ignore regions."""
     check_choice("duplicates", rules.duplicates, ["ignore", "false"])
-    check_choice("missing", roles.missing, ["raise", "drop"])
     if roles.direction != "higher":
         raise InputError("direction= is for ratings. A mark's score must be higher when more suspicious: negate it.")
     if "ignore" in others and rules.geometry is None:

@@ -2,29 +2,32 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from dfdiag.inference.covariance import Evaluation, covariance_of_draws
+from dfdiag.inference.covariance import deviations, evaluate, products
 from dfdiag.inference.design import Design, Layout
+from dfdiag.inference.deviations import Deviations
 from dfdiag.inference.estimates import choose_methods
-from dfdiag.inference.intervals import Interval, Intervals, log_terms, warn_of_limits, without_noise
+from dfdiag.inference.influence import log_deviations
+from dfdiag.inference.intervals import Interval, Intervals, warn_of_limits, without_noise
 from dfdiag.inference.logit import Logit, Mover
-from dfdiag.inference.resampling import summarise
 from dfdiag.inference.score_tests import ScoreTests
 from dfdiag.inference.settings import Settings
-from dfdiag.inference.verdicts import Question, TestTable, standard_error, t_test, wald_test
+from dfdiag.inference.verdicts import Columns, Question, TestTable, standard_error, t_test, wald_test
 from dfdiag.kernels.arrays import Array, ratio
+from dfdiag.kernels.resampling import percentiles
 from dfdiag.metrics.measures import Measure, assemble
+from dfdiag.metrics.statistics import Area
+from dfdiag.metrics.tables import LogRatio, Proportion, is_ratio
 from dfdiag.schema.errors import InputError, listing
 
 FEW_CLUSTERS = 30
 
 
 def compare(
-    design: Design, measures: Sequence[Measure], question: Question, interval: Any, settings: Settings
+    design: Design, measures: Sequence[Measure], question: Question, interval: str, settings: Settings
 ) -> pl.DataFrame:
     if len(design.modalities) < 2:
         raise InputError(
@@ -38,42 +41,40 @@ def compare(
                 f"reject a true null far too often. Use mrmc(), or pass by={design.reader_name!r}."
             )
     design.warn_of_gaps()
-    comparisons = {id(measure): _Comparison(design, measure, question, settings) for measure in measures}
-    methods = choose_methods(interval, measures, lambda measure: comparisons[id(measure)].methods())
-    parts = [one.by(method).rows(design.modalities) for one, method in zip(comparisons.values(), methods, strict=True)]
+    comparisons = [_Comparison(design, measure, question, settings) for measure in measures]
+    methods = choose_methods(interval, measures, [one.methods() for one in comparisons])
+    parts = [one.by(method).rows(design.modalities) for one, method in zip(comparisons, methods, strict=True)]
     return assemble(design.data, design.studies, parts)
 
 
 class _Comparison:
     def __init__(self, design: Design, measure: Measure, question: Question, settings: Settings) -> None:
         self.design, self.measure, self.question, self.settings = design, measure, question, settings
-        self.found = Evaluation(design, measure, settings)
+        self.found = evaluate(design, measure, settings)
         self.table = TestTable(design, measure, settings, question.margin)
 
     @cached_property
     def _score_tests(self) -> ScoreTests:
-        return ScoreTests(self.found, self.question, self.table)
+        return ScoreTests(self.design, self.found, self.question, self.table)
 
     def methods(self) -> tuple[str, ...]:
         """List the values of `interval` that apply, the default first."""
-        metric = self.measure.metric
-        if metric.is_area:
+        statistic = self.measure.statistic
+        if isinstance(statistic, Area):
             return ("delong", "logit", "bootstrap")
-        if metric.is_ratio:
+        if is_ratio(statistic):
             return ("bootstrap", "log")
-        return (*(self._score_tests.methods() if metric.share else ()), "bootstrap")
+        return (*(self._score_tests.methods() if isinstance(statistic, Proportion) else ()), "bootstrap")
 
     def by(self, method: str) -> TestTable:
-        found, readings = self.found, self.design.data.groups
-        whole = self.design.data.whole
+        found, whole = self.found, self.design.data.whole
         if method == "log" and self.question.margin is not None:
             raise InputError("margin= is a difference, and interval='log' tests a ratio. Leave out one of them.")
         self._warn_of_few_clusters(method)
         if method == "bootstrap" and whole:
             self._bootstrap()
             return self.table
-        own = Intervals(found.sample, self.measure, found.estimate, readings, ~np.isnan(found.estimate), self.settings)
-        interval = own.by(method) if whole else np.full((3, readings.count), np.nan)
+        interval = Intervals(found, ~np.isnan(found.estimate) & whole).by(method)
         for layout in self.design.layouts:
             self._add_modalities(layout, layout.studies, method, [values[layout.readings] for values in interval])
         if method == "log":
@@ -87,29 +88,27 @@ class _Comparison:
 
     def _warn_of_few_clusters(self, method: str) -> None:
         """Rates that no score test fits, and ratios of them, rest on a variance that few cases show poorly."""
-        sample, metric = self.found.sample, self.measure.metric
-        if method == "log" or (metric.share and self.methods() == ("bootstrap",)):
-            sides = [sample.positive, ~sample.positive] if method == "log" else [self.found.counts[sample.owner]]
-            few = np.min([sample.by_group(sample.has(side)) for side in sides], axis=0) < FEW_CLUSTERS
-            self.design.data.groups.warn(
-                few & sample.clustered(sample.by_case(sample.owner >= 0)),
-                f"under {FEW_CLUSTERS} cases of several rows each decide {metric.name}, and this test then rejects up "
-                "to 10% of true nulls. Compare sensitivity and specificity on the cases that every modality has.",
+        found, is_rate = self.found, isinstance(self.measure.statistic, Proportion)
+        if method == "log" or (is_rate and self.methods() == ("bootstrap",)):
+            sides = found.sample.classes if method == "log" else [found.counted]
+            found.groups.warn(
+                (np.min([found.roster.total(side) for side in sides], axis=0) < FEW_CLUSTERS)
+                & found.sample.clustered(),
+                f"under {FEW_CLUSTERS} cases of several rows each decide {self.measure.name}, and this test then "
+                "rejects up to 10% of true nulls. Compare sensitivity and specificity on the cases that all share.",
             )
 
     def _add_modalities(self, layout: Layout, studies: Array, method: str, interval: Sequence[Array]) -> None:
         readings = layout.readings[np.searchsorted(layout.studies, studies)]
-        numbers: dict[str, Any] = dict(zip(("se", "ci_low", "ci_high"), interval, strict=True))
+        numbers: Columns = dict(zip(("se", "ci_low", "ci_high"), interval, strict=True))
         numbers |= {
             "estimate": self.found.estimate[readings],
-            "df": np.inf if method in ("delong", "logit") else np.nan,
+            "df": np.array(np.inf if method in ("delong", "logit") else np.nan),
         }
         n_cases = self.design.cases_by_modality[studies[:, None], layout.modalities]
         self.table.add(studies, "modality", method, numbers, modality=layout.modalities, n_readers=1, n_cases=n_cases)
 
-    def _add_tests(
-        self, layout: Layout, chosen: Any, method: str, each: dict[str, Any], overall: dict[str, Any]
-    ) -> None:
+    def _add_tests(self, layout: Layout, chosen: Array | slice, method: str, each: Columns, overall: Columns) -> None:
         """Add the differences and the global test of some of a layout's studies."""
         first, second = self.question.pairs(layout)
         studies, shared = layout.studies[chosen], self.design.blocks(self.design.shared_cases, layout)[chosen]
@@ -123,9 +122,10 @@ class _Comparison:
             )
 
     def _delong(self, method: str, own_se: Array) -> None:
-        products, pairs = self.found.covariance("delong"), self.found.sample.disjoint_pairs()
+        covariances = products(self.design, deviations(self.design, self.found, "delong"))
+        pairs = self.found.sample.disjoint_pairs()
         for layout in self.design.layouts:
-            estimate, covariance = self.found.estimate[layout.readings], self.design.blocks(products, layout)
+            estimate, covariance = self.found.estimate[layout.readings], self.design.blocks(covariances, layout)
             first, second = self.question.pairs(layout)
             se = _se_of_differences(estimate, covariance, first, second)
             each = self.table.t_difference(estimate[:, first] - estimate[:, second], se, np.inf)
@@ -137,13 +137,11 @@ class _Comparison:
 
     def _ratios(self) -> None:
         """Test the differences of the logarithms, and show them as ratios."""
-        design, (value, terms) = self.design, log_terms(self.found.sample, self.measure.metric)
-        group = self.found.sample.roster.group
-        products = design.products(
-            (terms.as_positive + terms.as_negative) * np.sqrt(np.maximum(*terms.factors[:2]))[group]
-        )
+        assert isinstance(self.measure.statistic, LogRatio)
+        design, (value, of_logs) = self.design, log_deviations(self.found.sample, self.measure.statistic)
+        covariances = products(design, of_logs)
         for layout in design.layouts:
-            logs, covariance = np.log(value[layout.readings]), design.blocks(products, layout)
+            logs, covariance = np.log(value[layout.readings]), design.blocks(covariances, layout)
             first, second = self.question.pairs(layout)
             se = _se_of_differences(logs, covariance, first, second)
             each = t_test(logs[:, first] - logs[:, second], se, np.inf, self.settings)
@@ -151,25 +149,30 @@ class _Comparison:
             self._add_tests(layout, slice(None), "log", each, wald_test(logs, covariance))
 
     def _bootstrap(self) -> None:
-        place = {int(study): (layout, [i]) for layout in self.design.layouts for i, study in enumerate(layout.studies)}
+        place = {
+            int(study): (layout, np.array([i]))
+            for layout in self.design.layouts
+            for i, study in enumerate(layout.studies)
+        }
         intervals = np.full((3, len(self.design.study)), np.nan)
-        for readings, draws in self.found.resamples():
+        for readings, draws in self.found.resamples(self.design.readings, self.design.block):
             layout, chosen = place[int(self.design.study[readings[0]])]
             estimate, (first, second) = self.found.finite[readings], self.question.pairs(layout)
-            own = intervals[:, readings] = np.array([summarise(column, self.settings) for column in draws.T]).T
+            own = intervals[:, readings] = np.array([percentiles(column, self.settings.tail) for column in draws.T]).T
             self._add_modalities(layout, layout.studies[chosen], "bootstrap", list(own))
             with np.errstate(invalid="ignore"):  # two infinite ratios have no difference
                 gaps = draws[:, first] - draws[:, second]
             each = self._percentile_test(estimate[first] - estimate[second], gaps, estimate[first])
-            overall = wald_test(estimate[None], covariance_of_draws(draws)[None])
+            spread = Deviations.factors_of_draws(draws)
+            overall = wald_test(estimate[None], (spread @ spread.T)[None])
             if len(readings) == 2 and len(first):
                 overall = {"statistic": each["statistic"] ** 2, "p_value": each["p_value"]}
             self._add_tests(layout, chosen, "bootstrap", each, overall)
-        warn_of_limits(self.design.data.groups, self.measure, "bootstrap", Interval(*intervals))
+        warn_of_limits(self.found, "bootstrap", Interval(*intervals))
 
-    def _percentile_test(self, estimate: Array, draws: Array, scale: Array) -> dict[str, Any]:
+    def _percentile_test(self, estimate: Array, draws: Array, scale: Array) -> Columns:
         """Take p values from the same percentiles as the limits, so that the two never disagree."""
-        se, low, high = np.array([summarise(column, self.settings) for column in draws.T]).reshape(-1, 3).T
+        se, low, high = np.array([percentiles(column, self.settings.tail) for column in draws.T]).reshape(-1, 3).T
         se = without_noise(se, scale)
         usable = ~np.isnan(low + estimate) & (se != 0)
 

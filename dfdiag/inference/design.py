@@ -8,7 +8,7 @@ import polars as pl
 
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, any_at, sum_by, value_at
-from dfdiag.metrics.registry import Study
+from dfdiag.metrics.statistics import Study
 from dfdiag.schema import labels
 from dfdiag.schema.cases import Roster
 from dfdiag.schema.errors import InputError, counted, listing, warn
@@ -60,7 +60,7 @@ class Design:
         self.reader, self.readers = self._levels(reader)
         self._order = np.lexsort((self.reader, self.modality, self.study))
         self._offsets = segments.from_owners(self.study, self.studies.count)
-        self._most_readings = int(np.diff(self._offsets).max(initial=0))
+        self.most_readings = int(np.diff(self._offsets).max(initial=0))
         self._place = value_at(self._order, np.arange(len(study)) - self._offsets[self.study[self._order]], len(study))
 
         roster = self.roster = self._checked_roster()
@@ -72,7 +72,7 @@ class Design:
         if isinstance(data, Ratings) and roster.copies is not None and data.whole:
             data.check_copies_agree(self.case[data.owner], n_cases)
             self.copies = value_at(self.case, roster.copies, n_cases)
-        self.entries = segments.from_owners(roster.group, len(study))
+        self.entries = roster.offsets
 
     def _levels(self, name: str | None) -> tuple[Array, pl.Series]:
         count = self.data.groups.count
@@ -100,8 +100,10 @@ class Design:
                 found.append(Layout(studies[chosen], self._order[rows[chosen]], modality, reader, modalities, readers))
         return found
 
-    def readings_of(self, study: int) -> Array:
-        return self._order[self._offsets[study] : self._offsets[study + 1]]
+    @property
+    def readings(self) -> list[Array]:
+        """List the readings of each study that has some."""
+        return [own for own in np.split(self._order, self._offsets[1:-1]) if len(own)]
 
     def products(self, left: Array, right: Array | None = None) -> Array:
         """Sum, over the cases that two readings share, the products of a value of each roster entry.
@@ -123,11 +125,11 @@ class Design:
         return result
 
     def blank_products(self) -> Array:
-        return np.zeros((len(self.study), self._most_readings))
+        return np.zeros((len(self.study), self.most_readings))
 
     def peers(self, values: Array) -> Array:
         """Lay a value of each reading out like the columns of `products`."""
-        table = np.zeros((self.studies.count, self._most_readings))
+        table = np.zeros((self.studies.count, self.most_readings))
         table[self.study, self._place] = values
         return table[self.study]
 

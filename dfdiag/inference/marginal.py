@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from dfdiag.inference.influence import inflation
+from dfdiag.inference.deviations import Deviations
 from dfdiag.inference.leverage import Leverage
 from dfdiag.inference.verdicts import satterthwaite
 from dfdiag.kernels import codes, counting, placements, segments
 from dfdiag.kernels.arrays import Array, any_at, ratio, sum_by, value_at
 from dfdiag.kernels.tally import Items, Tally
+from dfdiag.schema.cases import Roster
 from dfdiag.schema.errors import InputError, listing
 
 LINKS = ("identity", "logit", "probit")
@@ -30,7 +31,7 @@ def link_parts(link: str, predictor: Array) -> tuple[Array, Array, Array]:
 
 
 @dataclass(frozen=True)
-class Pairs:
+class Outcomes:
     """One study's items. Each positive pairs with every negative of its group, and every group has both."""
 
     items: Items
@@ -75,33 +76,10 @@ class Pairs:
         return shares
 
 
-class _Clusters:
-    """Cases within panels, for DeLong's variance in each panel."""
-
-    def __init__(self, pairs: Pairs, panel: Array) -> None:
-        self._positive = positive = pairs.items.positive
-        self._cluster, self._panel, _ = codes.combine(panel, pairs.case, int(pairs.case.max()) + 1)
-        size, self._n_panels = len(self._panel), int(panel.max()) + 1
-        self._copies = value_at(self._cluster, pairs.copies, size)
-        some, other = any_at(self._cluster[positive], size), any_at(self._cluster[~positive], size)
-        self._factors = [inflation(self._by_panel(cases)) for cases in (some, other, some | other)]
-
-    def _by_panel(self, values: Array) -> Array:
-        return sum_by(self._panel, values * self._copies, self._n_panels)
-
-    def variance(self, shares: Array) -> float:
-        """Add up the panels' variances."""
-        a, b = (
-            sum_by(self._cluster[side], shares[side], len(self._panel)) for side in (self._positive, ~self._positive)
-        )
-        sums = map(self._by_panel, (a * a, b * b, 2 * a * b))
-        return float(sum(factor @ products for factor, products in zip(self._factors, sums, strict=True)))
-
-
 class MarginalFit:
     """Solve for the coefficients of `matrix`, which has a row for each positive."""
 
-    def __init__(self, pairs: Pairs, matrix: Array, terms: list[str], link: str) -> None:
+    def __init__(self, pairs: Outcomes, matrix: Array, terms: list[str], link: str) -> None:
         self._pairs, self._weight = pairs, pairs.mass * pairs.n_negative
         self._reader = pairs.reader[pairs.items.positive]
         self._terms, self._scale = np.array(terms), np.sqrt(self._weight @ matrix**2 / self._weight.sum())
@@ -168,5 +146,15 @@ class MarginalFit:
         return variance, satterthwaite(df, variance, by_reader)
 
     def _over_cases(self, panel: Array, mean: Array) -> Array:
-        cases, loadings = _Clusters(self._pairs, panel), (self._gain * (self._whitened @ a) for a in self._contrasts)
-        return np.array([cases.variance(self._pairs.shares(loading, mean)) for loading in loadings])
+        """Add up DeLong's variances in the panels, for each coefficient."""
+        pairs, sides = self._pairs, (self._pairs.items.positive, ~self._pairs.items.positive)
+        owner, group, case = codes.combine(panel, pairs.case, int(pairs.case.max()) + 1)
+        classes = [any_at(owner[side], len(case)) for side in sides]
+        roster = Roster(int(panel.max()) + 1, group, case, classes[0], value_at(owner, pairs.copies, len(case)))
+
+        def variance(contrast: Array) -> float:
+            shares = pairs.shares(self._gain * (self._whitened @ contrast), mean)
+            terms = [sum_by(owner[side], shares[side], len(case)) for side in sides]
+            return Deviations.of_classes(roster, terms, classes).variance.sum()
+
+        return np.array([variance(contrast) for contrast in self._contrasts])

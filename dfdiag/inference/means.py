@@ -5,31 +5,16 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from dfdiag.inference.covariance import Evaluation
+from dfdiag.inference.evaluation import Evaluation
 from dfdiag.inference.logit import Logit, Mover, at_an_end, disjoint_pairs
 from dfdiag.inference.verdicts import TestTable, t_interval
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.measures import Rows
-from dfdiag.metrics.registry import REGISTRY, Metric
+from dfdiag.metrics.metric import SHARE
+from dfdiag.metrics.tables import Proportion
 from dfdiag.schema.errors import InputError
 
 LIMITS = ("t", "logit")
-# The metrics from 0 to 1 that are neither a proportion nor an area, empirical or fitted.
-OTHER_SHARES = (
-    "average_precision",
-    "balanced_accuracy",
-    "cpm",
-    "f1",
-    "partial_auc",
-    "pcl",
-    "sensitivity_at_specificity",
-    "specificity_at_sensitivity",
-)
-
-
-def is_bounded(metric: Metric) -> bool:
-    plain = REGISTRY.get(metric.name, metric)  # a proportion restated for a prevalence is still bounded
-    return bool(plain.is_area or plain.share or plain.with_se or plain.name in OTHER_SHARES)
 
 
 class Mean(NamedTuple):
@@ -45,20 +30,23 @@ class Means:
     """Gives the numbers of one measure's rows, and warns once of the intervals that are poor."""
 
     def __init__(self, found: Evaluation, side: Array, table: TestTable, limits: str) -> None:
-        self.found, self.table, metric = found, table, found.measure.metric
-        if limits == "logit" and not is_bounded(metric):
+        self.found, self.table, self.design, metric = found, table, table.design, found.measure.metric
+        self._bounded = metric.range == SHARE
+        if limits == "logit" and not self._bounded:
             raise InputError(
                 f"limits='logit' is for a metric that lies between 0 and 1, such as an area or a rate. "
                 f"Leave it out for {metric.name!r}."
             )
         self._trials = self._count_trials(side) if limits == "logit" else None
-        self._degenerate, self._at_a_bound = np.zeros((2, found.design.studies.count), dtype=bool)
+        self._degenerate, self._at_a_bound = np.zeros((2, self.design.studies.count), dtype=bool)
 
     def _count_trials(self, side: Array) -> Array:
-        design, sample, share = self.found.design, self.found.sample, self.found.measure.metric.share
-        if share is not None:
-            return design.cases_by(side, sample.cells().add(share[1]) > 0)
-        some, other = sample.has(sample.positive), sample.has(~sample.positive)
+        design, sample, statistic = self.design, self.found.sample, self.found.statistic
+        if isinstance(statistic, Proportion):
+            return design.cases_by(side, sample.cells.add(statistic.below) > 0)
+        if statistic.stratum is not None:
+            return design.cases_by(side, self.found.counted)
+        some, other = sample.classes
         return disjoint_pairs(*(design.cases_by(side, entries) for entries in (some, other, some | other)))
 
     def _logit(self, mean: Mean, sides: Array, df: Array) -> Logit:
@@ -72,7 +60,7 @@ class Means:
             limits = self._logit(mean, np.arange(len(mean.exact)), df).limits(self.table.settings.tail)
             numbers["ci_low"], numbers["ci_high"] = np.where(mean.exact, np.nan, limits)
         low, high = numbers["ci_low"], numbers["ci_high"]
-        reached = (at_an_end(low) | at_an_end(high)) & (self._trials is None) & is_bounded(self.found.measure.metric)
+        reached = (at_an_end(low) | at_an_end(high)) & (self._trials is None) & self._bounded
         self._at_a_bound[mean.studies] = reached.any(axis=1)
         self._degenerate[mean.studies] = ((numbers["se"] == 0) & (low == high)).any(axis=1)
         return numbers
@@ -85,7 +73,7 @@ class Means:
         return numbers | self.table.mover_difference(mover)
 
     def rows(self, modalities: pl.Series) -> Rows:
-        studies, name = self.found.design.studies, self.found.measure.metric.name
+        studies, name = self.design.studies, self.found.measure.name
         degenerate = f"a mean {name} has a standard error of 0, so its interval is degenerate."
         remedy = "Pass limits='logit'."
         studies.warn(self._degenerate & ~self._at_a_bound, degenerate)

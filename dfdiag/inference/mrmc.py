@@ -7,10 +7,12 @@ import numpy as np
 import polars as pl
 
 from dfdiag.inference.anova import COMPONENTS, Anova, Effects
-from dfdiag.inference.covariance import COVARIANCES, Evaluation
+from dfdiag.inference.covariance import COVARIANCES, cases_that_count, deviations, evaluate
 from dfdiag.inference.design import Design, Layout
+from dfdiag.inference.deviations import Deviations
+from dfdiag.inference.evaluation import Evaluation
 from dfdiag.inference.means import LIMITS, Mean, Means
-from dfdiag.inference.pairs import Deviations, Pairs
+from dfdiag.inference.pairs import Pairs
 from dfdiag.inference.settings import Settings
 from dfdiag.inference.verdicts import Question, TestTable, check_margin, f_test
 from dfdiag.kernels.arrays import ratio
@@ -49,10 +51,10 @@ def warn_of_two_readers(design: Design, algorithm: int = -1) -> None:
     )
 
 
-def analyses(found: Evaluation, pairs: Pairs, deviations: Deviations) -> Iterator[tuple[Layout, Anova]]:
+def analyses(found: Evaluation, pairs: Pairs, of_cases: Deviations) -> Iterator[tuple[Layout, Anova]]:
     """Set up the model for each layout."""
-    sums = pairs.sums(deviations)
-    for layout in found.design.layouts:
+    sums = pairs.sums(of_cases)
+    for layout in pairs.design.layouts:
         side = pairs.side[layout.readings[0]]
         width = side.max() + 1
         crossed = len(layout.reader) > len(layout.readers)
@@ -74,10 +76,11 @@ class Analysis:
 
     def start(self, pairs: Pairs, measure: Measure, margin: float | None) -> tuple[Means, list[tuple[Layout, Anova]]]:
         design = pairs.design
-        found = Evaluation(design, measure, self.settings)
+        found = evaluate(design, measure, self.settings)
         means = Means(found, pairs.side, TestTable(design, measure, self.settings, margin), self.limits)
-        deviations = found.deviations(self.covariance) if self.effects.random_cases else Deviations.constant(design, 0)
-        return means, list(analyses(found, pairs, deviations))
+        fixed = Deviations.constant(design.roster, 0)
+        of_cases = deviations(design, found, self.covariance) if self.effects.random_cases else fixed
+        return means, list(analyses(found, pairs, of_cases))
 
 
 def mrmc(
@@ -95,7 +98,7 @@ def mrmc(
         means, models = analysis.start(pairs, measure, question.margin)
         table = means.table
         for layout, anova in models:
-            studies, counted = layout.studies, means.found.n_cases_that_count[layout.studies]
+            studies, counted = layout.studies, cases_that_count(design, means.found)[layout.studies]
             each = [anova.only(i).mean_error(effects, counted) for i in range(anova.n_modalities)]
             se, df = map(np.hstack, zip(*each, strict=True))
             mean = Mean(studies, anova.means, se, np.zeros(anova.n_modalities, dtype=bool))
@@ -168,7 +171,7 @@ def standalone(
     for measure in measures:
         means, models = analysis.start(pairs, measure, margin)
         for layout, anova in models:
-            studies, counted = layout.studies, means.found.n_cases_that_count[layout.studies]
+            studies, counted = layout.studies, cases_that_count(design, means.found)[layout.studies]
             each = anova.only(0).mean_error(Effects(False, True), counted), anova.only(1).mean_error(effects, counted)
             se, df = map(np.hstack, zip(*each, strict=True))
             # On fixed cases, nothing about the algorithm varies.
@@ -199,8 +202,8 @@ def variance_components(
     checked_layouts(design, random_readers=False)
     pairs, studies, parts = Pairs(design), np.unique(design.study), []
     for measure in measures:
-        found, columns = Evaluation(design, measure, settings), np.empty((len(COMPONENTS), design.studies.count))
-        for layout, anova in analyses(found, pairs, found.deviations(covariance)):
+        found, columns = evaluate(design, measure, settings), np.empty((len(COMPONENTS), design.studies.count))
+        for layout, anova in analyses(found, pairs, deviations(design, found, covariance)):
             columns[:, layout.studies] = anova.components()
         parts.append(Rows(measure, studies, dict(zip(COMPONENTS, columns[:, studies], strict=True))))
     return assemble(design.data, design.studies, parts)

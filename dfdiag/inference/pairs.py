@@ -1,13 +1,13 @@
 """Add up a covariance over the pairs of a study's readings, without holding a number for every pair."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dfdiag.inference.design import Design
+from dfdiag.inference.deviations import Deviations
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, ratio, sum_by, value_at
 
@@ -15,39 +15,6 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 PAIRS_AT_ONCE = 1 << 19
-
-
-@dataclass(frozen=True)
-class Deviations:
-    """What every way of estimating a covariance over cases yields: pairs of factors, a left and a right.
-
-    The covariance of two readings adds up the products of the first's left factors and the second's right ones.
-    It is 0 if they share no case.
-    """
-
-    # A value for each entry of the roster. Their products are summed over the cases that the readings share.
-    by_case: Sequence[tuple[Array, Array]]
-    # Readings by any number of columns, such as resamples. A row is NaN if that reading's variance is unknown.
-    by_reading: tuple[Array, Array]
-
-    @classmethod
-    def constant(cls, design: Design, value: float) -> Self:
-        """Give every two readings that share a case the same number."""
-        ones = np.ones((len(design.study), 1))
-        return cls([], (value * ones, ones))
-
-    def scaled(self, design: Design, factor: Array) -> "Deviations":
-        """Multiply each covariance by a factor for each of its two readings."""
-        of_entry, (left, right) = factor[design.roster.group], self.by_reading
-        by_case = [(one * of_entry, other * of_entry) for one, other in self.by_case]
-        return Deviations(by_case, (left * factor[:, None], right * factor[:, None]))
-
-    def products(self, design: Design) -> Array:
-        """Give every covariance, in the shape of `Design.products`. That is for studies of few readings."""
-        left, right = self.by_reading
-        columns = (one[:, None] * design.peers(other) for one, other in zip(left.T, right.T, strict=True))
-        found = sum(columns, design.blank_products()) + sum(design.products(*term) for term in self.by_case)
-        return np.where(design.shared_cases > 0, found, 0.0)
 
 
 class Pairs:
@@ -81,7 +48,7 @@ class Pairs:
     def overlap(self) -> Array:
         """How far two sides have the same cases, from 0 to 1: studies by sides by sides."""
         design, ones = self.design, np.ones(len(self.design.case))
-        counting = Deviations([(ones, ones)], Deviations.constant(design, 0).by_reading)
+        counting = Deviations(design.roster, [(ones, ones)], Deviations.constant(design.roster, 0).by_group)
         shared = self._in_study.sums(counting, design.copies, False)
         size = np.sqrt(np.diagonal(shared, 0, 1, 2))
         return ratio(shared, size[:, :, None] * size[:, None])
@@ -110,8 +77,8 @@ class _AllShared(_Scopes):
 
     def sums(self, deviations: Deviations, copies: Array, per_case: bool) -> Array:
         design, side, n_sides = self.pairs.design, self.pairs.side, self.pairs.n_sides
-        left, right = np.zeros((2, self.count, n_sides, deviations.by_reading[0].shape[1]))
-        for table, values in zip((left, right), deviations.by_reading, strict=True):
+        left, right = np.zeros((2, self.count, n_sides, deviations.by_group[0].shape[1]))
+        for table, values in zip((left, right), deviations.by_group, strict=True):
             np.add.at(table, (self.scope, side), values)
         found = left @ right.transpose(0, 2, 1)
         for term in deviations.by_case:
@@ -160,8 +127,8 @@ class _SomeShared(_Scopes):
 
         has, had = factors(np.ones(len(case)), np.ones(len(case)))
         terms = [factors(*(sum_by(place, values, len(case)) for values in term)) for term in deviations.by_case]
-        left, right = np.zeros((2, len(reading), deviations.by_reading[0].shape[1]))
-        for table, values in zip((left, right), deviations.by_reading, strict=True):
+        left, right = np.zeros((2, len(reading), deviations.by_group[0].shape[1]))
+        for table, values in zip((left, right), deviations.by_group, strict=True):
             np.add.at(table, cell, values)
         on_side = side[:, None] == np.arange(n_sides)
         rights = [np.where(chosen[:, None], right, 0.0) for chosen in on_side.T]

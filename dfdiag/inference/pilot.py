@@ -1,14 +1,17 @@
 """What a pilot study of any design says about the variances of another study (Hillis 2014)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from dfdiag.inference.anova import by_kind
-from dfdiag.inference.covariance import Evaluation
+from dfdiag.inference.covariance import deviations
+from dfdiag.inference.design import Design
+from dfdiag.inference.deviations import Deviations
+from dfdiag.inference.evaluation import Evaluation
 from dfdiag.inference.mrmc import analyses
-from dfdiag.inference.pairs import Deviations, Pairs
+from dfdiag.inference.pairs import Pairs
 from dfdiag.kernels.arrays import Array, any_at, ratio, sum_by
 from dfdiag.schema.errors import InputError
 from dfdiag.schema.ratings import Ratings
@@ -27,9 +30,10 @@ class Pilot:
     @classmethod
     def of(cls, found: Evaluation, pairs: Pairs, covariance: str, *, by_class: bool) -> Self:
         """`by_class` requires two classes, for a plan with another mix of them."""
-        design, count = found.design, found.design.studies.count
-        diseased = _diseased(found, covariance, by_class)
-        whole, interaction, nested = found.deviations(covariance), np.full(count, np.nan), np.zeros(count, dtype=bool)
+        design, count = pairs.design, pairs.design.studies.count
+        diseased = _diseased(design, found, covariance, by_class)
+        whole = deviations(design, found, covariance)
+        interaction, nested = np.full(count, np.nan), np.zeros(count, dtype=bool)
         for layout, anova in analyses(found, pairs, whole):
             var, cov1, cov2, cov3 = anova.covariances
             # cov2 - cov3 is truncated, as it is in the test's own error term.
@@ -39,13 +43,14 @@ class Pilot:
         sizes, variances, unseen = [], [], np.zeros((4, count), dtype=bool)
         for cases in (~diseased, diseased):
             chosen = cases[design.case]
-            part = found.part(whole, covariance, cases).scaled(design, found.sample.by_group(chosen))
-            n_pairs = by_kind(pairs.sums(Deviations.constant(design, 1), cases))
+            part = _part(design, found, whole, chosen) if covariance == "jackknife" and whole.by_case else whole
+            part = part.scaled(found.roster.total(chosen))
+            n_pairs = by_kind(pairs.sums(Deviations.constant(design.roster, 1), cases))
             means = np.where(n_pairs > 0, ratio(by_kind(pairs.sums(part, cases, per_case=True)), n_pairs), 0.0)
             var, cov1, cov2, cov3 = means
             variances.append([var - np.where(nested, cov3, cov1), cov2 - cov3])
             sizes.append(sum_by(design.study_of_case, design.copies * cases, count))
-            unseen |= (n_pairs == 0) & (design.n_cases(found.counts & chosen) > 0)
+            unseen |= (n_pairs == 0) & (design.n_cases(found.counted & chosen) > 0)
         pilot = cls(interaction, ratio(sizes, design.n_cases()), np.array(variances))
 
         for chosen, message in (
@@ -79,14 +84,21 @@ class Pilot:
         return np.stack([within, np.maximum(between, 0)])
 
 
-def _diseased(found: Evaluation, covariance: str, required: bool) -> Array:
+def _part(design: Design, found: Evaluation, whole: Deviations, chosen: Array) -> Deviations:
+    """Prepare the jackknife's covariance to be summed over some entries only."""
+    mean, own = whole.by_group[0][:, 0], found.roster.total(whole.by_case[0][0] * chosen)
+    # A case that a reading lacks shifts it by 0, which also deviates from the mean shift.
+    size = design.n_cases(found.counted & chosen)[design.study]
+    return replace(whole, by_group=(np.column_stack([mean, own]), np.column_stack([size * mean - own, -mean])))
+
+
+def _diseased(design: Design, found: Evaluation, covariance: str, required: bool) -> Array:
     """Flag the diseased cases, in the studies whose covariance can be split by class."""
-    design, sample, metric = found.design, found.sample, found.measure.metric
-    both = design.cases_with(sample.has(sample.positive)) & design.cases_with(sample.has(~sample.positive))
+    metric, both = found.measure.metric, np.logical_and(*map(design.cases_with, found.sample.classes))
     # A rate of lesions lists the false marks of diseased cases, but makes no use of them.
-    both &= isinstance(design.data, Ratings) or metric.stratum is None
+    both &= isinstance(design.data, Ratings) or found.statistic.stratum is None
     mixed = any_at(design.study_of_case[both], design.studies.count)
-    if required and metric.depends_on_prevalence:
+    if required and found.depends_on_prevalence:
         raise InputError(f"{metric.name!r} itself changes with the mix of cases, so leave out prevalence=.")
     if required and covariance == "bootstrap":
         raise InputError("prevalence= needs a covariance that splits by class of case. Pass covariance='jackknife'.")

@@ -7,14 +7,15 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from dfdiag.inference.covariance import Evaluation
+from dfdiag.inference.covariance import evaluate
 from dfdiag.inference.design import Design
 from dfdiag.inference.mrmc import checked_layouts
 from dfdiag.inference.pairs import Pairs
 from dfdiag.inference.pilot import Pilot
 from dfdiag.inference.settings import Settings
 from dfdiag.kernels.arrays import Array, ratio, root
-from dfdiag.metrics.measures import Measure, Rows, assemble, settings_of
+from dfdiag.metrics.measures import Measure, Rows, assemble
+from dfdiag.metrics.options import shares
 from dfdiag.schema import labels
 from dfdiag.schema.errors import InputError, check_number, check_whole, some
 
@@ -39,7 +40,7 @@ def checked_choices(
     if margin is not None:
         choices["margin"] = [check_number("margin", value, strict=True) for value in some("margin", margin)]
     if prevalence is not None:
-        choices["prevalence"] = settings_of("prevalence", prevalence)
+        choices["prevalence"] = shares("prevalence", prevalence)
     return choices
 
 
@@ -134,11 +135,11 @@ class Planner:
         others = {name: values for name, values in self.choices.items() if name != "prevalence"}
         study, *grids = (grid.ravel() for grid in np.meshgrid(np.unique(design.study), *others.values(), indexing="ij"))
         # Where a metric takes a prevalence as its option, that column stands with the options.
-        is_option = any("prevalence" in measure.metric.takes for measure in self.measures)
+        is_option = any(measure.takes("prevalence") for measure in self.measures)
         pairs = Pairs(design)
         prevalences: Sequence[float | None] = self.choices.get("prevalence", ()) or (None,)
         for measure in self.measures:
-            found = Evaluation(design, measure, self.settings)
+            found = evaluate(design, measure, self.settings)
             pilot = Pilot.of(found, pairs, self.covariance, by_class="prevalence" in self.choices)
             for prevalence in prevalences:
                 shown, choices = measure, dict(zip(others, grids, strict=True))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dfdiag.inference.influence import inflation
+from dfdiag.inference.deviations import inflation
 from dfdiag.inference.logit import bisect
 from dfdiag.inference.verdicts import standard_error
 from dfdiag.kernels.arrays import Array, ratio, root

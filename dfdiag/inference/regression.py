@@ -8,15 +8,19 @@ import numpy as np
 import polars as pl
 
 from dfdiag.inference.design import Design
-from dfdiag.inference.marginal import LINKS, MarginalFit, Pairs
+from dfdiag.inference.marginal import LINKS, MarginalFit, Outcomes
 from dfdiag.inference.mrmc import ONE_READER, warn_of_two_readers
+from dfdiag.inference.sample import owners
 from dfdiag.inference.settings import Settings
 from dfdiag.inference.verdicts import NUMBERS, standard_error, t_test
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, any_at, varies_within
 from dfdiag.kernels.tally import Items
+from dfdiag.metrics.free_response import rated_cases
 from dfdiag.metrics.measures import Measure, Rows, assemble
-from dfdiag.metrics.registry import REGISTRY, tie_credit
+from dfdiag.metrics.options import tie_credit
+from dfdiag.metrics.registry import suited
+from dfdiag.metrics.statistics import Area
 from dfdiag.schema import labels
 from dfdiag.schema.errors import InputError, check_choice, counted, listing, warn
 from dfdiag.schema.findings import Findings
@@ -59,12 +63,12 @@ def regress(design: Design, measures: Sequence[Measure], model: Model, settings:
 class _Regression:
     def __init__(self, design: Design, measure: Measure, model: Model) -> None:
         data = design.data
-        if not measure.metric.is_area:
-            areas = [entry.name for entry in REGISTRY.values() if entry.is_area and entry.suits(data.kind)]
-            raise InputError(f"regress() models an area, not {measure.metric.name!r}. Pass one of {listing(areas)}.")
+        if not isinstance(measure.statistic, Area):
+            areas = [metric.name for metric in suited(data.kind, lambda statistic: isinstance(statistic, Area))]
+            raise InputError(f"regress() models an area, not {measure.name!r}. Pass one of {listing(areas)}.")
         self.design, self.measure, self.model = design, measure, model
         self.items = measure.items(data)
-        self.owner = data.owner if self.items.owner is None else self.items.owner  # type: ignore[union-attr]
+        self.owner = owners(data, self.items)
         self.columns = {name: self._column(name) for name in [*model.formula.columns, *(model.within or [])]}
         for name in model.formula.columns:
             self._require_values(name, self.items.positive, "diseased cases or lesions")
@@ -93,7 +97,7 @@ class _Regression:
         row = data.case_row[self.owner]
         if data.describes_cases(name):
             return values.gather(row)
-        if self.measure.metric.name == "highest_rating_auc":
+        if self.measure.statistic.items is rated_cases:
             raise InputError(
                 f"Column {name!r} describes lesions, and highest_rating_auc rates cases. Use metric='afroc'."
             )
@@ -161,7 +165,7 @@ class _Regression:
         random, where = model.readers == "random", design.studies.describe(np.array([study]))
         if random and len(readers) < 2:
             raise InputError(f"In {where}, the study {ONE_READER}")
-        pairs = Pairs(own, tie_credit(self.measure.options), reading, reader, design.case[self.owner[rows]])
+        pairs = Outcomes(own, tie_credit(self.measure.options), reading, reader, design.case[self.owner[rows]])
         positives = rows[own.positive]
         covariates = [self.columns[name].gather(positives) for name in model.formula.columns]
         try:

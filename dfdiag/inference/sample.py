@@ -1,6 +1,6 @@
 """A metric's items, tied to the cases that they come from."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,44 +9,63 @@ from dfdiag.inference.logit import disjoint_pairs
 from dfdiag.kernels import codes, counting, segments
 from dfdiag.kernels.arrays import Array, any_at, sum_by
 from dfdiag.kernels.tally import Items, Tally
-from dfdiag.metrics.registry import Cells, Study
+from dfdiag.metrics.statistics import Statistic, Study
+from dfdiag.metrics.tables import Cells
 from dfdiag.schema.cases import Roster
+from dfdiag.schema.findings import Findings
 
 
-@dataclass(frozen=True)
+def owners(study: Study, items: Items) -> Array:
+    owner = items.owner if isinstance(study, Findings) else study.owner
+    assert owner is not None
+    return owner.astype(np.int64, copy=False)
+
+
 class Sample:
-    """Each item has a row of the tally (`slot`), a weight, and an entry of the roster (`owner`)."""
+    """Each item has a row of the tally (`slot`), a class, a weight, and an entry of the roster (`owner`).
 
-    tally: Tally
-    roster: Roster
-    slot: Array
-    positive: Array
-    weight: Array | None
-    owner: Array
+    Unless `by_case`, every row is a case of its own. Those in one cell of the tally are then copies of each other,
+    and one item stands for them. Nothing is worked out before it is needed.
+    """
 
-    @classmethod
-    def of_cases(cls, study: Study, items: Items) -> "Sample":
-        tally, slot = counting.tally_and_slots(items)
-        owner = study.owner if items.owner is None else items.owner  # type: ignore[union-attr]
-        return cls(tally, study.roster, slot, items.positive, items.weight, owner.astype(np.int64, copy=False))
-
-    @classmethod
-    def of_independent_rows(cls, tally: Tally) -> "Sample":
-        """Where every row is a case of its own, those in one cell of the tally are copies of each other."""
-        counts = np.column_stack([tally.negatives, tally.positives]).ravel()
-        cell = np.flatnonzero(counts)
-        slot, positive, owner = cell >> 1, (cell & 1).astype(bool), np.arange(len(cell))
-        roster = Roster(segments.owners(tally.offsets)[slot], owner, positive, counts[cell].astype(np.int64))
-        return cls(tally, roster, slot, positive, None, owner)
-
-    @property
-    def size(self) -> int:
-        return len(self.roster.group)
+    def __init__(self, study: Study, items: Items, *, by_case: bool | np.bool_) -> None:
+        self.study, self._items, self._by_case = study, items, by_case
+        self.weight = items.weight if by_case else None
 
     @cached_property
-    def entries(self) -> Array:
-        """The offsets of each group's entries in the roster."""
-        return segments.from_owners(self.roster.group, self.tally.n_groups)
+    def _sorted(self) -> tuple[Tally, Array]:
+        return counting.tally_and_slots(self._items)
+
+    @cached_property
+    def tally(self) -> Tally:
+        return self._sorted[0] if self._by_case else counting.tally(self._items)
+
+    @cached_property
+    def _counts(self) -> Array:
+        return np.column_stack([self.tally.negatives, self.tally.positives]).ravel()
+
+    @cached_property
+    def _cell(self) -> Array:
+        return np.flatnonzero(self._counts)
+
+    @cached_property
+    def slot(self) -> Array:
+        return self._sorted[1] if self._by_case else self._cell >> 1
+
+    @cached_property
+    def positive(self) -> Array:
+        return self._items.positive if self._by_case else (self._cell & 1).astype(bool)
+
+    @cached_property
+    def owner(self) -> Array:
+        return owners(self.study, self._items) if self._by_case else np.arange(len(self._cell))
+
+    @cached_property
+    def roster(self) -> Roster:
+        if self._by_case:
+            return self.study.roster
+        group, copies = segments.owners(self.tally.offsets)[self.slot], self._counts[self._cell].astype(np.int64)
+        return Roster(self.tally.n_groups, group, self.owner, self.positive, copies)
 
     @cached_property
     def items_by_group(self) -> tuple[Array, Array]:
@@ -54,38 +73,38 @@ class Sample:
         group = self.roster.group[self.owner]
         return codes.stable_order(group, self.tally.n_groups), segments.from_owners(group, self.tally.n_groups)
 
+    @cached_property
+    def classes(self) -> tuple[Array, Array]:
+        """Flag the entries that have a positive, and those that have a negative."""
+        return any_at(self.owner[self.positive], self.roster.size), any_at(self.owner[~self.positive], self.roster.size)
+
+    def sizes(self, statistic: Statistic) -> tuple[Array, Array]:
+        """Count each group's positives and negatives, whatever their weights."""
+        tally = self.tally if self._items.weight is None else counting.tally(replace(self._items, weight=None))
+        return statistic.sizes(tally) if statistic.sizes else (tally.n_positive, tally.n_negative)
+
     def by_case(self, chosen: Array, values: Array | None = None) -> Array:
         """Add up, for each entry, the weights of its chosen items, times `values` (one for each row of the tally)."""
         amounts = None if values is None else values[self.slot[chosen]]
         if self.weight is not None:
             amounts = self.weight[chosen] if amounts is None else amounts * self.weight[chosen]
-        return sum_by(self.owner[chosen], amounts, self.size).astype(np.float64, copy=False)
-
-    def by_group(self, values: Array) -> Array:
-        """Add up a value of each entry over its group, once for each copy of the case."""
-        return segments.total(values if self.roster.copies is None else values * self.roster.copies, self.entries)
-
-    def spread(self, values: Array) -> Array:
-        """Give each entry its group's value."""
-        return segments.spread(values, self.entries)
-
-    def has(self, chosen: Array) -> Array:
-        return any_at(self.owner[chosen], self.size)
+        return sum_by(self.owner[chosen], amounts, self.roster.size).astype(np.float64, copy=False)
 
     def disjoint_pairs(self) -> Array:
         """Count each group's independent comparisons of a positive with a negative."""
-        some, other = self.has(self.positive), self.has(~self.positive)
-        return disjoint_pairs(*map(self.by_group, (some, other, some | other)))
+        some, other = self.classes
+        return disjoint_pairs(*map(self.roster.total, (some, other, some | other)))
 
     def item_cells(self) -> Cells:
         """Flag each item's cell of the 2x2 table, where the scores are calls."""
         called, positive = self.tally.score[self.slot], self.positive
         return Cells(called & positive, called & ~positive, ~called & ~positive, ~called & positive)
 
+    @cached_property
     def cells(self) -> Cells:
-        """Count each entry's own 2x2 table."""
+        """Each entry's own 2x2 table."""
         return Cells(*map(self.by_case, self.item_cells()))
 
-    def clustered(self, rows_of_case: Array) -> Array:
-        """Flag the groups in which some case has several of these rows."""
-        return any_at(self.roster.group[rows_of_case > 1], self.tally.n_groups)
+    def clustered(self, chosen: Array | slice = slice(None)) -> Array:
+        """Flag the groups in which some case has several of the chosen items."""
+        return any_at(self.roster.group[sum_by(self.owner[chosen], None, self.roster.size) > 1], self.tally.n_groups)

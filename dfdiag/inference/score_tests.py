@@ -5,14 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from dfdiag.inference.covariance import Evaluation
-from dfdiag.inference.design import Layout
+from dfdiag.inference.design import Design, Layout
+from dfdiag.inference.evaluation import Evaluation
 from dfdiag.inference.intervals import Share
 from dfdiag.inference.logit import Mover, Wilson
 from dfdiag.inference.proportions import Clusters, Independent, Paired, score_limits
 from dfdiag.inference.verdicts import Columns, Question, TestTable, standard_error, wald_test, z_test
 from dfdiag.kernels import codes
 from dfdiag.kernels.arrays import Array, ratio, value_at
+from dfdiag.metrics.tables import Proportion
 from dfdiag.schema import labels
 from dfdiag.schema.findings import Findings
 
@@ -21,14 +22,13 @@ Tests = tuple[str, Columns, Columns]
 
 
 class ScoreTests:
-    def __init__(self, found: Evaluation, question: Question, table: TestTable) -> None:
-        self.found, self.design, self.question, self.table = found, found.design, question, table
-        sample, metric = found.sample, found.measure.metric
-        assert metric.share is not None
-        self.share = Share(sample, found.estimate, *map(sample.cells().add, metric.share))
-        self._succeeds, self._is_tried = map(sample.item_cells().add, metric.share)
+    def __init__(self, design: Design, found: Evaluation, question: Question, table: TestTable) -> None:
+        self.found, self.design, self.question, self.table = found, design, question, table
+        sample, statistic, self.share = found.sample, found.statistic, Share(found)
+        assert isinstance(statistic, Proportion)
+        self._succeeds, self._is_tried = map(sample.item_cells().add, (statistic.above, statistic.below))
         # The rows that are to be paired: those of the metric's class, whatever their call.
-        below = metric.share[1].split()
+        below = statistic.below.split()
         diseased, normal = (not {*cells}.isdisjoint(below) for cells in (("tp", "fn"), ("tn", "fp")))
         self._counts = np.where(sample.positive, diseased, normal)
         # Whether the calls decide which rows are below the line, as in a predictive value.
@@ -38,7 +38,7 @@ class ScoreTests:
 
     def methods(self) -> tuple[str, ...]:
         """List the values of `interval` that have a score test in every study."""
-        if isinstance(self.design.data, Findings) and self.found.measure.metric.stratum != "diseased":
+        if isinstance(self.design.data, Findings) and self.found.statistic.stratum != "diseased":
             return ()
         paired = self._paired
         if not (paired | self._independent).all() or (self._by_call and self._clustered and paired.any()):
@@ -61,7 +61,7 @@ class ScoreTests:
     def _paired(self) -> Array:
         """Flag the readings of the studies whose modalities all have the same rows."""
         shared, paired = self._shared_rows, np.zeros(len(self.design.study), dtype=bool)
-        size = self.found.sample.by_group(self._rows_of_case)
+        size = self.found.roster.total(self._rows_of_case)
         for layout in self.design.layouts:
             block = _blocks(shared, layout.readings)
             paired[layout.readings] = (block == size[layout.readings, None]).all(axis=(1, 2))[:, None]

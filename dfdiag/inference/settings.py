@@ -3,9 +3,8 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any, Self
 
 from dfdiag.schema.errors import check_choice, check_number, check_whole
 
@@ -19,17 +18,11 @@ class Settings:
     seed: int = 0
     progress: bool | None = None
 
-    @classmethod
-    def among(cls, arguments: dict[str, Any]) -> Self:
-        """Pick the settings out of a verb's arguments, and check them."""
-        given = cls(**{field.name: arguments[field.name] for field in fields(cls) if field.name in arguments})
-        check_choice("progress", given.progress, [None, True, False])
-        return cls(
-            check_number("level", given.level, 0, 1, strict=True),
-            check_whole("resamples", given.resamples, 2),
-            check_whole("seed", given.seed, 0),
-            given.progress,
-        )
+    def __post_init__(self) -> None:
+        check_choice("progress", self.progress, [None, True, False])
+        object.__setattr__(self, "level", check_number("level", self.level, 0, 1, strict=True))
+        object.__setattr__(self, "resamples", check_whole("resamples", self.resamples, 2))
+        object.__setattr__(self, "seed", check_whole("seed", self.seed, 0))
 
     @property
     def tail(self) -> float:
@@ -40,7 +33,7 @@ class Settings:
         return -NormalDist().inv_cdf(self.tail)
 
     @contextmanager
-    def bar(self, total: int, task: str) -> Iterator[Callable[[int], Any]]:
+    def bar(self, total: int, task: str) -> Iterator[Callable[[int], object]]:
         """Yield a function to report steps to. By default they show only where someone is watching a long task."""
         watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
         if not (watched if self.progress is None else self.progress):

@@ -1,39 +1,44 @@
 """The test table that `compare`, `mrmc` and `standalone` share."""
 
+import re
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from dfdiag.inference.design import Design, Layout
 from dfdiag.inference.logit import Mover
 from dfdiag.inference.settings import Settings
 from dfdiag.kernels.arrays import Array, any_at, ratio, root, varies_within
 from dfdiag.metrics.measures import Measure, Rows
+from dfdiag.metrics.statistics import OfTally
 from dfdiag.schema import labels
-from dfdiag.schema.errors import InputError, check_number
+from dfdiag.schema.errors import InputError, check_number, warn
+from dfdiag.schema.findings import Findings
 
 KINDS = ("modality", "difference", "ratio", "global")
 NUMBERS = ("estimate", "se", "df", "statistic", "p_value", "ci_low", "ci_high")
 Columns = dict[str, Array]
+# A plain function cannot say which way is better, but its name may.
+LOSS = r"(^|_)(loss|error|brier)(_|$)"
 
 
-def upper_tail(statistic: Array, df: Any) -> Array:
+def upper_tail(statistic: Array, df: Array | float) -> Array:
     """Return the chance of a larger t; a normal one where `df` is infinite."""
     from scipy.special import ndtr, stdtr
 
     return np.where(np.isinf(df), ndtr(-statistic), stdtr(df, -statistic))
 
 
-def f_test(statistic: Array, df_between: Any, df: Any) -> dict[str, Any]:
+def f_test(statistic: Array, df_between: Array | int, df: Array | float) -> Columns:
     """Test an F ratio, which is a chi-squared over its degrees of freedom where `df` is infinite."""
     from scipy.special import chdtrc, fdtrc
 
     statistic = np.where(np.isfinite(statistic), statistic, np.nan)
     p_value = np.where(np.isinf(df), chdtrc(df_between, statistic * df_between), fdtrc(df_between, df, statistic))
-    return {"df": df, "statistic": statistic, "p_value": p_value}
+    return {"df": np.asarray(df), "statistic": statistic, "p_value": p_value}
 
 
 def _differences(covariance: Array) -> Array:
@@ -59,14 +64,20 @@ def z_test(statistic: Array) -> Columns:
     return {"df": df, "statistic": statistic, "p_value": 2 * upper_tail(np.abs(statistic), df)}
 
 
-def t_interval(estimate: Array, se: Array, df: Any, settings: Settings) -> dict[str, Any]:
+def t_interval(estimate: Array, se: Array, df: Array | float, settings: Settings) -> Columns:
     from scipy.special import stdtrit
 
     reach = np.where(se == 0, 0.0, se * np.where(np.isinf(df), settings.z, -stdtrit(df, settings.tail)))
-    return {"estimate": estimate, "se": se, "df": df, "ci_low": estimate - reach, "ci_high": estimate + reach}
+    return {
+        "estimate": estimate,
+        "se": se,
+        "df": np.asarray(df),
+        "ci_low": estimate - reach,
+        "ci_high": estimate + reach,
+    }
 
 
-def t_test(estimate: Array, se: Array, df: Any, settings: Settings) -> dict[str, Any]:
+def t_test(estimate: Array, se: Array, df: Array | float, settings: Settings) -> Columns:
     """Test against 0. A standard error of 0 is no evidence, and gives no limits and no p value."""
     usable = np.where(se > 0, se, np.nan)
     statistic = estimate / usable
@@ -74,13 +85,13 @@ def t_test(estimate: Array, se: Array, df: Any, settings: Settings) -> dict[str,
     return t_interval(estimate, usable, df, settings) | test
 
 
-def satterthwaite(df: Any, variance: Array, estimated_part: Array) -> Array:
+def satterthwaite(df: Array | float, variance: Array, estimated_part: Array) -> Array:
     """Give the degrees of freedom of a variance of which one part has `df`, and the rest is taken as known."""
     # Identical readers leave only rounding in that part.
     return np.where(estimated_part > 1e-20 * variance, df * ratio(variance, estimated_part) ** 2, np.inf)
 
 
-def standard_error(variance: Array, variances: Any, estimates: Any) -> Array:
+def standard_error(variance: Array, variances: Array | float, estimates: Array | float) -> Array:
     """Take the root of a variance, as 0 if it is only the rounding left by the numbers that it came from."""
     return np.where(variance <= 1e-13 * variances + (1e-14 * estimates) ** 2, 0.0, root(variance))
 
@@ -93,7 +104,7 @@ class Question:
     margin: float | None
 
     @classmethod
-    def ask(cls, design: Design, reference: Any, margin: Any) -> "Question":
+    def ask(cls, design: Design, reference: object, margin: object) -> "Question":
         if margin is not None and reference is None:
             raise InputError("margin= needs reference=, the modality that the others must not be inferior to.")
         if reference is not None and design.modality_name is None:
@@ -117,7 +128,7 @@ class Question:
         return first, second
 
 
-def check_margin(margin: Any) -> float | None:
+def check_margin(margin: object) -> float | None:
     return None if margin is None else check_number("margin", margin, strict=True)
 
 
@@ -130,6 +141,11 @@ class TestTable:
         self.design, self.measure, self.settings, self.margin = design, measure, settings, margin
         self._sign = -1.0 if measure.metric.lower_is_better else 1.0
         self._parts: list[dict[str, Array]] = []
+        if margin is not None and not measure.metric.lower_is_better and re.search(LOSS, measure.name):
+            warn(
+                f"The margin takes a higher {measure.name} for the better. If it is a loss, pass "
+                f"metric=Metric.of_ratings({measure.name!r}, function, lower_is_better=True)."
+            )
         self.add(np.empty(0, dtype=np.int64), "global", "", {}, n_readers=0, n_cases=0)
 
     @property
@@ -137,11 +153,11 @@ class TestTable:
         """The difference at which a modality is just inferior."""
         return -self._sign * (self.margin or 0.0)
 
-    def p_noninferior(self, statistic: Array, df: Any) -> Array:
+    def p_noninferior(self, statistic: Array, df: Array | float) -> Array:
         """Test, on the side that matters, a statistic that is 0 at `null_difference`."""
         return upper_tail(self._sign * statistic, df)
 
-    def t_difference(self, estimate: Array, se: Array, df: Any) -> dict[str, Any]:
+    def t_difference(self, estimate: Array, se: Array, df: Array | float) -> Columns:
         beyond_margin = ratio(estimate - self.null_difference, se)
         return t_test(estimate, se, df, self.settings) | {"p_noninferior": self.p_noninferior(beyond_margin, df)}
 
@@ -155,9 +171,11 @@ class TestTable:
             numbers["p_noninferior"] = np.where(inferior, 1 - beyond, beyond)
         return numbers
 
-    def add(self, studies: Array, kind: str, method: Any, numbers: dict[str, Any], **others: Any) -> None:
+    def add(self, studies: Array, kind: str, method: str, numbers: Columns, **others: ArrayLike) -> None:
         """Add rows. Every value broadcasts to studies by rows; `others` are `modality`, `versus` and the sizes."""
-        values = dict.fromkeys((*NUMBERS, "p_noninferior"), np.nan) | numbers | {"modality": -1, "versus": -1} | others
+        values: dict[str, ArrayLike] = dict.fromkeys((*NUMBERS, "p_noninferior"), np.nan)
+        values.update({"modality": -1, "versus": -1}, **numbers)
+        values.update(others)
         values |= {"study": studies[:, None], "kind": KINDS.index(kind), "method": method}
         self._parts.append(dict(zip(values, map(np.ravel, np.broadcast_arrays(*values.values())), strict=True)))
 
@@ -172,7 +190,7 @@ class TestTable:
         no_spread = (found["se"] == 0) & np.isnan(found["p_value"]) & np.isin(kind, ("difference", "ratio"))
         studies.warn(
             any_at(found["study"][no_spread], studies.count),
-            f"a difference in {self.measure.metric.name} has a standard error of 0, as when no case is discordant. "
+            f"a difference in {self.measure.name} has a standard error of 0, as when no case is discordant. "
             "That is no evidence either way, so it gets no verdict.",
         )
         self._warn_of_unequal_ends(any_at(found["study"][kind == "difference"], studies.count))
@@ -191,10 +209,10 @@ class TestTable:
         return Rows(self.measure, found["study"], columns)
 
     def _warn_of_unequal_ends(self, tested: Array) -> None:
-        design, metric = self.design, self.measure.metric
-        if metric.ends_at is not None:
+        design, statistic = self.design, self.measure.statistic
+        if isinstance(statistic, OfTally) and statistic.ends_at and isinstance(design.data, Findings):
             design.studies.warn(
-                tested & varies_within(design.study, metric.ends_at(design.data), design.studies.count),
-                f"the readings end at different rates of false marks, and {metric.name} grows with that rate, so its "
-                "test favours whichever marks more. Pass metric='wafroc', or metric='cpm' with rates= that all reach.",
+                tested & varies_within(design.study, statistic.ends_at(design.data), design.studies.count),
+                f"the readings end at different rates of false marks, and {self.measure.name} grows with that rate, so "
+                "its test favours whichever marks more. Pass metric='wafroc', or 'cpm' with rates= that all reach.",
             )

@@ -24,7 +24,7 @@ def reverse(scores: Array) -> Array:
     return -scores if scores.dtype.kind == "f" else ~scores
 
 
-def code_type(count: int) -> type[np.integer[Any]]:
+def code_type(count: int) -> type[np.integer]:
     """Choose the narrowest type for codes below `count`. NumPy sorts 8 and 16 bits by radix."""
     return np.uint8 if count <= 1 << 8 else np.uint16 if count <= 1 << 16 else np.int64
 
@@ -41,7 +41,7 @@ def any_at(index: Array, size: int) -> Array:
     return seen
 
 
-def value_at(index: Array, values: Array, size: int, default: Any = 0) -> Array:
+def value_at(index: Array, values: Array, size: int, default: float = 0) -> Array:
     """Pick, for each index below `size`, one of the values that share it."""
     picked = np.full(size, default, dtype=values.dtype)
     picked[index] = values

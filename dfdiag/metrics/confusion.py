@@ -1,14 +1,15 @@
 """The confusion frame: the 2x2 table and its rates, at each threshold and prevalence."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
 from dfdiag.kernels import counting, segments
 from dfdiag.kernels.arrays import reverse
-from dfdiag.metrics.measures import settings_of
-from dfdiag.metrics.registry import REGISTRY, Cells
+from dfdiag.metrics.options import THRESHOLD, shares
+from dfdiag.metrics.registry import REGISTRY
+from dfdiag.metrics.tables import Cells, OfTable
 from dfdiag.schema.groups import Groups, as_counts
 from dfdiag.schema.ratings import Ratings
 
@@ -17,29 +18,29 @@ RATES = ("sensitivity", "specificity", "fpr", "fnr", "fdr", "ppv", "npv", "accur
 FEW_THRESHOLDS = 4
 
 
-def confusion(ratings: Ratings, threshold: Any, prevalence: Any, *, from_counts: bool = False) -> pl.DataFrame:
-    settings = [None] if threshold is None else settings_of("threshold", threshold)
-    prevalences: Any = [None] if prevalence is None else settings_of("prevalence", prevalence)
-    tables = _tables(ratings, settings)
+def confusion(ratings: Ratings, threshold: object, prevalence: object, from_counts: bool) -> pl.DataFrame:
+    settings = [None] if threshold is None else THRESHOLD.settings(threshold)
+    prevalences = [np.nan] if prevalence is None else shares("prevalence", prevalence)
+    tables = tables_at(ratings, settings)
     table = np.repeat(np.arange(len(tables.tp)), len(prevalences))
     cells = Cells(*(counts[table] for counts in tables))
 
     groups, shown = ratings.groups, ratings.thresholds(settings)
     if from_counts and "threshold" in groups.names:
         groups, shown = Groups(tuple(key for key in groups.keys if key.name != "threshold")), groups["threshold"]
-    columns: dict[str, Any] = {"threshold": shown.gather(table)}
+    columns: dict[str, object] = {"threshold": shown.gather(table)}
     if prevalence is not None:
         columns["prevalence"] = np.tile(prevalences, len(tables.tp))
     counts = cells._asdict() | {"p": cells.tp + cells.fn, "n": cells.tn + cells.fp}
     columns |= {name: as_counts(values, ratings.whole) for name, values in counts.items()}
     for name in RATES:
-        entry = REGISTRY[name] if prevalence is None else REGISTRY[name].at_prevalence or REGISTRY[name]
-        assert entry.of_cells is not None
-        columns[name] = entry.of_cells(cells, columns)
+        statistic = REGISTRY[name].statistic
+        assert isinstance(statistic, OfTable)
+        columns[name] = statistic.given(columns).formula(cells, columns)
     return groups.frame(table // len(settings), columns)
 
 
-def _tables(ratings: Ratings, settings: list[Any]) -> Cells:
+def tables_at(ratings: Ratings, settings: Sequence[object]) -> Cells:
     """Count each group's table at each setting of the threshold, group by group."""
     if len(settings) <= FEW_THRESHOLDS:
         each = [Cells.of(counting.tally(ratings.items(ratings.called(setting)))) for setting in settings]

@@ -1,24 +1,40 @@
 """Metrics of findings."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from dfdiag.findings.items import afroc_items, froc_items, froc_trace, highest_rating_items
 from dfdiag.kernels.arrays import Array, ratio, sum_by
 from dfdiag.kernels.tally import Items, Tally
-from dfdiag.metrics.at_threshold import proportion, table_metric
-from dfdiag.metrics.registry import Cells, Metric, Options, register, register_area
+from dfdiag.metrics.metric import SHARE, Metric
+from dfdiag.metrics.options import THRESHOLD, TIES, Option, Options
+from dfdiag.metrics.registry import register
+from dfdiag.metrics.statistics import Area, ItemsOf, OfTally
+from dfdiag.metrics.tables import OfTable, Proportion
+from dfdiag.schema.errors import check_number, some
 from dfdiag.schema.findings import UNMARKED, Findings
 
 CPM_RATES = (0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
-ItemsOf = Callable[[Findings, Options], Items]
+RATES = Option("rates", lambda name, rates: [tuple(check_number(name, rate) for rate in some(name, rates))])
 
 
-def _afroc(*, weighted: bool, all_cases: bool) -> ItemsOf:
-    return lambda findings, options: afroc_items(findings, weighted=weighted, all_cases=all_cases)
+def rated_cases(findings: Findings, options: Options) -> Items:
+    return highest_rating_items(findings)
+
+
+def _area(name: str, label: str, items: ItemsOf) -> Metric:
+    return Metric(name, Area(kind="findings", items=items), label=label, range=SHARE, options=(TIES,))
+
+
+def _afroc(*, weighted: bool, all_cases: bool) -> Metric:
+    def items(findings: Findings, options: Options) -> Items:
+        return afroc_items(findings, weighted=weighted, all_cases=all_cases)
+
+    name = f"{'w' * weighted}AFROC{'1' * all_cases}"
+    return _area(name.lower(), f"{name} area", items)
 
 
 def _lesions_and_cases(tally: Tally) -> tuple[Array, Array]:
@@ -35,11 +51,15 @@ def _false_marks_per_case(findings: Findings) -> Array:
     return ratio(sum_by(group[findings.false_owner], None, count), sum_by(group, None, count))
 
 
-def _froc_metric(name: str, value: Callable[[Tally, Options], Array], **traits: Any) -> Metric:
-    return Metric(name, "findings", lambda found, options: froc_items(found), value, sizes=_lesions_and_cases, **traits)
+def _marks(findings: Findings, options: Options) -> Items:
+    return froc_items(findings)
 
 
-def _at_threshold(*, all_cases: bool) -> dict[str, Any]:
+def _of_froc(function: Callable[[Tally, Options], Array]) -> OfTally:
+    return OfTally(function=function, kind="findings", items=_marks, sizes=_lesions_and_cases)
+
+
+def _at_threshold(statistic: OfTable, *, all_cases: bool) -> OfTable:
     """Make a table of hits (tp), misses (fn), false marks (fp) and cases (tn)."""
 
     def items(findings: Findings, options: Options) -> Items:
@@ -47,24 +67,30 @@ def _at_threshold(*, all_cases: bool) -> dict[str, Any]:
         ranked = froc_items(findings, least_ranks=least, all_cases=all_cases)
         return replace(ranked, score=ranked.score >= least[ranked.group])
 
-    return {"kind": "findings", "items": items, "takes": ("threshold",), "sizes": _lesions_and_cases}
+    return replace(statistic, kind="findings", items=items, sizes=_lesions_and_cases)
 
 
-def _per_case(cells: Cells) -> Array:
-    return ratio(cells.fp, cells.tn)
+def _false_marks(name: str, label: str, *, all_cases: bool) -> Metric:
+    rate = OfTable(formula=lambda cells, options: ratio(cells.fp, cells.tn), stratum=None if all_cases else "normal")
+    statistic = _at_threshold(rate, all_cases=all_cases)
+    return Metric(name, statistic, label=label, range=(0.0, math.inf), lower_is_better=True, options=(THRESHOLD,))
 
 
-register_area("afroc", "findings", _afroc(weighted=False, all_cases=False))
-register_area("wafroc", "findings", _afroc(weighted=True, all_cases=False))
-register_area("afroc1", "findings", _afroc(weighted=False, all_cases=True))
-register_area("wafroc1", "findings", _afroc(weighted=True, all_cases=True))
-register_area("highest_rating_auc", "findings", lambda findings, options: highest_rating_items(findings))
-register(_froc_metric("froc_area", lambda tally, options: froc_trace(tally).area(), ends_at=_false_marks_per_case))
-register(proportion("lesion_sensitivity", "tp", "tp fn", stratum="diseased", **_at_threshold(all_cases=True)))
-register(table_metric("fp_per_case", _per_case, lower_is_better=True, **_at_threshold(all_cases=True)))
 register(
-    table_metric(
-        "fp_per_normal_case", _per_case, lower_is_better=True, stratum="normal", **_at_threshold(all_cases=False)
-    )
+    *(_afroc(weighted=weighted, all_cases=all_cases) for all_cases in (False, True) for weighted in (False, True)),
+    _area("highest_rating_auc", "Highest rating AUC", rated_cases),
+    Metric(
+        "froc_area",
+        replace(_of_froc(lambda tally, options: froc_trace(tally).area()), ends_at=_false_marks_per_case),
+        label="FROC area",
+    ),
+    Metric(
+        "lesion_sensitivity",
+        _at_threshold(replace(Proportion.of("tp", "tp fn"), stratum="diseased"), all_cases=True),
+        range=SHARE,
+        options=(THRESHOLD,),
+    ),
+    _false_marks("fp_per_case", "False marks per case", all_cases=True),
+    _false_marks("fp_per_normal_case", "False marks per normal case", all_cases=False),
+    Metric("cpm", _of_froc(_cpm), label="CPM", range=SHARE, options=(RATES,)),
 )
-register(_froc_metric("cpm", _cpm, takes=("rates",), whole_lists=("rates",)))

@@ -1,23 +1,24 @@
-"""From a verb's arguments to measures: a metric, with one value for each of its options."""
+"""Measures, each a metric with one setting of its options, and the result that their rows make."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from dfdiag.kernels.arrays import Array, value_at, varies_within
-from dfdiag.kernels.tally import Items, Tally
-from dfdiag.metrics.registry import DEFAULT, REGISTRY, Metric, Options, Study
+from dfdiag.kernels.tally import Items
+from dfdiag.metrics import registry
+from dfdiag.metrics.metric import Metric
+from dfdiag.metrics.options import COLUMN_ORDER, Options
+from dfdiag.metrics.statistics import Statistic, Study
 from dfdiag.schema import labels
-from dfdiag.schema.errors import InputError, check_choice, check_number, check_range, listing, some
+from dfdiag.schema.errors import InputError, listing, some
 from dfdiag.schema.groups import Groups, as_column
 from dfdiag.schema.ratings import Ratings
 from dfdiag.schema.scores import common_type
-
-OPTIONS = ("threshold", "prevalence", "ties", "fpr", "tpr", "specificity", "sensitivity", "rates", "located")
 
 
 @dataclass(frozen=True)
@@ -25,81 +26,44 @@ class Measure:
     metric: Metric
     options: Options
 
+    @property
+    def name(self) -> str:
+        return self.metric.name
+
+    @cached_property
+    def statistic(self) -> Statistic:
+        return self.metric.statistic.given(self.options)
+
     def items(self, study: Study) -> Items:
-        return self.metric.items(study, self.options)
+        return self.statistic.items(study, self.options)  # type: ignore[arg-type]  # `find` matched their kinds
 
-    def value(self, tally: Tally) -> Array:
-        return self.metric.value(tally, self.options)
-
-    def near(self, tally: Tally) -> Callable[[Tally], Array]:
-        """Return the function that evaluates resamples of this tally."""
-        return self.value if self.metric.near is None else self.metric.near(tally, self.options)
+    def takes(self, option: str) -> bool:
+        return _takes(self.metric, option)
 
 
-def choose_measures(kind: str, metric: Any, arguments: Mapping[str, Any]) -> list[Measure]:
-    """List each metric at each combination of the options, among a verb's `arguments`, that it takes."""
-    given = {name: arguments[name] for name in OPTIONS if arguments.get(name) is not None}
-    metrics = [
-        _look_up(name, kind) for name in dict.fromkeys(some("metric", DEFAULT[kind] if metric is None else metric))
-    ]
-    for option in given:
-        if not any(option in (*entry.takes, *entry.needs) for entry in metrics):
-            takers = [m.name for m in REGISTRY.values() if m.suits(kind) and option in (*m.takes, *m.needs)]
-            remedy = (
-                f"Leave it out, or pass as metric= one of {listing(takers, most=20)}." if takers else "Leave it out."
-            )
-            raise InputError(f"{option}= has no effect on {listing(entry.name for entry in metrics)}. {remedy}")
+def _takes(metric: Metric, name: str) -> bool:
+    return any(option.name == name for option in metric.options)
+
+
+def choose_measures(kind: str, wanted: object, given: Options) -> list[Measure]:
+    """List each metric at each combination of the settings of the options that it takes."""
+    asked = some("metric", registry.DEFAULT[kind] if wanted is None else wanted)
+    metrics = [registry.find(one, kind) for place, one in enumerate(asked) if one not in asked[:place]]
+    names = [metric.name for metric in metrics]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"Several metrics are named {twice[0]!r}. Name each, as in Metric.of_ratings(name, function).")
+    for name in given:
+        if not any(_takes(metric, name) for metric in metrics):
+            takers = listing((metric.name for metric in registry.suited(kind) if _takes(metric, name)), most=20)
+            remedy = f"Leave it out, or pass as metric= one of {takers}." if takers else "Leave it out."
+            raise InputError(f"{name}= has no effect on {listing(names)}. {remedy}")
     measures = []
-    for entry in metrics:
-        for option in entry.needs:
-            if option not in given:
-                raise InputError(f"The metric {entry.name!r} needs {option}=, as in {option}=0.9.")
-        own = [option for option in given if option in (*entry.takes, *entry.needs)]
-        settings = [settings_of(option, given[option], whole=option in entry.whole_lists) for option in own]
-        restated = entry.at_prevalence if "prevalence" in own and entry.at_prevalence else entry
-        measures += [Measure(restated, dict(zip(own, values, strict=True))) for values in product(*settings)]
+    for metric in metrics:
+        if absent := [option.name for option in metric.options if option.required and option.name not in given]:
+            raise InputError(f"The metric {metric.name!r} needs {absent[0]}=, as in {absent[0]}=0.9.")
+        own = {option.name: option.settings(given[option.name]) for option in metric.options if option.name in given}
+        measures += [Measure(metric, dict(zip(own, values, strict=True))) for values in product(*own.values())]
     return measures
-
-
-def _look_up(name: Any, kind: str) -> Metric:
-    entry = REGISTRY.get(name) if isinstance(name, str) else None
-    if entry is not None and entry.suits(kind):
-        return entry
-    known = listing((entry.name for entry in REGISTRY.values() if entry.suits(kind)), most=50)
-    if entry is None:
-        raise InputError(f"metric={name!r} is not known. For {kind}, pass one of {known}.")
-    step = "highest_rating()" if kind == "findings" else "match()"
-    raise InputError(f"The metric {name!r} is for {entry.kind}. Call {step} first, or pass one of {known}.")
-
-
-def settings_of(option: str, value: Any, *, whole: bool = False) -> list[Any]:
-    """Check an option, and list the values that each get a row."""
-    if option == "threshold":
-        return _thresholds(value)
-    if option == "ties":
-        check_choice("ties", value, ["half", "zero"])
-    if option in ("ties", "located"):
-        return [value]
-    if option == "rates":
-        return [tuple(check_number(option, rate) for rate in some(option, value))]
-    if whole:
-        return [check_range(option, value)]
-    return list(
-        dict.fromkeys(check_number(option, v, 0, 1, strict=option == "prevalence") for v in some(option, value))
-    )
-
-
-def _thresholds(value: Any) -> list[Any]:
-    if not isinstance(value, dict):
-        values = some("threshold", value)
-        if any(isinstance(one, list | dict) or one is None for one in values):
-            raise InputError(f"threshold={value!r} is not usable. Pass a score, a list of them, a dict or a frame.")
-        return list(dict.fromkeys(values))
-    lists = {column: some("threshold", values) for column, values in value.items()}
-    longest = max(map(len, lists.values()), default=1)
-    if any(len(values) not in (1, longest) for values in lists.values()):
-        raise InputError("The lists in threshold= differ in length. Give each column as many thresholds, or just one.")
-    return [{column: values[i % len(values)] for column, values in lists.items()} for i in range(longest)]
 
 
 @dataclass(frozen=True)
@@ -108,16 +72,19 @@ class Rows:
 
     measure: Measure
     group: Array
-    columns: Mapping[str, Any]
+    columns: Mapping[str, object]
 
 
 def assemble(study: Study, groups: Groups, parts: Sequence[Rows]) -> pl.DataFrame:
     """Interleave the measures' rows group by group, with a column for each option that was given."""
-    given = [option for option in OPTIONS if any(option in part.measure.options for part in parts)]
+    used = [option for part in parts for option in part.measure.options]
+    given = [option for option in dict.fromkeys([*COLUMN_ORDER, *used]) if option in used]
+    if clash := [name for name in given if name in ("metric", *parts[0].columns)]:
+        raise InputError(f"The option {clash[0]!r} is named like a column of the result. Give it another name.")
     pieces: dict[str, list[pl.Series]] = {}
     for part in parts:
         shown = {option: _show(study, groups, part, option) for option in given}
-        for name, values in {"metric": part.measure.metric.name, **shown, **part.columns}.items():
+        for name, values in {"metric": part.measure.name, **shown, **part.columns}.items():
             pieces.setdefault(name, []).append(as_column(name, values, len(part.group)))
     if len(parts) == 1 and (np.diff(parts[0].group) >= 0).all():
         return groups.frame(parts[0].group, {name: series[0] for name, series in pieces.items()})
@@ -127,7 +94,7 @@ def assemble(study: Study, groups: Groups, parts: Sequence[Rows]) -> pl.DataFram
     return groups.frame(group[order], columns)
 
 
-def _show(study: Study, groups: Groups, part: Rows, option: str) -> Any:
+def _show(study: Study, groups: Groups, part: Rows, option: str) -> object:
     value = part.measure.options.get(option)
     if option == "threshold" and value is not None:
         return _show_threshold(study, groups, value).gather(part.group)

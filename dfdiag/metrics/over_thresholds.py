@@ -1,7 +1,6 @@
 """Metrics of a whole ROC, precision-recall or LROC curve."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -10,12 +9,11 @@ from dfdiag.curves.measure import partial_area
 from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.kernels.tally import Items, Tally
-from dfdiag.metrics.registry import Metric, Options, register, register_area
+from dfdiag.metrics.metric import SHARE, Metric
+from dfdiag.metrics.options import LOCATED, RANGES, TIES, Option, Options, shares
+from dfdiag.metrics.registry import register
+from dfdiag.metrics.statistics import Area, OfTally
 from dfdiag.schema.ratings import Ratings
-
-
-def scored_items(ratings: Ratings, options: Options) -> Items:
-    return ratings.items(ratings.score)
 
 
 def _located_items(ratings: Ratings, options: Options) -> Items:
@@ -53,15 +51,34 @@ def _pcl(tally: Tally, options: Options) -> Array:
     return lroc_trace(tally).height(options["fpr"])
 
 
-def _register(name: str, value: Callable[[Tally, Options], Array], **traits: Any) -> None:
-    register(Metric(name, "ratings", scored_items, value, **traits))
+def _at(name: str, function: Callable[[Tally, Options], Array], rate: str) -> Metric:
+    return Metric(name, OfTally(function=function), range=SHARE, options=(Option(rate, shares, required=True),))
 
 
-register_area("auc", "ratings", scored_items)
-_register("partial_auc", _partial_auc, takes=("fpr", "tpr"), whole_lists=("fpr", "tpr"))
-_register("standardized_partial_auc", _standardized_partial_auc, takes=("fpr", "tpr"), whole_lists=("fpr", "tpr"))
-_register("average_precision", _average_precision, depends_on_prevalence=True)
-_register("sensitivity_at_specificity", _sensitivity_at_specificity, needs=("specificity",))
-_register("specificity_at_sensitivity", _specificity_at_sensitivity, needs=("sensitivity",))
-register_area("lroc_area", "ratings", _located_items, takes=("located",), auto="bootstrap")
-register(Metric("pcl", "ratings", _located_items, _pcl, takes=("located",), needs=("fpr",)))
+register(
+    Metric("auc", Area(), label="AUC", range=SHARE, chance=0.5, options=(TIES,)),
+    Metric("partial_auc", OfTally(function=_partial_auc), label="Partial AUC", range=SHARE, options=RANGES),
+    Metric(
+        "standardized_partial_auc",
+        OfTally(function=_standardized_partial_auc),
+        label="Standardized partial AUC",
+        options=RANGES,
+    ),
+    Metric("average_precision", OfTally(function=_average_precision, depends_on_prevalence=True), range=SHARE),
+    _at("sensitivity_at_specificity", _sensitivity_at_specificity, "specificity"),
+    _at("specificity_at_sensitivity", _specificity_at_sensitivity, "sensitivity"),
+    Metric(
+        "lroc_area",
+        Area(items=_located_items, intervals=("bootstrap", "delong", "logit")),
+        label="LROC area",
+        range=SHARE,
+        options=(TIES, LOCATED),
+    ),
+    Metric(
+        "pcl",
+        OfTally(function=_pcl, items=_located_items),
+        label="PCL",
+        range=SHARE,
+        options=(LOCATED, Option("fpr", shares, required=True)),
+    ),
+)

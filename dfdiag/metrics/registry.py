@@ -1,120 +1,67 @@
-"""What a metric is, and the list of them all."""
+"""The metrics that have names, and finding the one that a caller means."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable
+from dataclasses import replace
 
-from dfdiag.kernels import placements
-from dfdiag.kernels.arrays import Array, ratio
-from dfdiag.kernels.tally import Items, Tally
-from dfdiag.schema.findings import Findings
-from dfdiag.schema.ratings import Ratings
-
-Study = Ratings | Findings
-# One value for each option that the caller gave.
-Options = Mapping[str, Any]
-
-
-class Cells(NamedTuple):
-    """2x2 tables, as floats so that products of large counts cannot overflow."""
-
-    tp: Array
-    fp: Array
-    tn: Array
-    fn: Array
-
-    @classmethod
-    def of(cls, tally: Tally) -> "Cells":
-        """Read a tally whose scores are the calls."""
-        called, rest = tally.where(tally.score), tally.where(~tally.score)
-        return cls(called.n_positive, called.n_negative, rest.n_negative, rest.n_positive)
-
-    def add(self, names: str) -> Array:
-        """Add up the cells named, as in "tp fn"."""
-        first, *others = (getattr(self, name) for name in names.split())
-        return sum(others, first)
-
-    def at_prevalence(self, prevalence: Any) -> "Cells":
-        """Rescale the two classes. NaN where one is absent."""
-        p, n = self.tp + self.fn, self.tn + self.fp
-        diseased, normal = prevalence, 1 - prevalence
-        return Cells(
-            diseased * ratio(self.tp, p),
-            normal * ratio(self.fp, n),
-            normal * ratio(self.tn, n),
-            diseased * ratio(self.fn, p),
-        )
-
-
-@dataclass(frozen=True)
-class Metric:
-    """A metric is its `items` and a function of their tally. That is enough for every verb, which can reweight
-    cases. The later fields offer closed forms.
-    """
-
-    name: str
-    kind: Literal["ratings", "findings", "either"]
-    items: Callable[[Any, Options], Items]
-    value: Callable[[Tally, Options], Array]
-    takes: tuple[str, ...] = ()
-    needs: tuple[str, ...] = ()
-    # Options of which a list is one value (a range), and not a request for a row for each.
-    whole_lists: tuple[str, ...] = ()
-    lower_is_better: bool = False
-    # The only class of case that the metric depends on, if there is one.
-    stratum: Literal["diseased", "normal"] | None = None
-    # Whether the value changes with the share of diseased cases in the sample. That of `at_prevalence` does not.
-    depends_on_prevalence: bool = False
-    # The methods other than the bootstrap, and the one that "auto" means.
-    intervals: tuple[str, ...] = ()
-    auto: str = "bootstrap"
-    # Whether the metric is the share of pairs in which the positive wins.
-    is_area: bool = False
-    # Whether the metric is its `log_ratio`, so that two of them can be compared as a ratio.
-    is_ratio: bool = False
-    # The metric as a function of the 2x2 table; for a proportion, the cells above and below the line.
-    of_cells: Callable[[Cells, Options], Array] | None = None
-    share: tuple[str, str] | None = None
-    # For the log method: the ratio whose logarithm is taken, and what the metric is at that ratio.
-    log_ratio: Callable[[Cells], tuple[Array, Array, Array]] | None = None
-    from_ratio: Callable[[Array, Options], tuple[Array, Array]] | None = None
-    # For the probit method: `value`, and its standard error if every case is rated once, from one computation.
-    with_se: Callable[[Tally], tuple[Array, Array]] | None = None
-    # The entry to use in place of this one when a prevalence is given.
-    at_prevalence: "Metric | None" = None
-    # Given the full data's tally, a faster `value` for tallies of resamples, which repeat its groups in order.
-    near: Callable[[Tally, Options], Callable[[Tally], Array]] | None = None
-    # Count the positives and negatives that the metric rests on, if they are not simply its items.
-    sizes: Callable[[Tally], tuple[Array, Array]] | None = None
-    # For an area that stops where the curve does: each group's last rate of false marks.
-    ends_at: Callable[[Any], Array] | None = None
-    undefined: str = "a class is absent or weighs nothing"
-
-    def suits(self, kind: str) -> bool:
-        return self.kind in (kind, "either")
-
+from dfdiag.metrics.metric import Metric
+from dfdiag.metrics.statistics import Statistic
+from dfdiag.schema.errors import InputError, as_list, listing, nearest
 
 REGISTRY: dict[str, Metric] = {}
 DEFAULT = {"ratings": "auc", "findings": "afroc"}
+ALIASES = {"recall": "sensitivity", "tpr": "sensitivity", "tnr": "specificity", "precision": "ppv", "roc_auc": "auc"}
+# A result holds only a metric's name, so its chart looks here for the latest of the caller's own to have that name.
+_OWN: dict[str, Metric] = {}
 
 
-def register(metric: Metric) -> None:
-    REGISTRY[metric.name] = metric
+def register(*metrics: Metric) -> None:
+    REGISTRY.update((metric.name, metric) for metric in metrics)
 
 
-def tie_credit(options: Options) -> float:
-    return 0.0 if options.get("ties") == "zero" else 0.5
+def suited(kind: str, condition: Callable[[Statistic], bool] = lambda statistic: True) -> list[Metric]:
+    return [m for m in REGISTRY.values() if m.statistic.kind in (kind, "either") and condition(m.statistic)]
 
 
-def register_area(
-    name: str,
-    kind: Literal["ratings", "findings"],
-    items: Callable[[Any, Options], Items],
-    takes: tuple[str, ...] = (),
-    auto: str = "delong",
-) -> None:
-    def value(tally: Tally, options: Options) -> Array:
-        return placements.area(tally, tie_credit(options))
+def named(name: str) -> Metric | None:
+    """Look a name or an alias up, in any letter case. The metric keeps the name that was asked for."""
+    folded = ALIASES.get(name.lower(), name.lower())
+    found = REGISTRY.get(name) or next((m for m in REGISTRY.values() if m.name.lower() == folded), None)
+    if found is None or found.name == name:
+        return found
+    return replace(found, name=name, label="" if name.lower() in ("recall", "precision") else found.label)
 
-    intervals = ("delong", "logit")
-    register(Metric(name, kind, items, value, ("ties", *takes), intervals=intervals, auto=auto, is_area=True))
+
+def described(name: str) -> Metric:
+    """Give what is known of a name in a result, if only the name itself."""
+    return _OWN.get(name) or named(name) or Metric(name if name.strip() else "?", Statistic())
+
+
+def option_names(wanted: object) -> list[str]:
+    """List the keywords that the metrics of a `metric=` argument take."""
+    metrics = (named(one) if isinstance(one, str) else one for one in as_list(wanted))
+    return [option.name for metric in metrics if isinstance(metric, Metric) for option in metric.options]
+
+
+def find(wanted: object, kind: str) -> Metric:
+    """Take a name, a `Metric` or a plain function, for ratings or for findings."""
+    if callable(wanted):
+        name = getattr(getattr(wanted, "func", wanted), "__name__", type(wanted).__name__)
+        wanted = Metric.of_ratings(name, wanted)
+    found = named(wanted) if isinstance(wanted, str) else wanted
+    known = [metric.name for metric in suited(kind)]
+    if not isinstance(found, Metric):
+        raise InputError(
+            f"metric={wanted!r} is not known.{nearest(wanted, [*known, *ALIASES])} For {kind}, pass a Metric, or one "
+            f"of {listing(known, most=60)}."
+        )
+    if found.statistic.kind not in (kind, "either"):
+        step = "highest_rating()" if kind == "findings" else "match()"
+        raise InputError(
+            f"The metric {found.name!r} is for {found.statistic.kind}. Call {step} first, or pass one of "
+            f"{listing(known, most=60)}."
+        )
+    if found is wanted:
+        _OWN[found.name] = found
+    else:
+        _OWN.pop(found.name, None)
+    return found

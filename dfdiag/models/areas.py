@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,10 @@ from dfdiag.findings.items import highest_rating_items
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, ratio, sum_by
 from dfdiag.kernels.tally import Items, Tally
-from dfdiag.metrics.registry import Metric, Options, Study, register
+from dfdiag.metrics.metric import SHARE, Metric
+from dfdiag.metrics.options import Options
+from dfdiag.metrics.registry import register
+from dfdiag.metrics.statistics import Statistic, Study
 from dfdiag.models import categories
 from dfdiag.models.families import FAMILIES, Family, Lesions
 from dfdiag.models.fitting import Fits, fit_runs
@@ -18,12 +20,10 @@ from dfdiag.schema.findings import Findings
 
 
 @dataclass(frozen=True)
-class FittedArea:
-    family: Family
+class Rated:
+    """What a family is fitted to."""
 
-    @property
-    def name(self) -> str:
-        return f"{self.family.name}_auc"
+    family: Family
 
     def items(self, study: Study, options: Options) -> Items:
         """Rate each case. For a model that counts lesions, scores are ranks, and a diseased case of findings has a
@@ -59,12 +59,25 @@ class FittedArea:
         rated = self.ratings(tally)
         return rated.n_positive, rated.n_negative
 
-    def fit(self, tally: Tally, advance: Callable[[int], Any] = lambda steps: None) -> Fits:
-        rated = self.ratings(tally)
-        runs = categories.as_runs(rated.merged(categories.category_starts(rated)))
-        return fit_runs(self.family, runs, self.lesions(tally), advance=advance)
 
-    def with_se(self, tally: Tally) -> tuple[Array, Array]:
+@dataclass(frozen=True, kw_only=True)
+class FittedArea(Statistic):
+    rated: Rated
+    intervals: tuple[str, ...] = ("probit",)
+    undefined: str = (
+        "the model has no single best fit (a class is absent, the classes barely overlap, or the operating points "
+        "are too few or do not settle the curve)"
+    )
+
+    def fit(self, tally: Tally, advance: Callable[[int], object] = lambda steps: None) -> Fits:
+        rated = self.rated.ratings(tally)
+        runs = categories.as_runs(rated.merged(categories.category_starts(rated)))
+        return fit_runs(self.rated.family, runs, self.rated.lesions(tally), advance=advance)
+
+    def value(self, tally: Tally, options: Options) -> Array:
+        return self.fit(tally).area
+
+    def with_se(self, tally: Tally, options: Options) -> tuple[Array, Array]:
         fits = self.fit(tally)
         return fits.area, fits.se
 
@@ -72,12 +85,12 @@ class FittedArea:
         """Refit from the full fit, and within the full data's categories: a jackknife would magnify any change in
         how runs are merged. Dropping any case of one run gives the same table, which is fitted once.
         """
-        theta, first = self.fit(tally).theta, categories.category_starts(self.ratings(tally))
+        theta, first = self.fit(tally).theta, categories.category_starts(self.rated.ratings(tally))
         known: dict[tuple[int, bytes], float] = {}
 
         def refit(resamples: Tally) -> Array:
-            n_resamples, lesions = resamples.n_groups // tally.n_groups, self.lesions(resamples)
-            counts = self.ratings(resamples).merged(np.tile(first, n_resamples))
+            n_resamples, lesions = resamples.n_groups // tally.n_groups, self.rated.lesions(resamples)
+            counts = self.rated.ratings(resamples).merged(np.tile(first, n_resamples))
             origin = np.tile(np.arange(tally.n_groups), n_resamples)
             tables = np.split(np.column_stack([counts.negatives, counts.positives]), counts.offsets[1:-1])
             keys = [
@@ -88,27 +101,15 @@ class FittedArea:
             if new:
                 places = np.array(list(new.values()))
                 runs = categories.as_runs(counts.select(places))
-                fits = fit_runs(self.family, runs, lesions.take(places), near=theta[:, origin[places]])
+                fits = fit_runs(self.rated.family, runs, lesions.take(places), near=theta[:, origin[places]])
                 known.update(zip(new, fits.area, strict=True))
             return np.array([known[key] for key in keys])
 
         return refit
 
-    def metric(self) -> Metric:
-        return Metric(
-            self.name,
-            "either",
-            self.items,
-            lambda tally, options: self.fit(tally).area,
-            auto="probit",
-            with_se=self.with_se,
-            near=self.near,
-            sizes=self.sizes,
-            undefined="the model has no single best fit (a class is absent, the classes barely overlap, or the "
-            "operating points are too few or do not settle the curve)",
-        )
 
-
-AREAS = {name: FittedArea(family) for name, family in FAMILIES.items()}
-for _area in AREAS.values():
-    register(_area.metric())
+for _name, _family in FAMILIES.items():
+    _rated = Rated(_family)
+    _area = FittedArea(rated=_rated, kind="either", items=_rated.items, sizes=_rated.sizes)
+    _label = f"{_name.upper() if _name in ('cbm', 'rsm') else _name.title()} AUC"
+    register(Metric(f"{_name}_auc", _area, label=_label, range=SHARE))

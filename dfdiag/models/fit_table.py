@@ -3,15 +3,16 @@
 import numpy as np
 import polars as pl
 
-from dfdiag.inference.estimates import Evidence, groups_with_intervals, warn_of_undefined
-from dfdiag.inference.intervals import Interval, Intervals
+from dfdiag.inference.estimates import groups_with_intervals
+from dfdiag.inference.evaluation import Evaluation
+from dfdiag.inference.intervals import Intervals
+from dfdiag.inference.sample import Sample
 from dfdiag.inference.settings import Settings
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.measures import Measure
-from dfdiag.metrics.registry import Study
+from dfdiag.metrics.statistics import Study
 from dfdiag.models import categories
-from dfdiag.models.areas import AREAS, FittedArea
-from dfdiag.schema.errors import check_choice
+from dfdiag.models.areas import FittedArea
 from dfdiag.schema.groups import Groups
 
 # The column for the share of diseased cases with some number of lesions is this, then the number.
@@ -21,36 +22,28 @@ LESIONS_PREFIX = "lesions_"
 VISIBLE_DEVIATE = 2.326
 
 
-def choose_area(model: str) -> FittedArea:
-    check_choice("model", model, AREAS)
-    return AREAS[model]
-
-
-def fit_table(study: Study, area: FittedArea, settings: Settings) -> pl.DataFrame:
-    groups, family, measure = study.groups, area.family, Measure(area.metric(), {})
-    allowed = groups_with_intervals(study)
-    evidence = Evidence(study, measure.items(study), bool(allowed.any()))
+def fit_table(study: Study, measure: Measure, settings: Settings) -> pl.DataFrame:
+    area, groups, allowed = measure.statistic, study.groups, groups_with_intervals(study)
+    assert isinstance(area, FittedArea)
+    family, sample = area.rated.family, Sample(study, measure.items(study), by_case=allowed.any() and study.clustered)
     with settings.bar(groups.count, "fit") as advance:
-        fits = area.fit(evidence.tally, advance)
-    warn_of_undefined(study, measure, fits.area)
+        fits = area.fit(sample.tally, advance)
     converged = ~np.isnan(fits.area)
-    found = Interval(*np.full((3, groups.count), np.nan))
-    if (wanted := allowed & converged).any():
-        found = Intervals(evidence.sample, measure, fits.area, groups, wanted, settings, fits.se).by("probit")
-
+    found = Intervals(Evaluation(sample, measure, settings, (fits.area, fits.se)), allowed & converged).by("probit")
     parameters = dict(zip(family.parameters, family.published(fits.theta), strict=True))
     if family.name == "binormal":
         _warn_of_hooks(groups, parameters["a"], parameters["b"])
     if family.counts_lesions:
-        parameters |= {f"{LESIONS_PREFIX}{n}": share for n, share in zip(*area.lesions(evidence.tally), strict=True)}
+        lesions = area.rated.lesions(sample.tally)
+        parameters |= {f"{LESIONS_PREFIX}{n}": share for n, share in zip(*lesions, strict=True)}
     columns = {
-        "metric": area.name,
+        "metric": measure.name,
         "model": family.name,
         "estimate": fits.area,
         "se": found.se,
         "ci_low": found.low,
         "ci_high": found.high,
-        "log_likelihood": fits.log_likelihood + categories.log_likelihood_within_runs(area.ratings(evidence.tally)),
+        "log_likelihood": fits.log_likelihood + categories.log_likelihood_within_runs(area.rated.ratings(sample.tally)),
         "converged": converged,
     }
     return groups.frame(np.arange(groups.count), columns | parameters)

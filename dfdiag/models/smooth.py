@@ -1,7 +1,7 @@
 """From a fit frame, and nothing else, to its smooth curves."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
@@ -25,7 +25,7 @@ FIRST_STEP = 1e-4
 LOWEST_CUT = -1e7
 
 
-def smooth_curves(table: Table, kind: str, by: str | Sequence[str] | None) -> pl.DataFrame:
+def smooth_curves(table: Table, kind: str, by: object) -> pl.DataFrame:
     check_choice("kind", kind, ["roc", "froc", "afroc"])
     table, row, groups, models = _read_fits(table, by)
     if kind != "roc" and (others := sorted(set(models) - {Search.name})):
@@ -57,7 +57,7 @@ def look_traced(lines: Polylines) -> bool:
     return bool((lines.x[second] + lines.y[second] < FIRST_STEP).any())
 
 
-def _read_fits(table: Table, by: str | Sequence[str] | None) -> tuple[Table, Array, Groups, Array]:
+def _read_fits(table: Table, by: object) -> tuple[Table, Array, Groups, Array]:
     """Return the table, and each fit's row, keys and model. `model` is a key where there are several."""
     if absent := [name for name in ("metric", "model") if name not in table.names]:
         raise InputError(

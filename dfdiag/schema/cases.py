@@ -1,11 +1,12 @@
 """Cases: who is in which group, and the guards on how they were read."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from dfdiag.kernels import codes
+from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, any_at, varies_within
 from dfdiag.schema import labels
 from dfdiag.schema.errors import InputError, listing
@@ -16,10 +17,27 @@ from dfdiag.schema.groups import group_rows
 class Roster:
     """An entry for each case in each group, sorted by group and case. A case has the same code in every group."""
 
+    n_groups: int
     group: Array
     case: Array
     diseased: Array
     copies: Array | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.group)
+
+    @cached_property
+    def offsets(self) -> Array:
+        return segments.from_owners(self.group, self.n_groups)
+
+    def total(self, values: Array) -> Array:
+        """Add up a value of each entry over its group, once for each copy of the case."""
+        return segments.total(values if self.copies is None else values * self.copies, self.offsets)
+
+    def spread(self, values: Array) -> Array:
+        """Give each entry its group's value."""
+        return segments.spread(values, self.offsets)
 
 
 def name_cases(ids: pl.Series, chosen: Array) -> str:

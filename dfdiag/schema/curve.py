@@ -1,6 +1,5 @@
 """Curves: a row for each point."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,7 +68,7 @@ class Curves:
         return has_threshold | segments.changes(owner) | smooth[owner] | ("threshold" not in self.table.names)
 
 
-def read_curves(table: Table, by: str | Sequence[str] | None = None) -> Curves:
+def read_curves(table: Table, by: object = None) -> Curves:
     """Sort each curve's points, and check that they make one whole curve."""
     if "curve" not in table.names:
         raise InputError("This verb takes a curve frame, as roc(), froc() or afroc() give. There is no column 'curve'.")

@@ -1,5 +1,6 @@
 """The library's error and warning, and the phrases that their messages share."""
 
+import difflib
 import math
 import numbers
 import sys
@@ -7,15 +8,26 @@ import warnings
 from collections.abc import Collection, Iterable
 from itertools import islice
 from types import FrameType
-from typing import Any
+from typing import Any, TypeGuard, TypeVar
+
+import numpy as np
 
 SHOWN = 5
+Choice = TypeVar("Choice")
 
 
 class InputError(ValueError):
     """The data or an argument cannot give a sound result. The message says why, and what to pass instead."""
 
     __module__ = "dfdiag"
+
+
+class FunctionError(Exception):
+    """A caller's function failed on the group at this position of a tally. Whoever knows that group names it."""
+
+    def __init__(self, what: str, position: int) -> None:
+        super().__init__(what)
+        self.position = position
 
 
 class DataWarning(UserWarning):
@@ -33,7 +45,7 @@ def warn(message: str) -> None:
     warnings.warn(message, DataWarning, stacklevel=depth)
 
 
-def listing(values: Iterable[Any], count: int | None = None, *, quote: bool = True, most: int = SHOWN) -> str:
+def listing(values: Iterable[object], count: int | None = None, *, quote: bool = True, most: int = SHOWN) -> str:
     """Show the first few values, and say how many more there are."""
     if count is None:
         values = list(values)
@@ -43,20 +55,28 @@ def listing(values: Iterable[Any], count: int | None = None, *, quote: bool = Tr
     return shown + (f" and {count - most:,} more" if count > most else "")
 
 
-def counted(count: Any, noun: str) -> str:
+def counted(count: int | np.integer, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+def nearest(name: object, known: Iterable[str], argument: str = "") -> str:
+    """Suggest the names that a mistyped one may have meant, as a sentence to append."""
+    spelt = {candidate.lower(): candidate for candidate in known}
+    close = [repr(spelt[found]) for found in difflib.get_close_matches(str(name).lower(), spelt)]
+    return f" Did you mean {argument}{'=' * bool(argument)}{' or '.join(close)}?" if close else ""
+
+
+def check_choice(name: str, value: Choice, choices: Collection[object]) -> Choice:
     if not any(value is choice or (isinstance(value, str) and value == choice) for choice in choices):
         raise InputError(f"{name}={value!r} is not known. Pass one of {listing(choices, most=50)}.")
+    return value
 
 
-def is_number(value: Any) -> bool:
+def is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, numbers.Real) and not isinstance(value, bool) and not math.isnan(value)
 
 
-def check_number(name: str, value: Any, low: float = 0.0, high: float = math.inf, *, strict: bool = False) -> float:
+def check_number(name: str, value: object, low: float = 0.0, high: float = math.inf, *, strict: bool = False) -> float:
     """Require a finite number in a range, whose ends are excluded if `strict`."""
     if is_number(value) and math.isfinite(value) and (low < value < high if strict else low <= value <= high):
         return float(value)
@@ -67,13 +87,13 @@ def check_number(name: str, value: Any, low: float = 0.0, high: float = math.inf
     raise InputError(f"{name}={value!r} is not usable. Pass a number {wanted}.")
 
 
-def check_whole(name: str, value: Any, least: int) -> int:
+def check_whole(name: str, value: object, least: int) -> int:
     if not is_number(value) or not math.isfinite(value) or value != int(value) or value < least:
         raise InputError(f"{name}={value!r} is not usable. Pass a whole number of at least {least}.")
     return int(value)
 
 
-def check_range(name: str, value: Any) -> tuple[float, float]:
+def check_range(name: str, value: object) -> tuple[float, float]:
     ends = as_list(value)
     if len(ends) != 2 or not all(map(is_number, ends)) or not 0 <= ends[0] < ends[1] <= 1:
         raise InputError(f"{name}={value!r} is not a range. Pass (low, high) within 0 to 1, as in {name}=(0, 0.2).")
@@ -88,7 +108,7 @@ def as_list(value: Any) -> list[Any]:
     return [one.item() if hasattr(one, "item") else one for one in (value if several else [value])]
 
 
-def some(name: str, value: Any) -> list[Any]:
+def some(name: str, value: object) -> list[Any]:
     """Take one value or several, but not none."""
     values = as_list(value)
     if not values:

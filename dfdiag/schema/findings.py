@@ -12,7 +12,7 @@ from dfdiag.kernels import codes
 from dfdiag.kernels.arrays import Array, any_at, sum_by, value_at, varies_within
 from dfdiag.schema import cases, labels
 from dfdiag.schema.cases import Roster
-from dfdiag.schema.errors import InputError, as_list, listing, warn
+from dfdiag.schema.errors import InputError, listing, warn
 from dfdiag.schema.groups import Groups, group_rows
 from dfdiag.schema.lookalikes import Repeats
 from dfdiag.schema.read_ratings import read_amounts
@@ -72,7 +72,7 @@ class Findings:
         below = [0 if value is None else np.count_nonzero(~self.levels.meet(value)) for value in values]
         return 1 + np.array(below, dtype=np.int64)[place]
 
-    def thresholds(self, settings: list[object]) -> pl.Series:
+    def thresholds(self, settings: Sequence[object]) -> pl.Series:
         values, place = for_groups(settings, self.groups)
         return self.levels.thresholds(values).gather(place)
 
@@ -113,7 +113,7 @@ def read_findings(
     default = findings_keys(table, roles)
     keys = default if keys is None else keys
     _check_ratings_options(table, roles)
-    lesion_by = [] if roles.lesion_by is None else [table.require(n, "lesion_by") for n in as_list(roles.lesion_by)]
+    lesion_by = [table.require(name, "lesion_by") for name in roles.lesion_by or []]
     own_keys, readings = table.keys_before("case"), roles.readings(table)
     if with_intervals and (people := Repeats(table, replace(roles, case=None), keys, extra).clusters_like()):
         warn(
@@ -135,7 +135,7 @@ def read_findings(
         between = [groups[name].gather(owner_group) for name in shared]
         per_case = value_at(owner, diseased, len(owner_group))
         cases.check_truth_agrees("diseased", per_case, distinct.gather(owner_case), scope, between)
-    roster = Roster(owner_group, owner_case, any_at(owner[diseased], len(owner_group)))
+    roster = Roster(groups.count, owner_group, owner_case, any_at(owner[diseased], len(owner_group)))
     if not (outcome == CLEAR).any():
         _warn_if_clear_cases_were_dropped(roster)
     marked = (outcome == HIT) | (outcome == FALSE_MARK)
@@ -262,7 +262,7 @@ def _split_lesions(findings: Findings, names: list[str]) -> Findings:
     return replace(
         findings,
         groups=Groups(findings.groups.take(outer).keys + levels.take(inner).keys),
-        roster=Roster(group[order], roster.case[original], roster.diseased[original]),
+        roster=Roster(len(outer), group[order], roster.case[original], roster.diseased[original]),
         lesion_owner=entry[level.astype(np.int64) * size + findings.lesion_owner],
         false_owner=entry[(np.arange(count)[:, None] * size + findings.false_owner).ravel()],
         false_rank=np.tile(findings.false_rank, count),

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -37,7 +36,7 @@ class Groups:
         """Regroup these groups by the other keys."""
         return group_rows([key for key in self.keys if key.name not in names], self.count)
 
-    def frame(self, group: Array, columns: Mapping[str, Any]) -> pl.DataFrame:
+    def frame(self, group: Array, columns: Mapping[str, object]) -> pl.DataFrame:
         """Build a result with a row for each entry of `group`: its keys, then `columns`."""
         clash = [name for name in self.names if name in columns]
         if clash:
@@ -50,7 +49,7 @@ class Groups:
             frame.insert_column([*self.names, *columns].index(name), pl.lit(value).alias(name))
         return frame
 
-    def segmented_frame(self, offsets: Array, columns: Mapping[str, Any]) -> pl.DataFrame:
+    def segmented_frame(self, offsets: Array, columns: Mapping[str, object]) -> pl.DataFrame:
         """Build a result with a segment of rows for each group."""
         numbers = np.arange(self.count, dtype=np.uint32)
         return self.frame(segments.spread(numbers, offsets) if self.keys else np.broadcast_to(0, offsets[-1]), columns)
@@ -69,7 +68,7 @@ class Groups:
             warn(f"In {self.describe(chosen)}: {message}")
 
 
-def as_column(name: str, values: Any, length: int) -> pl.Series:
+def as_column(name: str, values: object, length: int) -> pl.Series:
     """Make a result column of a Series, an array (NaN becoming null) or one value."""
     if isinstance(values, pl.Series):
         return values.alias(name)

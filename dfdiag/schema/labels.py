@@ -1,7 +1,5 @@
 """Labels and ids: coding them in sorted order, and finding a caller's value among them."""
 
-from typing import Any
-
 import numpy as np
 import polars as pl
 
@@ -16,7 +14,7 @@ def is_text(values: pl.Series) -> bool:
     return values.dtype in (pl.String, pl.Categorical, pl.Enum)
 
 
-def spell(value: Any) -> str:
+def spell(value: object) -> str:
     """Write a value as a category's label, so that 3 and 3.0 are one label."""
     return str(int(value)) if isinstance(value, float | np.floating) and float(value).is_integer() else str(value)
 
@@ -84,14 +82,14 @@ def encode_labels(values: pl.Series) -> tuple[Array, pl.Series]:
     return coded, levels
 
 
-def position(levels: pl.Series, value: Any) -> int | None:
+def position(levels: pl.Series, value: object) -> int | None:
     """Find a caller's value among a column's distinct values."""
     known = levels.to_list()
     wanted = [value, spell(value)] if levels.dtype == pl.Enum else [value]
     return next((known.index(form) for form in wanted if form in known), None)
 
 
-def require_position(levels: pl.Series, value: Any, argument: str) -> int:
+def require_position(levels: pl.Series, value: object, argument: str) -> int:
     found = position(levels, value)
     if found is None:
         raise InputError(

@@ -191,7 +191,7 @@ def adopt(table: Table, roles: Roles, keys: Sequence[str], wanted: Sequence[str]
         fitting = [] if role == "case" else repeats.readings_like(role)
         fitting = fitting or [n for n in repeats.named_like(role) if role in needed or is_named_like(n, role + ID)]
         if len(fitting) == 1:
-            roles = replace(roles, **{role: fitting[0]})
+            roles = replace(roles, **{role: fitting[0]})  # type: ignore[arg-type]
         elif fitting and role != "case":
             raise InputError(f"The columns {listing(fitting)} could each be the {role}. Name one with {role}=.")
     return roles

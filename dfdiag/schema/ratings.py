@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import polars as pl
@@ -48,7 +48,7 @@ class Ratings:
     # Whether the caller's weights were all whole numbers.
     whole: bool = True
 
-    def per_column(self, name: str, option: Any) -> list[Any]:
+    def per_column(self, name: str, option: object) -> list[object]:
         return per_column(name, option, [scores.values.name for scores in self.scores])
 
     def items(self, score: Array) -> Items:
@@ -61,6 +61,10 @@ class Ratings:
         if len({array.dtype for array in arrays}) > 1:
             arrays = [as_floats(pl.Series(one.values.name, one.oriented)).to_numpy() for one in self.scores]
         return _stack(arrays)
+
+    @cached_property
+    def score_as_given(self) -> Array:
+        return _stack([scores.as_given for scores in self.scores])
 
     def shown(self, oriented: Array, offsets: Array) -> pl.Series:
         """Turn entries of `score`, in a segment for each group, back into the caller's values."""
@@ -84,7 +88,7 @@ class Ratings:
             return bool({str(name) for name in threshold} & {scores.values.name for scores in self.scores})
         return not isinstance(threshold, ThresholdTable)
 
-    def thresholds(self, settings: list[object]) -> pl.Series:
+    def thresholds(self, settings: Sequence[object]) -> pl.Series:
         """Show every setting of the threshold for every group, group by group."""
         by_column, rows = self._spread(settings)
         parts = [
@@ -93,14 +97,14 @@ class Ratings:
         ]
         return pl.concat(common_type(parts)).gather(rows)
 
-    def cuts(self, settings: list[object]) -> tuple[Array, Array]:
+    def cuts(self, settings: Sequence[object]) -> tuple[Array, Array]:
         """Give, in the same order, the least `score` that is called positive, and whether there is one."""
         by_column, rows = self._spread(settings)
         cuts = [scores.cut(value) for scores, values in by_column for value in values]
         least = np.array([0 if cut is None else cut for cut in cuts], dtype=self.score.dtype)
         return least[rows], np.array([cut is not None for cut in cuts], dtype=bool)[rows]
 
-    def _spread(self, settings: list[object]) -> tuple[list[tuple[Scores, list[object]]], Array]:
+    def _spread(self, settings: Sequence[object]) -> tuple[list[tuple[Scores, list[object]]], Array]:
         """List each score column's thresholds, and where each group finds its own among them all."""
         if all(map(self.is_by_column, settings)):
             by_column = map(list, zip(*(self.per_column("threshold", setting) for setting in settings), strict=True))
@@ -143,9 +147,9 @@ class Ratings:
         owner, group, case = self._entries
         diseased = any_at(owner[self.positive], len(group))
         if self.copies is None:
-            return Roster(group, case, diseased)
+            return Roster(self.groups.count, group, case, diseased)
         self.check_copies_agree(owner, len(group))
-        return Roster(group, case, diseased, value_at(owner, self.copies, len(group)))
+        return Roster(self.groups.count, group, case, diseased, value_at(owner, self.copies, len(group)))
 
     def check_copies_agree(self, case: Array, count: int) -> None:
         """Require one weight for all the rows of a case."""
@@ -175,7 +179,7 @@ class Ratings:
             )
 
 
-def per_column(name: str, option: Any, columns: list[str]) -> list[Any]:
+def per_column(name: str, option: object, columns: list[str]) -> list[object]:
     """Give each score column its value of an option, which may be a dict by column."""
     if not isinstance(option, dict):
         return [option] * len(columns)

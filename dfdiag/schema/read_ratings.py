@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from dfdiag.kernels.arrays import Array
 from dfdiag.schema import cases, labels
-from dfdiag.schema.errors import InputError, as_list, check_choice, listing, some, warn
+from dfdiag.schema.errors import InputError, check_choice, listing, some, warn
 from dfdiag.schema.groups import Groups, group_rows
 from dfdiag.schema.lookalikes import Repeats
 from dfdiag.schema.ratings import Ratings, per_column
@@ -19,15 +19,12 @@ from dfdiag.schema.table import Roles, Table
 from dfdiag.schema.truth import read_truth
 
 STACK_KEY = "modality"
-
-
-def is_stack(roles: Roles) -> bool:
-    return isinstance(roles.score, list | tuple) or getattr(roles.score, "ndim", 0) > 0
+CasesFor = Literal["nothing", "counts", "clusters", "pairs"]
 
 
 def default_keys(table: Table, roles: Roles) -> list[str]:
     """Choose the keys of ratings or marks: the caller's, or else whichever of modality and reader exist."""
-    if not is_stack(roles):
+    if not roles.is_stack:
         chosen = table.chosen_keys(roles.by)
         if chosen is not None:
             return chosen
@@ -35,7 +32,7 @@ def default_keys(table: Table, roles: Roles) -> list[str]:
         carried = Repeats(table, roles, named).carried_keys
         return sorted([*carried, *named], key=table.names.index) if carried else named
     # The stack's key is no column of the frame, but `by` may name it to say where it goes.
-    by = None if roles.by is None else as_list(roles.by)
+    by = roles.by
     chosen = table.chosen_keys(by and [name for name in by if name != STACK_KEY])
     keys = [name for name in [roles.column(table, "reader")] if name] if chosen is None else chosen
     keys.insert(by.index(STACK_KEY) if by and STACK_KEY in by else 0, STACK_KEY)
@@ -58,7 +55,7 @@ class _Columns:
     def resolve(cls, table: Table, roles: Roles, keys: list[str]) -> "_Columns":
         if roles.lesion_by is not None:
             raise InputError("lesion_by= is for findings, and this frame holds ratings. Use by=, or match() first.")
-        if is_stack(roles) and (existing := roles.column(table, "modality")):
+        if roles.is_stack and (existing := roles.column(table, "modality")):
             raise InputError(
                 f"A list of scores becomes the key {STACK_KEY!r}, but the frame has a column {existing!r} already. "
                 "Pass one score, or rename that column and name it in by=."
@@ -66,7 +63,7 @@ class _Columns:
         found = cls(
             truth=table.require(roles.truth, "truth"),
             scores=list(dict.fromkeys(table.require(name, "score") for name in some("score", roles.score))),
-            keys=[key for key in keys if not (is_stack(roles) and key == STACK_KEY)],
+            keys=[key for key in keys if not (roles.is_stack and key == STACK_KEY)],
             case=roles.column(table, "case"),
             unit=None if roles.unit is None else table.require(roles.unit, "unit"),
             weight=None if roles.weight is None else table.require(roles.weight, "weight"),
@@ -112,14 +109,13 @@ def read_ratings(
     roles: Roles,
     keys: list[str] | None = None,
     *,
-    cases_for: Literal["nothing", "counts", "clusters", "pairs"] = "nothing",
+    cases_for: CasesFor = "nothing",
     extra: Sequence[str] = (),
 ) -> Ratings:
     """Check and code the columns in use. Rows stay apart, with their case ids, only if the verb has a use for that.
 
     With `cases_for="counts"` the verb's result cannot show which rows were of one case, so that draws a warning.
     """
-    check_choice("missing", roles.missing, ["raise", "drop"])
     keys = default_keys(table, roles) if keys is None else keys
     names = _Columns.resolve(table, roles, keys)
     directions = per_column("direction", roles.direction, names.scores)
@@ -221,7 +217,7 @@ def _usable_rows(table: Table, names: _Columns, missing: str) -> _Rows:
     return _Rows(usable, len(table.column(names.truth)))
 
 
-def _check_truth_agrees(table: Table, names: _Columns, case: str, positive: Any) -> None:
+def _check_truth_agrees(table: Table, names: _Columns, case: str, positive: object) -> None:
     scope = [name for name in [*names.keys, names.unit] if name and name not in (*names.readings, case)]
     table = table.merge([names.truth, case, *scope, *names.readings])
     gap = missing_rows(table.column(names.truth))

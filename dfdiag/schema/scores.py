@@ -1,10 +1,10 @@
 """Scores: compared only in their own type, and turned so that higher is more suspicious."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -28,8 +28,8 @@ def missing_rows(values: pl.Series) -> Array | None:
 
 def as_floats(values: pl.Series) -> pl.Series:
     """Convert scores to Float64, unless that would make distinct ones equal."""
-    ends: Any = (values.min(), values.max()) if values.dtype.is_integer() else ()
-    if any(abs(end or 0) > EXACT_IN_A_FLOAT for end in ends):
+    ends = (values.min(), values.max()) if values.dtype.is_integer() else ()
+    if any(isinstance(end, int) and abs(end) > EXACT_IN_A_FLOAT for end in ends):
         raise InputError(
             f"Column {values.name!r} has integers past 2**53, which this step cannot hold exactly as floats. "
             "Pass their ranks instead."
@@ -70,6 +70,17 @@ class Scores:
         array = (values.to_physical() if values.dtype == pl.Enum else values).to_numpy()
         return reverse(array) if self.lower else array
 
+    @property
+    def as_given(self) -> Array:
+        """Give the caller's own numbers. Ordered categories that are not all numbers count from 0."""
+        values = self._comparable
+        if isinstance(values.dtype, pl.Enum):
+            numbers = values.dtype.categories.cast(pl.Float64, strict=False)
+            values = (
+                values.to_physical().cast(pl.Int64) if numbers.has_nulls() else numbers.gather(values.to_physical())
+            )
+        return values.to_numpy()
+
     def shown(self, oriented: Array) -> pl.Series:
         """Turn oriented scores back into the caller's values."""
         array = reverse(oriented) if self.lower else oriented
@@ -82,14 +93,13 @@ class Scores:
         codes = np.where(array < len(dtype.categories), array.astype(np.int64), -1)
         return labels.take(dtype.categories.cast(dtype), codes).alias(name)
 
-    def cut(self, threshold: Any) -> Any:
+    def cut(self, given: object) -> np.generic | None:
         """Return the least oriented score that `threshold` calls positive; None if it can call none."""
         dtype, kind = self._comparable.dtype, self.oriented.dtype
         if isinstance(dtype, pl.Enum):
             categories = dtype.categories.alias(self.values.name)
-            threshold = labels.require_position(categories, labels.spell(threshold), "threshold")
-        elif not (is_number(threshold := _plain(threshold)) or isinstance(threshold, bool)):
-            raise InputError(f"threshold={threshold!r} is not a number, as column {self.values.name!r} is. Pass one.")
+            given = labels.require_position(categories, labels.spell(given), "threshold")
+        threshold = self._number(given)
         if kind.kind == "f":
             with np.errstate(over="ignore"):
                 return kind.type(-threshold if self.lower else threshold)
@@ -99,16 +109,23 @@ class Scores:
         inside = min(max(threshold, least), most)
         return ~kind.type(math.floor(inside)) if self.lower else kind.type(math.ceil(inside))
 
-    def thresholds(self, thresholds: list[Any]) -> pl.Series:
+    def thresholds(self, thresholds: Sequence[object]) -> pl.Series:
         """Hold thresholds in the scores' type, or as floats where they fall between its values."""
         dtype = self._comparable.dtype
         if dtype == pl.Enum:
             return pl.Series([labels.spell(threshold) for threshold in thresholds], dtype=dtype)
-        given = pl.Series([_plain(t) + 0 for t in thresholds], strict=False)
+        given = pl.Series([self._number(t) + 0 for t in thresholds], strict=False)
         own = given.cast(dtype, strict=False)
-        return own if dtype.is_float() or own.to_list() == thresholds else given.cast(pl.Float64)
+        return own if dtype.is_float() or own.to_list() == list(thresholds) else given.cast(pl.Float64)
 
-    def meet(self, threshold: Any) -> Array:
+    def _number(self, threshold: object) -> float:
+        if isinstance(threshold, bool) or is_number(threshold):
+            return threshold
+        if isinstance(threshold, Decimal) and not threshold.is_nan():
+            return float(threshold)
+        raise InputError(f"threshold={threshold!r} is not a number, as column {self.values.name!r} is. Pass one.")
+
+    def meet(self, threshold: object) -> Array:
         cut = self.cut(threshold)
         return np.zeros(len(self.values), dtype=bool) if cut is None else self.oriented >= cut
 
@@ -156,19 +173,15 @@ class Scores:
         return np.array([word in diseased for word in words], dtype=bool)[coded]
 
 
-def _word(label: Any) -> str:
+def _word(label: object) -> str:
     word = labels.spell(label).strip().lower()
     return str(int(BINARY_WORDS[word])) if word in BINARY_WORDS else word
-
-
-def _plain(threshold: Any) -> Any:
-    return float(threshold) if isinstance(threshold, Decimal) else threshold
 
 
 def common_type(columns: list[pl.Series]) -> list[pl.Series]:
     """Bring the parts of one result column, such as the thresholds of several scores, to one type."""
     typed = [column for column in columns if column.dtype != pl.Null] or columns
-    dtype: Any = typed[0].dtype
+    dtype = typed[0].dtype
     if any(column.dtype != dtype for column in typed):
-        dtype = pl.String if any(map(labels.is_text, typed)) else pl.Float64
+        dtype = pl.String() if any(map(labels.is_text, typed)) else pl.Float64()
     return [column if column.dtype == dtype else column.cast(dtype) for column in columns]

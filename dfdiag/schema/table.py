@@ -1,16 +1,15 @@
 """What the verbs need from a caller's frame, whatever its library."""
 
-import difflib
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
 from dfdiag.kernels.arrays import Array
-from dfdiag.schema.errors import InputError, as_list, check_choice, listing, warn
+from dfdiag.schema.errors import InputError, as_list, check_choice, listing, nearest, warn
 
 
 def fold(text: str) -> str:
@@ -57,7 +56,7 @@ class Table(ABC):
         """
         return self
 
-    def find(self, name: Any, among: Sequence[str] | None = None) -> str | None:
+    def find(self, name: object, among: Sequence[str] | None = None) -> str | None:
         """Look a column up by its exact name, or else in another letter case or spacing."""
         name, among = str(name), self.names if among is None else among
         if name in among:
@@ -67,17 +66,17 @@ class Table(ABC):
             raise InputError(f"The columns {listing(alike)} could each be {name!r}. Rename or drop all but one.")
         return alike[0] if alike else None
 
-    def require(self, name: Any, argument: str, where: str = "The frame") -> str:
+    def require(self, name: object, argument: str, where: str = "The frame") -> str:
         found = self.find(name)
         if found is not None:
             return found
-        close = difflib.get_close_matches(str(name), self.names, 1)
-        remedy = f"Did you mean {argument}={close[0]!r}?" if close else f"Name the right one with {argument}=."
+        close = nearest(name, self.names, argument).lstrip()
+        remedy = close or f"Name the right one with {argument}=."
         if len(self.names) == 1 and re.search(r"[;\t,|]", self.names[0]):
             remedy = "It seems to have been read from a file with the wrong separator."
         raise InputError(f"{where} has no column {name!r}. Its columns are {listing(self.names, most=20)}. {remedy}")
 
-    def chosen_keys(self, by: Any) -> list[str] | None:
+    def chosen_keys(self, by: object) -> list[str] | None:
         """Return the keys that `by` or a group-by asks for; None if the caller left the choice to the verb."""
         if self.grouped_by is not None:
             if by is not None:
@@ -128,23 +127,25 @@ class DeferredTable(Table):
 class Roles:
     """The arguments that say which column is what. None means the role's own name, if there is such a column."""
 
-    truth: Any = "truth"
-    score: Any = "score"
-    by: Any = None
-    case: Any = None
-    reader: Any = None
-    modality: Any = None
-    unit: Any = None
-    positive: Any = None
-    direction: Any = "higher"
-    weight: Any = None
+    truth: str = "truth"
+    score: str | list[str] = "score"
+    by: list[str] | None = None
+    case: str | None = None
+    reader: str | None = None
+    modality: str | None = None
+    unit: str | None = None
+    positive: object = None
+    direction: object = "higher"
+    weight: str | None = None
     missing: str = "raise"
-    lesion_by: Any = None
+    lesion_by: list[str] | None = None
 
-    @classmethod
-    def among(cls, arguments: dict[str, Any]) -> Self:
-        """Pick the roles out of a verb's arguments."""
-        return cls(**{field.name: arguments[field.name] for field in fields(cls) if field.name in arguments})
+    def __post_init__(self) -> None:
+        check_choice("missing", self.missing, ["raise", "drop"])
+
+    @property
+    def is_stack(self) -> bool:
+        return isinstance(self.score, list)
 
     def column(self, table: Table, role: str) -> str | None:
         """Find the column that the caller named for a role, or else the one with the role's own name, if any."""
@@ -158,7 +159,6 @@ class Roles:
 
     def warn_of_unused(self, table: Table, frame: str, case: str | None = None) -> None:
         """Check the arguments that only ratings need, on a `frame` of another kind, whose own column is `case`."""
-        check_choice("missing", self.missing, ["raise", "drop"])
         named = {
             role: table.require(name, role) for role in ("case", "unit") if (name := getattr(self, role)) is not None
         }

@@ -1,7 +1,6 @@
 """Which rows are diseased."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -18,8 +17,8 @@ BINARY_WORDS = {"0": False, "1": True, "false": False, "true": True}
 class Truth:
     """The labels that mean diseased, and the others that were seen."""
 
-    diseased: list[Any]
-    normal: list[Any]
+    diseased: list[object]
+    normal: list[object]
 
 
 def as_binary(values: pl.Series) -> Array | None:
@@ -43,7 +42,7 @@ def as_binary(values: pl.Series) -> Array | None:
     return np.array([BINARY_WORDS[word] for word in words], dtype=bool)[coded] if known else None
 
 
-def read_truth(values: pl.Series, positive: Any, *, quiet: bool = False) -> tuple[Array, Truth]:
+def read_truth(values: pl.Series, positive: object, *, quiet: bool = False) -> tuple[Array, Truth]:
     """Flag the diseased rows of a column without nulls."""
     if positive is None and (binary := as_binary(values)) is not None:
         return binary, Truth([1], [0])

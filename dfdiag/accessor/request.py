@@ -1,0 +1,159 @@
+"""A verb's arguments, checked once and sorted into records, and the data that they describe."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import polars as pl
+
+from dfdiag.boundary.tables import as_table
+from dfdiag.boundary.thresholds import as_thresholds
+from dfdiag.inference.design import Design
+from dfdiag.inference.settings import Settings
+from dfdiag.metrics.measures import Measure, choose_measures
+from dfdiag.metrics.options import Options
+from dfdiag.metrics.registry import suited
+from dfdiag.metrics.statistics import Study
+from dfdiag.schema.counts import is_counts, read_counts
+from dfdiag.schema.errors import InputError, as_list, listing, warn
+from dfdiag.schema.findings import Findings, findings_keys, is_findings, read_findings
+from dfdiag.schema.lookalikes import adopt
+from dfdiag.schema.ratings import Ratings
+from dfdiag.schema.read_ratings import STACK_KEY, CasesFor, default_keys, read_ratings
+from dfdiag.schema.table import Roles, Table
+
+ONE_COLUMN = ("truth", "case", "reader", "modality", "unit", "weight")
+
+
+@dataclass(frozen=True)
+class Request:
+    table: Table
+    roles: Roles
+    settings: Settings
+    metric: object
+    options: Options
+
+    @classmethod
+    def of(cls, frame: object, arguments: Mapping[str, Any]) -> Self:
+        table, given = as_table(frame), dict(arguments)
+        for role, value in arguments.items():
+            several = role in ("by", "lesion_by") or isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
+            if role in (*ONE_COLUMN, "score", "by", "lesion_by") and (value is not None or role in ("truth", "score")):
+                given[role] = list(map(str, as_list(value))) if several and role not in ONE_COLUMN else str(value)
+        roles, settings = ({f.name: given.pop(f.name) for f in fields(r) if f.name in given} for r in (Roles, Settings))
+        metric, options = given.pop("metric", None), {name: value for name, value in given.items() if value is not None}
+        if "threshold" in options:
+            options["threshold"] = as_thresholds(options["threshold"], table)
+        return cls(table, Roles(**roles), Settings(**settings), metric, options)
+
+    def answer(self, result: pl.DataFrame) -> Any:
+        return self.table.restore(result)
+
+    @property
+    def holds_counts(self) -> bool:
+        return is_counts(self.table, self.roles)
+
+    def ratings(self, extra: Sequence[str] = (), *, counted: bool = False) -> Ratings:
+        if is_findings(self.table):
+            raise InputError(
+                "This verb takes ratings, and the frame holds findings. Use afroc(), or highest_rating() first."
+            )
+        return read_ratings(self.table, self.roles, cases_for="counts" if counted else "nothing", extra=extra)
+
+    def findings(self, extra: Sequence[str] = ()) -> Findings:
+        return read_findings(self.table, self.roles, extra=extra)
+
+    def counts(self, *, with_intervals: bool = True) -> tuple[Ratings, Options]:
+        """Read 2x2 tables. The options gain the prevalences that a result of `confusion` was restated for."""
+        if "threshold" in self.options:
+            raise InputError("The frame holds finished 2x2 tables, so leave out threshold=.")
+        ratings, restated_for = read_counts(self.table, self.roles, with_intervals)
+        return ratings, self.options if restated_for is None else {"prevalence": restated_for, **self.options}
+
+    def measures(self) -> tuple[list[Measure], list[str]]:
+        """Choose the measures, and list the further columns that they read."""
+        measures = choose_measures("findings" if is_findings(self.table) else "ratings", self.metric, self.options)
+        locates = any(measure.takes("located") for measure in measures)
+        return measures, [self.table.require(self.options.get("located", "located"), "located")] if locates else []
+
+    def study(self, *, with_intervals: bool = True) -> tuple[Study, list[Measure]]:
+        """Read ratings, findings or counts, each group on its own."""
+        if self.holds_counts:
+            ratings, options = self.counts(with_intervals=with_intervals)
+            of_tables = [metric.name for metric in suited("ratings", lambda statistic: statistic.needs == "table")]
+            measures = choose_measures("ratings", of_tables if self.metric is None else self.metric, options)
+            if unfit := [measure.name for measure in measures if measure.metric.needs != "table"]:
+                known = listing(of_tables, most=20)
+                raise InputError(f"A 2x2 table has no {unfit[0]!r}. Pass ratings, or one of {known}.")
+            return ratings, measures
+        measures, extra = self.measures()
+        if is_findings(self.table):
+            return read_findings(self.table, self.roles, with_intervals=with_intervals), measures
+        cases_for: CasesFor = "clusters" if with_intervals else "nothing"
+        return read_ratings(self.table, self.roles, cases_for=cases_for, extra=extra), measures
+
+    def with_lookalikes(self, needed: Collection[str] = ()) -> Self:
+        """Find the columns of a reader study that the caller left unnamed."""
+        table, roles = self.table, self.roles
+        keys = table.grouped_by or list(filter(None, map(table.find, roles.by or [])))
+        if not roles.is_stack:
+            return replace(self, roles=adopt(table, roles, keys, ["case", "reader", "modality"], {"case", *needed}))
+        # The columns of a stack are paired by row, unless there are readers too.
+        roles = adopt(table, roles, keys, ["reader"], needed)
+        return replace(
+            self, roles=adopt(table, roles, keys, ["case"], ["case"]) if roles.column(table, "reader") else roles
+        )
+
+    def reading_columns(self) -> tuple[str | None, str | None]:
+        """Name the modality and reader columns. One column cannot be both."""
+        roles = self.with_lookalikes().roles
+        modality = STACK_KEY if roles.is_stack else roles.column(self.table, "modality")
+        reader = roles.column(self.table, "reader")
+        if modality == reader:
+            return (None, reader) if roles.modality is None else (modality, None)
+        return modality, reader
+
+    def design(
+        self, *, compares: bool = False, has_panel: bool = True, one_reader: bool = False, extra: Sequence[str] = ()
+    ) -> tuple[Design, list[Measure]]:
+        """Read a study whose groups are its readings.
+
+        A verb that `compares` cannot do without a modality, nor one that `has_panel` without a reader. With
+        `one_reader`, the reader is a key only if asked for.
+        """
+        named = self.with_lookalikes(["modality"] * compares + ["reader"] * has_panel)
+        table, roles = self.table, named.roles
+        (measures, located), (modality, reader) = self.measures(), named.reading_columns()
+        if one_reader and modality is None:
+            raise InputError(
+                "There is nothing to compare. Name the column with modality=, or pass a list of score columns."
+            )
+        if is_findings(table):
+            keys, chosen = findings_keys(table, roles), table.chosen_keys(roles.by) or []
+        else:
+            keys = chosen = default_keys(table, roles if table.grouped_by else replace(roles, by=roles.by or []))
+        if one_reader and (reader in chosen or reader not in keys):
+            reader = None
+        across = [name for name in (modality, reader) if name]
+        keys = [key for key in keys if key not in across] + across
+        data: Study
+        if is_findings(table):
+            data = read_findings(table, roles, keys, extra=extra, with_intervals=True)
+        else:
+            data = read_ratings(table, roles, keys, cases_for="pairs", extra=[*located, *extra])
+        instead = (
+            "Use mrmc(), or pass by= that column." if one_reader else "Name it as modality= or reader=, or in by=."
+        )
+        design = Design(data, modality, reader, instead)
+        if (
+            isinstance(data, Ratings)
+            and data.ids is None
+            and data.groups.count > design.studies.count * len(data.scores)
+        ):
+            if not one_reader or roles.modality is None:
+                raise InputError("Readings are paired by case, but there is no column 'case'. Name it with case=.")
+            warn(
+                f"There is no case column, so the values of {modality!r} count as independent. "
+                "To pair them, pass case=."
+            )
+        return design, measures

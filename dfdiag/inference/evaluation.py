@@ -1,0 +1,123 @@
+"""One measure in every group: its estimates, and how they move when cases are dropped or resampled."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from dfdiag.inference.deviations import Deviations
+from dfdiag.inference.influence import area_shifts, area_terms
+from dfdiag.inference.reweighting import Reweighted
+from dfdiag.inference.sample import Sample
+from dfdiag.inference.settings import Settings
+from dfdiag.kernels import codes, segments
+from dfdiag.kernels.arrays import Array
+from dfdiag.metrics.measures import Measure
+from dfdiag.metrics.options import tie_credit
+from dfdiag.metrics.statistics import Area
+from dfdiag.metrics.tables import Cells, OfTable
+from dfdiag.schema.cases import Roster
+from dfdiag.schema.errors import FunctionError, InputError
+
+
+class Evaluation:
+    def __init__(
+        self, sample: Sample, measure: Measure, settings: Settings, known: tuple[Array, Array] | None = None
+    ) -> None:
+        """`known` is what the statistic's `with_se` would give."""
+        self.sample, self.measure, self.settings = sample, measure, settings
+        self.statistic, self.groups = measure.statistic, sample.study.groups
+        with self._naming(np.arange(self.groups.count)):
+            self.estimate, self.model_se = known or self.statistic.with_se(sample.tally, measure.options)
+        self.groups.warn(np.isnan(self.estimate), f"{measure.name} is undefined, because {self.statistic.undefined}.")
+
+    @contextmanager
+    def _naming(self, groups: Array, when: str = "") -> Iterator[None]:
+        """Say where a caller's function failed, on tallies that repeat these groups."""
+        try:
+            yield
+        except FunctionError as error:
+            where = self.groups.describe(groups[[error.position % len(groups)]])
+            message = f"In {where}{when}, the function of the metric {self.measure.name!r} {error}"
+            raise InputError(message) from error.__cause__
+
+    @property
+    def roster(self) -> Roster:
+        return self.sample.roster
+
+    @property
+    def finite(self) -> Array:
+        """The estimates, with NaN for an infinite ratio, which has no variance."""
+        return np.where(np.isfinite(self.estimate), self.estimate, np.nan)
+
+    @cached_property
+    def counted(self) -> Array:
+        """Flag the entries that count: for a sensitivity only the diseased, for a specificity the normal."""
+        if self.statistic.stratum is None:
+            return np.ones(self.roster.size, dtype=bool)
+        return self.sample.classes[self.statistic.stratum == "normal"]
+
+    @cached_property
+    def depends_on_prevalence(self) -> bool:
+        if self.statistic.depends_on_prevalence is not None:
+            return self.statistic.depends_on_prevalence
+        tripled = replace(self.sample.tally, positives=3.0 * self.sample.tally.positives)
+        try:
+            found = self.statistic.value(tripled, self.measure.options)
+        except FunctionError:
+            return True
+        return not np.allclose(found, self.estimate, 1e-9, 1e-12, equal_nan=True)
+
+    def delong(self) -> Deviations:
+        terms = area_terms(self.sample, tie_credit(self.measure.options))
+        return Deviations.of_classes(self.roster, terms, self.sample.classes)
+
+    def shifts(self, wanted: Array | bool = True) -> Array:
+        """Return, for each entry of the roster, how its group's estimate changes when that case is dropped."""
+        sample, roster, estimate = self.sample, self.roster, np.where(wanted, self.finite, np.nan)
+        if isinstance(self.statistic, Area):
+            return area_shifts(sample, estimate, tie_credit(self.measure.options))
+        if isinstance(self.statistic, OfTable):
+            rest = (roster.spread(total) - own for total, own in zip(Cells.of(sample.tally), sample.cells, strict=True))
+            with self._naming(roster.group, ", without one case"):
+                dropped = self.statistic.formula(Cells(*rest), self.measure.options)
+        else:
+            dropped = np.full(roster.size, np.nan)
+            with self.settings.bar(len(estimate), "jackknife") as advance:
+                for group in np.flatnonzero(np.isfinite(estimate))[:, None]:
+                    entries = slice(*roster.offsets[group[0] : group[0] + 2])
+                    cases = Reweighted(sample, self.measure, group, np.zeros_like(roster.group[entries], np.int64))
+                    with self._naming(group, ", without one case"):
+                        dropped[entries] = cases.cases.leave_one_out(cases, cases.width)[:, 0]
+                    advance(1)
+        # An infinite ratio has no variance.
+        return np.where(np.isfinite(dropped), dropped, np.nan) - roster.spread(estimate)
+
+    @cached_property
+    def resampleable(self) -> Array:
+        """Flag the defined groups, unless a class that matters has one case, which every resample would repeat."""
+        diseased, normal = (self.roster.total(cases) == 1 for cases in self.sample.classes)
+        lone = {"diseased": diseased, "normal": normal, None: diseased | normal}[self.statistic.stratum]
+        return ~lone & ~np.isnan(self.estimate)
+
+    def resamples(self, sets: Sequence[Array], block: Array | None = None) -> Iterator[tuple[Array, Array]]:
+        """Yield each set of groups, and their estimates in each resample of their cases.
+
+        `block` numbers the groups alike if cases link them. Each block is resampled apart.
+        """
+        settings, gaps = self.settings, np.zeros(self.groups.count, dtype=bool)
+        with settings.bar(len(sets) * settings.resamples, "bootstrap") as advance:
+            for groups in sets:
+                offsets, entries = segments.select(self.roster.offsets, groups)
+                own = 0 if block is None else segments.spread(codes.densify(block[groups])[0].astype(np.int64), offsets)
+                # Fixing the sizes of the classes would hide the part of an error that comes from the prevalence.
+                apart = self.roster.diseased[entries] & (not self.depends_on_prevalence)
+                cases = Reweighted(self.sample, self.measure, groups, 2 * own + apart.astype(np.int64))
+                with self._naming(groups, ", in a resample"):
+                    draws = cases.cases.bootstrap(cases, cases.width, settings.resamples, settings.seed, advance)
+                gaps[groups] = np.isnan(draws).any(axis=0)
+                yield groups, np.where(self.resampleable[groups], draws, np.nan)
+        message = f"{self.measure.name} is undefined in some resamples. Its interval rests on the others."
+        self.groups.warn(gaps & self.resampleable, message)

@@ -1,0 +1,75 @@
+"""How a metric is computed: which items it scores, and a function of their tally.
+
+That is enough for every verb, since all can reweight cases. A subclass offers closed forms besides.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from dfdiag.kernels import placements
+from dfdiag.kernels.arrays import Array
+from dfdiag.kernels.tally import Items, Tally
+from dfdiag.metrics.options import Options, tie_credit
+from dfdiag.schema.findings import Findings
+from dfdiag.schema.ratings import Ratings
+
+Study = Ratings | Findings
+Needs = Literal["table", "ranks", "scores"]
+ItemsOf = Callable[[Ratings, Options], Items] | Callable[[Findings, Options], Items]
+
+
+def ranked_items(ratings: Ratings, options: Options) -> Items:
+    return ratings.items(ratings.score)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Statistic:
+    kind: Literal["ratings", "findings", "either"] = "ratings"
+    needs: Needs = "ranks"
+    items: ItemsOf = ranked_items
+    # The values of `interval` that apply besides the bootstrap. The first is the default.
+    intervals: tuple[str, ...] = ("bootstrap",)
+    # The only class of case that the value depends on, if there is one.
+    stratum: Literal["diseased", "normal"] | None = None
+    # Whether the value changes with the share of diseased cases. None leaves that to be tried on the data.
+    depends_on_prevalence: bool | None = False
+    # Counts the positives and negatives that the value rests on, if they are not simply its items.
+    sizes: Callable[[Tally], tuple[Array, Array]] | None = None
+    undefined: str = "a class is absent or weighs nothing"
+
+    def value(self, tally: Tally, options: Options) -> Array:
+        """Give each group's value, or NaN where it is undefined."""
+        raise NotImplementedError
+
+    def with_se(self, tally: Tally, options: Options) -> tuple[Array, Array | None]:
+        """Give the value and, if the same work yields it, its standard error where every case is rated once."""
+        return self.value(tally, options), None
+
+    def near(self, tally: Tally, options: Options) -> Callable[[Tally], Array]:
+        """Return the function that evaluates resamples of this tally, which repeat its groups in order."""
+        return lambda resamples: self.value(resamples, options)
+
+    def given(self, options: Options) -> "Statistic":
+        """Return the form that these options call for."""
+        return self
+
+
+@dataclass(frozen=True, kw_only=True)
+class OfTally(Statistic):
+    function: Callable[[Tally, Options], Array]
+    # For an area that stops where its curve does: each group's last rate of false marks.
+    ends_at: Callable[[Findings], Array] | None = None
+
+    def value(self, tally: Tally, options: Options) -> Array:
+        return self.function(tally, options)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Area(Statistic):
+    """The share of pairs in which the positive wins."""
+
+    intervals: tuple[str, ...] = ("delong", "logit")
+
+    def value(self, tally: Tally, options: Options) -> Array:
+        return placements.area(tally, tie_credit(options))

@@ -1,0 +1,118 @@
+"""Statistics of the 2x2 table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from dfdiag.kernels.arrays import Array, ratio
+from dfdiag.kernels.tally import Items, Tally
+from dfdiag.metrics.options import Options
+from dfdiag.metrics.statistics import ItemsOf, Needs, Statistic
+from dfdiag.schema.errors import FunctionError
+from dfdiag.schema.ratings import Ratings
+
+
+class Cells(NamedTuple):
+    """2x2 tables, as floats so that products of large counts cannot overflow."""
+
+    tp: Array
+    fp: Array
+    tn: Array
+    fn: Array
+
+    @classmethod
+    def of(cls, tally: Tally) -> "Cells":
+        """Read a tally whose scores are the calls."""
+        called, rest = tally.where(tally.score), tally.where(~tally.score)
+        return cls(called.n_positive, called.n_negative, rest.n_negative, rest.n_positive)
+
+    def add(self, names: str) -> Array:
+        """Add up the cells named, as in "tp fn"."""
+        first, *others = (getattr(self, name) for name in names.split())
+        return sum(others, first)
+
+    def at_prevalence(self, prevalence: Array | float) -> "Cells":
+        """Rescale the two classes. NaN where one is absent."""
+        p, n = self.tp + self.fn, self.tn + self.fp
+        tp, fn = (prevalence * ratio(cell, p) for cell in (self.tp, self.fn))
+        fp, tn = ((1 - prevalence) * ratio(cell, n) for cell in (self.fp, self.tn))
+        return Cells(tp, fp, tn, fn)
+
+
+Formula = Callable[[Cells, Options], Array]
+# Good and poor tests, on which a formula shows what it depends on.
+TRIALS = Cells(*np.array([[45.0, 10, 90, 5], [7, 31, 13, 23], [3, 2, 97, 41], [59, 37, 11, 2], [99, 1, 199, 1]]).T)
+
+
+def called_items(ratings: Ratings, options: Options) -> Items:
+    return ratings.items(ratings.called(options.get("threshold")))
+
+
+@dataclass(frozen=True, kw_only=True)
+class OfTable(Statistic):
+    formula: Formula
+    needs: Needs = "table"
+    items: ItemsOf = called_items
+    undefined: str = "its denominator is 0"
+    # The form to take at a stated prevalence, if that has a closed interval too.
+    restated: "OfTable | None" = None
+
+    def value(self, tally: Tally, options: Options) -> Array:
+        return self.formula(Cells.of(tally), options)
+
+    def given(self, options: Options) -> "OfTable":
+        """Try the formula, to learn which cases it rests on. Restate it if that includes their mix."""
+        if self.kind == "findings":
+            return self
+
+        def ignores(*changed: Cells) -> bool:
+            try:
+                with np.errstate(all="ignore"):
+                    first, *others = (self.formula(cells, options) for cells in (TRIALS, *changed))
+            except FunctionError:  # the real data will show whether that matters
+                return False
+            return bool(np.isfinite(first).any() and np.allclose(others, first, 1e-9, 1e-12, equal_nan=True))
+
+        def restate(cells: Cells, options: Options) -> Array:
+            return self.formula(cells.at_prevalence(options["prevalence"]), options)
+
+        depends = not ignores(TRIALS.at_prevalence(0.001), TRIALS.at_prevalence(0.999))
+        if depends and "prevalence" in options:
+            return replace(self.restated or OfTable(formula=restate, items=self.items), formula=restate)
+        tp, fp, tn, fn = TRIALS
+        diseased, normal = ignores(Cells(tp, 3 * tn, fp, fn)), ignores(Cells(3 * fn, fp, tn, tp))
+        stratum = None if diseased == normal else "diseased" if diseased else "normal"
+        return replace(self, depends_on_prevalence=depends, stratum=stratum)  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proportion(OfTable):
+    """Names the cells above and below the line, as `Cells.add` takes them."""
+
+    above: str
+    below: str
+    intervals: tuple[str, ...] = ("wilson", "exact")
+
+    @classmethod
+    def of(cls, above: str, below: str, restated: OfTable | None = None) -> "Proportion":
+        def share(cells: Cells, options: Options) -> Array:
+            return ratio(cells.add(above), cells.add(below))
+
+        return cls(formula=share, above=above, below=below, restated=restated)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogRatio(OfTable):
+    """A statistic whose limits come from the logarithm of a ratio."""
+
+    # The ratio, and the slopes of its logarithm against the sensitivity and the false positive rate.
+    parts: Callable[[Cells], tuple[Array, Array, Array]]
+    # The statistic at a ratio, and its slope against the logarithm. None if it is the ratio itself.
+    from_ratio: Callable[[Array, Options], tuple[Array, Array]] | None = None
+    intervals: tuple[str, ...] = ("log",)
+
+
+def is_ratio(statistic: Statistic) -> bool:
+    return isinstance(statistic, LogRatio) and statistic.from_ratio is None
