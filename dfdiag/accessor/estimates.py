@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Unpack
 
 from dfdiag.accessor.base import Frame, Verbs
@@ -79,6 +80,7 @@ class EstimateVerbs(Verbs[Frame]):
         0.875
         """
         ask = self._ask(truth, score, shared, ties=ties)
+        ask = replace(ask, metric="auc") if ask.holds_counts else ask
         return ask.answer(estimates(*ask.study(with_intervals=interval is not None), interval, ask.settings))
 
     def compare(
