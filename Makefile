@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint docs bench simulations
+.PHONY: demo test test-oldest lint docs bench simulations
 
 # Analyses a simulated study, or your own: make demo ARGS="marks.csv truth.csv"
 demo: $(VENV)/.with-core
@@ -10,6 +10,13 @@ demo: $(VENV)/.with-core
 
 test: $(VENV)/.with-test
 	$(BIN)/python -m pytest $(ARGS)
+
+# The same tests, with each dependency at its lower bound.
+test-oldest:
+	$(PYTHON) -m venv $(VENV)-oldest
+	sed -n '/^dependencies/,/^]/s/ *"\(.*\)>=\(.*\)",/\1==\2/p' pyproject.toml > $(VENV)-oldest/bounds.txt
+	$(VENV)-oldest/bin/python -m pip install --quiet --constraint $(VENV)-oldest/bounds.txt --editable ".[test]"
+	$(VENV)-oldest/bin/python -m pytest $(ARGS)
 
 lint: $(VENV)/.with-lint
 	$(BIN)/ruff check .

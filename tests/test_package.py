@@ -1,6 +1,7 @@
 """What is public, and what may import what."""
 
 import ast
+import re
 import subprocess
 import sys
 
@@ -38,7 +39,8 @@ def public(thing):
 
 def imports_of(folder):
     for path in (ROOT / "dfdiag" / folder).glob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        at_run_time = re.sub(r"if TYPE_CHECKING:\n(    .*\n)+", "", path.read_text(encoding="utf-8"))
+        for node in ast.walk(ast.parse(at_run_time)):
             if isinstance(node, ast.Import):
                 yield from (alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom):

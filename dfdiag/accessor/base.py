@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from dfdiag.accessor import shared
 from dfdiag.accessor.request import Request
-from dfdiag.boundary.tables import as_table
+from dfdiag.boundary.arguments import read_columns
 from dfdiag.inference.settings import Settings
 from dfdiag.metrics.options import COLUMN_ORDER
 from dfdiag.metrics.registry import option_names
@@ -35,8 +35,10 @@ class Verbs(Generic[Frame]):
             if inspect.isfunction(method) and not name.startswith("_"):
                 setattr(cls, name, _as_verb(method))
 
-    def _table(self) -> Table:
-        return as_table(self._frame)
+    def _keyed(self, by: object = None) -> tuple[Table, object]:
+        """Open a frame of results, and name the keys that are to replace its own."""
+        table, names = read_columns(self._frame, {"by": by})
+        return table, names.get("by")
 
     def _ask(self, truth: object, score: object, arguments: Mapping[str, object], **more: object) -> Request:
         return Request.of(self._frame, {"truth": truth, "score": score, **arguments, **more})

@@ -67,4 +67,4 @@ class ChartVerbs(Verbs[Frame]):
         from dfdiag.charts.layout import Wishes
 
         behind = None if individual is None else as_table(individual, "individual")
-        return plot(self._table(), Wishes(color, facet, dash, title), behind, scale, points)
+        return plot(as_table(self._frame), Wishes(color, facet, dash, title), behind, scale, points)

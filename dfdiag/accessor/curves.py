@@ -6,6 +6,7 @@ from typing import Literal
 
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.shared import (
+    Columns,
     Names,
     Numbers,
 )
@@ -21,7 +22,7 @@ class CurveVerbs(Verbs[Frame]):
         over: Names = "reader",
         angle: float = 0,
         *,
-        by: Names | None = None,
+        by: Columns | None = None,
     ) -> Frame:
         """Average curves over a key. For ROC and AFROC curves, the average's area is exactly the mean of the areas.
 
@@ -49,15 +50,15 @@ class CurveVerbs(Verbs[Frame]):
         >>> dfdiag.simulate.ratings(n_readers=3).diag.roc().diag.average().row(-1)
         ('B', 'roc', None, 1.0, 1.0, 3)
         """
-        table = self._table()
-        return table.restore(average(read_curves(table, by), over, angle))
+        table, keys = self._keyed(by)
+        return table.restore(average(read_curves(table, keys), over, angle))
 
     def area(
         self,
         *,
         fpr: tuple[float, float] | None = None,
         tpr: tuple[float, float] | None = None,
-        by: Names | None = None,
+        by: Columns | None = None,
     ) -> Frame:
         """Integrate each curve by trapezoids. For an interval, use `metrics` on the ratings or findings.
 
@@ -79,8 +80,8 @@ class CurveVerbs(Verbs[Frame]):
         >>> curve.diag.area().row(0), curve.diag.area(fpr=(0, 0.5)).row(0)
         (('auc', 0.875), ('partial_auc', 0.375))
         """
-        table = self._table()
-        return table.restore(measure.area(read_curves(table, by), fpr, tpr))
+        table, keys = self._keyed(by)
+        return table.restore(measure.area(read_curves(table, keys), fpr, tpr))
 
     def at(
         self,
@@ -90,7 +91,7 @@ class CurveVerbs(Verbs[Frame]):
         fp_per_case: Numbers | None = None,
         recall: Numbers | None = None,
         interpolate: bool = True,
-        by: Names | None = None,
+        by: Columns | None = None,
     ) -> Frame:
         """Read each curve at a value, or a list of values, of one axis.
 
@@ -115,8 +116,9 @@ class CurveVerbs(Verbs[Frame]):
         >>> curve.diag.at(fpr=0.25).row(0), curve.diag.at(fpr=0.25, interpolate=False).row(0)
         (('roc', None, 0.25, 0.75), ('roc', 3, 0.0, 0.5))
         """
-        table, axes = self._table(), {"fpr": fpr, "tpr": tpr, "fp_per_case": fp_per_case, "recall": recall}
-        return table.restore(measure.at(read_curves(table, by), axes, interpolate))
+        table, keys = self._keyed(by)
+        axes = {"fpr": fpr, "tpr": tpr, "fp_per_case": fp_per_case, "recall": recall}
+        return table.restore(measure.at(read_curves(table, keys), axes, interpolate))
 
     def cutoff(
         self,
@@ -126,7 +128,7 @@ class CurveVerbs(Verbs[Frame]):
         prevalence: float | None = None,
         min_sensitivity: float | None = None,
         min_specificity: float | None = None,
-        by: Names | None = None,
+        by: Columns | None = None,
     ) -> Frame:
         """Choose each curve's best point. It will look better on this data than on new data.
 
@@ -154,5 +156,5 @@ class CurveVerbs(Verbs[Frame]):
         >>> curve.diag.cutoff(min_sensitivity=0.9).select("threshold", "sensitivity", "specificity").rows()
         [(2, 1.0, 0.5)]
         """
-        table, loss = self._table(), choose_loss(method, cost_ratio, prevalence)
-        return table.restore(cutoff(read_curves(table, by), loss, min_sensitivity, min_specificity))
+        (table, keys), loss = self._keyed(by), choose_loss(method, cost_ratio, prevalence)
+        return table.restore(cutoff(read_curves(table, keys), loss, min_sensitivity, min_specificity))

@@ -7,9 +7,9 @@ from typing import Unpack
 
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.shared import (
+    Column,
+    Columns,
     IntervalMethod,
-    Name,
-    Names,
     OfEstimates,
     OfMetrics,
     Ties,
@@ -22,8 +22,8 @@ from dfdiag.inference.verdicts import Question
 class EstimateVerbs(Verbs[Frame]):
     def metrics(
         self,
-        truth: Name = "truth",
-        score: Names = "score",
+        truth: Column = "truth",
+        score: Columns = "score",
         *,
         interval: IntervalMethod | None = "auto",
         **shared: Unpack[OfMetrics],
@@ -58,8 +58,8 @@ class EstimateVerbs(Verbs[Frame]):
 
     def auc(
         self,
-        truth: Name = "truth",
-        score: Names = "score",
+        truth: Column = "truth",
+        score: Columns = "score",
         *,
         interval: IntervalMethod | None = "auto",
         ties: Ties | None = None,
@@ -85,8 +85,8 @@ class EstimateVerbs(Verbs[Frame]):
 
     def compare(
         self,
-        truth: Name = "truth",
-        score: Names = "score",
+        truth: Column = "truth",
+        score: Columns = "score",
         *,
         reference: object = None,
         margin: float | None = None,

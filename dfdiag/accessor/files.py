@@ -2,7 +2,7 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal, overload
 
 import pandas as pd
 import polars as pl
@@ -11,13 +11,19 @@ from dfdiag.accessor.namespace import diag
 from dfdiag.boundary.pandas_table import PandasTable
 from dfdiag.schema.errors import InputError, check_choice
 
+File = str | PathLike[str]
 
+
+@overload
+def read_study(path: File, backend: Literal["polars"] = ..., *, truth: File | None = ...) -> pl.DataFrame: ...
+@overload
+def read_study(path: File, backend: Literal["pandas"], *, truth: File | None = ...) -> pd.DataFrame: ...
 def read_study(
-    path: str | PathLike[str],
+    path: File,
     backend: Literal["polars", "pandas"] = "polars",
     *,
-    truth: str | PathLike[str] | None = None,
-) -> Any:
+    truth: File | None = None,
+) -> pl.DataFrame | pd.DataFrame:
     """Read a reader study from a JAFROC workbook, an iMRMC file, an `.lrc` file or a long table.
 
     Parameters

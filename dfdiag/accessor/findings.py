@@ -8,9 +8,10 @@ from typing import Literal
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.request import Request
 from dfdiag.accessor.shared import (
+    Column,
+    Columns,
     Missing,
     Name,
-    Names,
 )
 from dfdiag.boundary.tables import as_case_list, as_table
 from dfdiag.curves import coordinates
@@ -24,8 +25,8 @@ class FindingsVerbs(Verbs[Frame]):
         self,
         truth: object,
         *,
-        by: Names | None = None,
-        score: Name = "score",
+        by: Columns | None = None,
+        score: Column = "score",
         case: Name | None = None,
         lesion: Name | None = None,
         lesion_weight: Name | None = None,
@@ -39,8 +40,8 @@ class FindingsVerbs(Verbs[Frame]):
         ignore: object = None,
         max_marks: int | None = None,
         duplicates: Literal["ignore", "false"] = "ignore",
-        reader: Name | None = None,
-        modality: Name | None = None,
+        reader: Column | None = None,
+        modality: Column | None = None,
         direction: Literal["higher"] = "higher",
         missing: Missing = "raise",
     ) -> Frame:
@@ -96,7 +97,7 @@ class FindingsVerbs(Verbs[Frame]):
         roles = {"by": by, "case": case, "reader": reader, "modality": modality}
         ask = self._ask("truth", score, roles, direction=direction, missing=missing)
         rules = Rules(lesion, lesion_weight, Geometry.choose(point, box, radius, diameter, iou), max_marks, duplicates)
-        optional = {"readings": readings, "cases": as_case_list(cases, case), "ignore": ignore}
+        optional = {"readings": readings, "cases": as_case_list(cases, ask.roles.case), "ignore": ignore}
         others = {"truth": as_table(truth, "truth")}
         others |= {name: as_table(frame, name) for name, frame in optional.items() if frame is not None}
         return ask.table.restore(match(ask.table, others, ask.roles, rules), *others.values())
@@ -104,8 +105,8 @@ class FindingsVerbs(Verbs[Frame]):
     def froc(
         self,
         *,
-        by: Names | None = None,
-        lesion_by: Names | None = None,
+        by: Columns | None = None,
+        lesion_by: Columns | None = None,
     ) -> Frame:
         """Trace each group's FROC curve: the share of lesions found against the false marks per case.
 
@@ -130,8 +131,8 @@ class FindingsVerbs(Verbs[Frame]):
         *,
         weighted: bool = False,
         negatives: Literal["normal", "all"] = "normal",
-        by: Names | None = None,
-        lesion_by: Names | None = None,
+        by: Columns | None = None,
+        lesion_by: Columns | None = None,
     ) -> Frame:
         """Trace each group's AFROC curve: the share of lesions found against the share of cases with a false mark.
 
@@ -161,7 +162,7 @@ class FindingsVerbs(Verbs[Frame]):
     def highest_rating(
         self,
         *,
-        by: Names | None = None,
+        by: Columns | None = None,
     ) -> Frame:
         """Reduce findings to ratings, by each case's highest mark. Ignored marks count for nothing.
 

@@ -6,8 +6,8 @@ from typing import Literal, Unpack
 
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.shared import (
-    Name,
-    Names,
+    Column,
+    Columns,
     OfRatings,
 )
 from dfdiag.models.families import FAMILIES
@@ -19,11 +19,11 @@ from dfdiag.schema.errors import check_choice
 class ModelVerbs(Verbs[Frame]):
     def fit(
         self,
-        truth: Name = "truth",
-        score: Names = "score",
+        truth: Column = "truth",
+        score: Columns = "score",
         *,
         model: Literal["binormal", "proper", "cbm", "rsm"] = "binormal",
-        lesion_by: Names | None = None,
+        lesion_by: Columns | None = None,
         level: float = 0.95,
         progress: bool | None = None,
         **shared: Unpack[OfRatings],
@@ -64,7 +64,7 @@ class ModelVerbs(Verbs[Frame]):
         study, (measure,) = ask.study()
         return ask.answer(fit_table(study, measure, ask.settings))
 
-    def curve(self, *, kind: Literal["roc", "froc", "afroc"] = "roc", by: Names | None = None) -> Frame:
+    def curve(self, *, kind: Literal["roc", "froc", "afroc"] = "roc", by: Columns | None = None) -> Frame:
         """Trace the smooth curve of each fit, from the frame that `fit` gave.
 
         Parameters
@@ -86,5 +86,5 @@ class ModelVerbs(Verbs[Frame]):
         >>> (fits.diag.curve().diag.area()["estimate"] - fits["estimate"]).abs().max() < 1e-4
         True
         """
-        table = self._table()
-        return table.restore(smooth_curves(table, kind, by))
+        table, keys = self._keyed(by)
+        return table.restore(smooth_curves(table, kind, keys))

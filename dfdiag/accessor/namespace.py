@@ -4,6 +4,8 @@ from typing import Any, overload
 
 import pandas as pd
 import polars as pl
+from polars.dataframe.group_by import DynamicGroupBy, GroupBy
+from polars.lazyframe.group_by import LazyGroupBy
 
 from dfdiag.accessor.base import Frame
 from dfdiag.accessor.charts import ChartVerbs
@@ -32,7 +34,7 @@ class Diag(
 
 
 @overload
-def diag(frame: pl.DataFrame | pl.LazyFrame) -> Diag[pl.DataFrame]: ...
+def diag(frame: pl.DataFrame | pl.LazyFrame | GroupBy | DynamicGroupBy | LazyGroupBy) -> Diag[pl.DataFrame]: ...
 @overload
 def diag(frame: pd.DataFrame) -> Diag[pd.DataFrame]: ...
 @overload  # without pandas-stubs, a type checker takes the overload above for Any
@@ -40,8 +42,9 @@ def diag(frame: Any) -> Diag[Any]: ...  # type: ignore[overload-cannot-match, un
 def diag(frame: Any) -> Diag[Any]:
     """Return the same namespace as `frame.diag`, in a form that type checkers and editors can follow.
 
-    `frame` is a pandas, polars or Dask frame, a pandas or polars group-by, or an Arrow table. Each verb returns a
-    tidy frame of the same library, and never changes its input.
+    `frame` is a pandas, polars or Dask frame, a group-by or time windows of one, an Arrow table, or anything with
+    `__arrow_c_stream__`, such as a DuckDB relation. Each verb returns a tidy frame of the same library (polars, for a
+    stream), and never changes its input.
 
     Examples
     --------

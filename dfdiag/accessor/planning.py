@@ -9,9 +9,9 @@ from typing import Unpack
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.request import Request
 from dfdiag.accessor.shared import (
+    Column,
+    Columns,
     Covariance,
-    Name,
-    Names,
     Numbers,
     OfMetrics,
 )
@@ -22,8 +22,8 @@ from dfdiag.schema.errors import listing, warn
 class PlanningVerbs(Verbs[Frame]):
     def power(
         self,
-        truth: Name = "truth",
-        score: Names = "score",
+        truth: Column = "truth",
+        score: Columns = "score",
         *,
         effect: Numbers,
         n_readers: int | Sequence[int],
@@ -68,8 +68,8 @@ class PlanningVerbs(Verbs[Frame]):
 
     def sample_size(
         self,
-        truth: Name = "truth",
-        score: Names = "score",
+        truth: Column = "truth",
+        score: Columns = "score",
         *,
         effect: Numbers,
         n_readers: int | Sequence[int],

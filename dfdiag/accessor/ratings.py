@@ -6,8 +6,8 @@ from typing import Unpack
 
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.shared import (
-    Name,
-    Names,
+    Column,
+    Columns,
     Numbers,
     OfRatings,
 )
@@ -18,8 +18,8 @@ from dfdiag.metrics.confusion import confusion
 class RatingsVerbs(Verbs[Frame]):
     def confusion(
         self,
-        truth: Name = "truth",
-        score: Names = "score",
+        truth: Column = "truth",
+        score: Columns = "score",
         *,
         threshold: object = None,
         prevalence: Numbers | None = None,
@@ -45,8 +45,8 @@ class RatingsVerbs(Verbs[Frame]):
 
     def roc(
         self,
-        truth: Name = "truth",
-        score: Names = "score",
+        truth: Column = "truth",
+        score: Columns = "score",
         **shared: Unpack[OfRatings],
     ) -> Frame:
         """Trace each group's empirical ROC curve.
@@ -67,8 +67,8 @@ class RatingsVerbs(Verbs[Frame]):
 
     def pr(
         self,
-        truth: Name = "truth",
-        score: Names = "score",
+        truth: Column = "truth",
+        score: Columns = "score",
         **shared: Unpack[OfRatings],
     ) -> Frame:
         """Trace each group's precision-recall curve. Its summary is the metric `average_precision`.
@@ -89,10 +89,10 @@ class RatingsVerbs(Verbs[Frame]):
 
     def lroc(
         self,
-        truth: Name = "truth",
-        score: Names = "score",
+        truth: Column = "truth",
+        score: Columns = "score",
         *,
-        located: Name = "located",
+        located: Column = "located",
         **shared: Unpack[OfRatings],
     ) -> Frame:
         """Trace each group's localisation ROC curve, on which a diseased case counts only if its lesion was found.
@@ -108,6 +108,6 @@ class RatingsVerbs(Verbs[Frame]):
         >>> ratings.diag.lroc().select("fpr", "tpr").row(-1)
         (1.0, 0.5)
         """
-        ask = self._ask(truth, score, shared)
-        column = ask.table.require(located, "located")
+        ask = self._ask(truth, score, shared, located=located)
+        column = ask.table.require(ask.options.get("located"), "located")
         return ask.answer(coordinates.lroc(ask.ratings([column]), column))

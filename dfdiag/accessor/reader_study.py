@@ -6,10 +6,10 @@ from typing import Literal, Unpack
 
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.shared import (
+    Column,
+    Columns,
     Covariance,
     Effect,
-    Name,
-    Names,
     OfMetrics,
 )
 from dfdiag.inference import mrmc
@@ -22,8 +22,8 @@ Limits = Literal["t", "logit"]
 class ReaderStudyVerbs(Verbs[Frame]):
     def mrmc(
         self,
-        truth: Name = "truth",
-        score: Names = "score",
+        truth: Column = "truth",
+        score: Columns = "score",
         *,
         reference: object = None,
         margin: float | None = None,
@@ -71,10 +71,11 @@ class ReaderStudyVerbs(Verbs[Frame]):
 
     def standalone(
         self,
-        truth: Name = "truth",
-        score: Names = "score",
+        truth: Column = "truth",
+        score: Columns = "score",
         *,
         algorithm: object,
+        matched: bool = False,
         margin: float | None = None,
         readers: Effect = "random",
         cases: Effect = "random",
@@ -90,6 +91,9 @@ class ReaderStudyVerbs(Verbs[Frame]):
         ----------
         algorithm
             Its value in the reader column.
+        matched : bool
+            Read the algorithm's ROC curve at each reader's own operating point: its `sensitivity` at that reader's
+            specificity, or the reverse, on that reader's cases. Only the readers then need a `threshold`.
         margin : float, optional
             Also test that the algorithm is worse than the readers by less than this.
 
@@ -111,12 +115,12 @@ class ReaderStudyVerbs(Verbs[Frame]):
         """
         ask = self._ask(truth, score, shared)
         analysis = mrmc.Analysis(Effects.choose(readers, cases), covariance, limits, ask.settings)
-        return ask.answer(mrmc.standalone(*ask.design(), algorithm, margin, analysis))
+        return ask.answer(mrmc.standalone(*ask.design(), algorithm, margin, analysis, matched))
 
     def variance_components(
         self,
-        truth: Name = "truth",
-        score: Names = "score",
+        truth: Column = "truth",
+        score: Columns = "score",
         *,
         covariance: Covariance = "jackknife",
         **shared: Unpack[OfMetrics],

@@ -9,13 +9,11 @@ from typing import Any
 
 import pandas as pd
 import polars as pl
-from pandas.api.typing import DataFrameGroupBy
-from polars.dataframe.group_by import GroupBy
-from polars.lazyframe.group_by import LazyGroupBy
 
+from dfdiag.accessor.expressions import ExprDiag
 from dfdiag.accessor.namespace import Diag
-from dfdiag.boundary.lazy_table import remember_lazy_group_bys
-from dfdiag.boundary.tables import DASK, dask_types
+from dfdiag.boundary.internals import remember_lazy_group_bys
+from dfdiag.boundary.tables import DASK, GROUP_BYS, dask_types
 
 
 def register() -> None:
@@ -23,7 +21,8 @@ def register() -> None:
         pd.api.extensions.register_dataframe_accessor("diag")(Diag)
     # Group-by objects have no hook, polars' own would keep each frame alive in a reference cycle, and an editor can
     # complete neither.
-    _attach(pd.DataFrame, DataFrameGroupBy, pl.DataFrame, GroupBy, pl.LazyFrame, LazyGroupBy)
+    _attach(pd.DataFrame, pl.DataFrame, pl.LazyFrame, *GROUP_BYS)
+    pl.Expr.diag = property(_of_expression, doc=ExprDiag.__doc__)  # type: ignore[attr-defined]
     remember_lazy_group_bys()
     if dask_types():
         _attach(*dask_types())
@@ -33,6 +32,10 @@ def register() -> None:
 
 def _namespace(frame: object) -> Diag:
     return Diag(frame)
+
+
+def _of_expression(score: pl.Expr) -> ExprDiag:
+    return ExprDiag(score)
 
 
 class _Accessor(property):

@@ -7,6 +7,8 @@ from typing import Literal, Unpack
 
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.shared import (
+    Column,
+    Columns,
     Effect,
     Name,
     Names,
@@ -23,15 +25,15 @@ class RegressionVerbs(Verbs[Frame]):
         self,
         formula: str,
         *,
-        truth: Name = "truth",
-        score: Names = "score",
+        truth: Column = "truth",
+        score: Columns = "score",
         metric: str | Sequence[str] | None = None,
         link: Literal["identity", "logit", "probit"] = "identity",
         ties: Ties | None = None,
         readers: Effect = "random",
         reference: Mapping[str, object] | Mapping[Name, object] | None = None,
         within: Names | None = None,
-        located: Name | None = None,
+        located: Column | None = None,
         level: float = 0.95,
         **shared: Unpack[OfRatings],
     ) -> Frame:

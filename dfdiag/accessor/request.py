@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import polars as pl
 
-from dfdiag.boundary.tables import as_table
+from dfdiag.boundary.arguments import read_columns
 from dfdiag.boundary.thresholds import as_thresholds
 from dfdiag.inference.design import Design
 from dfdiag.inference.settings import Settings
@@ -15,14 +15,12 @@ from dfdiag.metrics.options import Options
 from dfdiag.metrics.registry import suited
 from dfdiag.metrics.statistics import Study
 from dfdiag.schema.counts import is_counts, read_counts
-from dfdiag.schema.errors import InputError, as_list, listing, warn
+from dfdiag.schema.errors import InputError, listing, warn
 from dfdiag.schema.findings import Findings, findings_keys, is_findings, read_findings
 from dfdiag.schema.lookalikes import adopt
 from dfdiag.schema.ratings import Ratings
-from dfdiag.schema.read_ratings import STACK_KEY, CasesFor, default_keys, read_ratings
+from dfdiag.schema.read_ratings import CasesFor, default_keys, read_ratings
 from dfdiag.schema.table import Roles, Table
-
-ONE_COLUMN = ("truth", "case", "reader", "modality", "unit", "weight")
 
 
 @dataclass(frozen=True)
@@ -35,11 +33,8 @@ class Request:
 
     @classmethod
     def of(cls, frame: object, arguments: Mapping[str, Any]) -> Self:
-        table, given = as_table(frame), dict(arguments)
-        for role, value in arguments.items():
-            several = role in ("by", "lesion_by") or isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
-            if role in (*ONE_COLUMN, "score", "by", "lesion_by") and (value is not None or role in ("truth", "score")):
-                given[role] = list(map(str, as_list(value))) if several and role not in ONE_COLUMN else str(value)
+        table, names = read_columns(frame, arguments)
+        given: dict[str, Any] = {name: value for name, value in arguments.items() if name != "by"} | names
         roles, settings = ({f.name: given.pop(f.name) for f in fields(r) if f.name in given} for r in (Roles, Settings))
         metric, options = given.pop("metric", None), {name: value for name, value in given.items() if value is not None}
         if "threshold" in options:
@@ -98,17 +93,20 @@ class Request:
         keys = table.grouped_by or list(filter(None, map(table.find, roles.by or [])))
         if not roles.is_stack:
             return replace(self, roles=adopt(table, roles, keys, ["case", "reader", "modality"], {"case", *needed}))
-        # The columns of a stack are paired by row, unless there are readers too.
-        roles = adopt(table, roles, keys, ["reader"], needed)
+        # The columns of a stack are paired by row, unless its rows are several readings too.
+        other = "reader" if roles.scores_as == "modality" else "modality"
+        roles = adopt(table, roles, keys, [other], needed)
         return replace(
-            self, roles=adopt(table, roles, keys, ["case"], ["case"]) if roles.column(table, "reader") else roles
+            self, roles=adopt(table, roles, keys, ["case"], ["case"]) if roles.column(table, other) else roles
         )
 
     def reading_columns(self) -> tuple[str | None, str | None]:
         """Name the modality and reader columns. One column cannot be both."""
         roles = self.with_lookalikes().roles
-        modality = STACK_KEY if roles.is_stack else roles.column(self.table, "modality")
-        reader = roles.column(self.table, "reader")
+        modality, reader = (
+            role if roles.is_stack and roles.scores_as == role else roles.column(self.table, role)
+            for role in ("modality", "reader")
+        )
         if modality == reader:
             return (None, reader) if roles.modality is None else (modality, None)
         return modality, reader
@@ -144,6 +142,11 @@ class Request:
         instead = (
             "Use mrmc(), or pass by= that column." if one_reader else "Name it as modality= or reader=, or in by=."
         )
+        if has_panel and reader is None and roles.is_stack:
+            raise InputError(
+                "The score columns are taken as modalities, with one reader. If each is a reader, pass "
+                "scores_as='reader'. Otherwise use compare(), or name the readers with reader=."
+            )
         design = Design(data, modality, reader, instead)
         if (
             isinstance(data, Ratings)

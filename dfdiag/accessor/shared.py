@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypeAlias, TypedDict
+
+import polars as pl
+from numpy.typing import ArrayLike
 
 from dfdiag.metrics.metric import Metric
 
 Name = Hashable
 Names = Name | Sequence[Name]
+Column: TypeAlias = Name | pl.Expr | pl.Series | ArrayLike | Callable[..., object]
+Columns: TypeAlias = Column | Sequence[Column]
 Numbers = float | Sequence[float]
 Sense = Literal["higher", "lower"]
 Missing = Literal["raise", "drop"]
@@ -20,19 +25,20 @@ AnyMetric = str | Metric | Callable[..., object]
 
 
 class OfRatings(TypedDict, total=False):
-    by: Names | None
-    case: Name | None
-    reader: Name | None
-    modality: Name | None
-    unit: Name | None
+    by: Columns | None
+    case: Column | None
+    reader: Column | None
+    modality: Column | None
+    unit: Column | None
     positive: object
-    direction: Sense | Mapping[str, Sense] | Mapping[Name, Sense]
-    weight: Name | None
+    direction: Sense | Mapping[Any, Sense]
+    weight: Column | None
     missing: Missing
+    scores_as: Literal["modality", "reader"]
 
 
 class OfEstimates(OfRatings, total=False):
-    lesion_by: Names | None
+    lesion_by: Columns | None
     level: float
     resamples: int
     seed: int
@@ -49,15 +55,18 @@ class OfMetrics(OfEstimates, total=False):
     specificity: Numbers | None
     sensitivity: Numbers | None
     rates: Numbers | None
-    located: Name | None
+    located: Column | None
 
 
 # A verb's help gains the entries for those of its arguments that it does not explain itself.
 HELP = """
 truth : column
-    The reference standard.
+    The reference standard. Any column is a name, a polars expression or selector, `pd.col(...)`, a function of the
+    frame, a Series (aligned by its index in pandas) or an array. It is worked out on the whole frame, before grouping.
 score : column or list of columns
-    The rating or score. A list is stacked, its names becoming the key `modality`.
+    The rating or score. A list is stacked, its names becoming a key. The rows of one `case` are then its units.
+scores_as : {"modality", "reader"}
+    What a list of score columns has a column for, and so the name of that key.
 by : column or list of columns, optional
     The keys. On ratings and marks they default to whichever of `modality` and `reader` exist. On findings they are
     added to the frame's own, and on a curve they replace them.

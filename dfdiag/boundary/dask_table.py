@@ -11,7 +11,7 @@ from dfdiag.boundary.names import literal
 from dfdiag.boundary.pandas_table import PandasTable, column_labels, warn_of_null_keys
 from dfdiag.schema.errors import InputError
 from dfdiag.schema.groups import count_distinct
-from dfdiag.schema.table import DeferredTable, Table
+from dfdiag.schema.table import DeferredTable, Query, Table
 
 MERGED_AT_ONCE = 2
 
@@ -26,16 +26,17 @@ class DaskTable(DeferredTable):
         self._gathered: list[PandasTable] = []
 
     @classmethod
-    def from_group_by(cls, grouped: Any) -> "DaskTable":
-        table = cls(grouped.obj)
+    def from_group_by(cls, grouped: Any, frame: object) -> "DaskTable":
+        table = cls(frame)
         if not all(isinstance(key, str | int) and literal(key) in table.names for key in grouped.by):
             raise InputError("A Dask groupby's keys must be column names. Add the key as a column with assign() first.")
         table.grouped_by, table._drop_null_keys = [literal(key) for key in grouped.by], grouped.dropna is not False
         return table
 
-    def _gather(self, names: list[str], count: str | None, most: int | None) -> Table:
+    def _gather(self, query: Query) -> Table:
         from dask import delayed
 
+        names, count, most = query.names, self.count_name if query.merged else None, query.most
         labels = [self._labels[name] for name in names]
         frame = self._frame[[label for label in labels if label in self._frame.columns]]
         frame = frame if list(frame.columns) == labels else frame.map_partitions(_with_levels, labels)

@@ -1,40 +1,27 @@
-"""polars LazyFrames, read through the streaming engine."""
+"""polars LazyFrames and Arrow streams, read through the streaming engine."""
 
-from collections.abc import Iterable
-from functools import wraps
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Self
 
 import polars as pl
 from polars.lazyframe.group_by import LazyGroupBy
 
+from dfdiag.boundary import internals
 from dfdiag.boundary.names import with_given_names, with_literal_names
-from dfdiag.boundary.polars_table import PolarsTable
+from dfdiag.boundary.polars_table import PolarsTable, window_keys
 from dfdiag.schema.errors import InputError
 from dfdiag.schema.groups import count_distinct
-from dfdiag.schema.table import DeferredTable, Table
+from dfdiag.schema.table import DeferredTable, Query, Table
 
-ORIGIN = "_dfdiag_origin"
 ROWS_AT_ONCE = 1 << 22
+UNREADABLE = "The keys of this lazy group_by cannot be read back. Pass them to the verb as by=."
 
 
-def remember_lazy_group_bys() -> None:
-    """Have `LazyFrame.group_by` note its frame and keys on the object that it returns.
-
-    That object shows neither, and the only way to get its rows back holds them all in memory.
-    """
-    group_by = pl.LazyFrame.group_by
-    if hasattr(group_by, ORIGIN):
-        return
-
-    @wraps(group_by)
-    def noting(self: pl.LazyFrame, *by: Any, **named_by: Any) -> LazyGroupBy:
-        grouped = group_by(self, *by, **named_by)
-        keys = {name: key for name, key in named_by.items() if name != "maintain_order"}
-        setattr(grouped, ORIGIN, (self, by, keys, grouped.lgb))
-        return grouped
-
-    setattr(noting, ORIGIN, True)
-    pl.LazyFrame.group_by = noting  # type: ignore[method-assign]
+def lazy_frame_of(grouped: LazyGroupBy) -> pl.LazyFrame:
+    origin, _ = internals.lazy_grouping(grouped)
+    if origin is None:
+        raise InputError(UNREADABLE)
+    return origin.frame
 
 
 class LazyTable(DeferredTable):
@@ -45,58 +32,122 @@ class LazyTable(DeferredTable):
         self._aliases: dict[str, str] = {}
 
     @classmethod
-    def from_group_by(cls, grouped: LazyGroupBy) -> "LazyTable":
+    def from_group_by(cls, grouped: LazyGroupBy, frame: pl.LazyFrame) -> Self:
+        """`frame` is the grouped one, perhaps with further columns."""
+        (origin, filtered), table = internals.lazy_grouping(grouped), cls(frame)
+        assert origin is not None
         names = grouped.agg().collect_schema().names()
-        frame, by, named_by, first_state = getattr(grouped, ORIGIN, (None, (), {}, None))
-        keys = [key for part in by for key in (part if _is_list(part) else [part])]
-        if frame is None or frame.select(*keys, **named_by).collect_schema().names() != names:
-            raise InputError("The keys of this lazy group_by cannot be read back. Pass them to the verb as by=.")
-        table = cls(frame)
-        plain = {
-            name
-            for key in keys
-            if isinstance(key, str) or _only_selects(key)
-            for name in frame.select(key).collect_schema()
-        }
-        table.grouped_by, table.computed_keys = names, [name for name in names if name not in plain]
-        table._aliases = {name: table.spare_name(f"key {name}") for name in table.computed_keys}
-        if table._aliases:
-            together = pl.struct(*keys, **named_by).struct
-            table._frame = table._frame.with_columns(
-                together.field(name).alias(alias) for name, alias in table._aliases.items()
+        if origin.method == "group_by_dynamic":
+            names, row = window_keys(names), table.spare_name("row")
+            windows = frame.group_by_dynamic(*origin.arguments, **origin.keywords)
+            rows = windows.agg(pl.struct(pl.selectors.by_name(table.names)).alias(row)).explode(row)
+            table._set_keys(names, plain=[])
+            table._frame = rows.select(row, *(pl.col(key).alias(as_) for key, as_ in table._aliases.items())).unnest(
+                row
             )
-        if grouped.lgb is not first_state:  # `having` was called
-            own_names = [table._aliases.get(name, name) for name in names]
-            kept = grouped.agg().rename(table._aliases)
-            table._frame = table._frame.join(kept, on=own_names, how="semi", nulls_equal=True)
+        else:
+            keys = [key for part in origin.arguments for key in (part if _is_list(part) else [part])]
+            named = {name: key for name, key in origin.keywords.items() if name != "maintain_order"}
+            if frame.select(*keys, **named).collect_schema().names() != names:
+                raise InputError(UNREADABLE)
+            plain = (frame.select(key).collect_schema() for key in keys if isinstance(key, str) or only_selects(key))
+            table._set_keys(names, [name for schema in plain for name in schema])
+            if table._aliases:
+                fields = (pl.struct(*keys, **named).struct.field(key).alias(as_) for key, as_ in table._aliases.items())
+                table._frame = table._frame.with_columns(fields)
+        if filtered:
+            kept, on = grouped.agg().rename(table._aliases), [table._aliases.get(name, name) for name in names]
+            table._frame = table._frame.join(kept, on=on, how="semi", nulls_equal=True)
         return table
 
-    def _gather(self, names: list[str], count: str | None, most: int | None) -> Table:
-        columns = [name for name in names if name in self.names]
-        frame = self._frame.select(pl.selectors.by_name([*columns, *self._aliases.values()]))
-        collected = frame.collect(engine="streaming") if count is None else _count_in_batches(frame, count, most)
-        table = PolarsTable(collected, {name: collected[alias] for name, alias in self._aliases.items()})
-        table.multiplicity = None if count is None else collected[count].to_numpy()
+    def _set_keys(self, names: list[str], plain: list[str]) -> None:
+        self.grouped_by, self.computed_keys = names, [name for name in names if name not in plain]
+        self._aliases = {name: self.spare_name(f"key {name}") for name in self.computed_keys}
+
+    def _stored(self, names: Iterable[str]) -> pl.Expr:
+        return pl.selectors.by_name(
+            [*(name for name in dict.fromkeys(names) if name in self.names), *self._aliases.values()]
+        )
+
+    def _rows(self, query: Query) -> pl.DataFrame:
+        frame = self._frame.select(self._stored(query.names))
+        if not query.merged:
+            return frame.collect(engine="streaming")
+        counter = _Collector(frame.collect_schema().to_frame(), self.count_name, query)
+        for batch in internals.batches(frame, ROWS_AT_ONCE):
+            counter.add(batch)
+        return counter.result()
+
+    def _gather(self, query: Query) -> Table:
+        rows = self._rows(query)
+        table = PolarsTable(rows, {name: rows[alias] for name, alias in self._aliases.items()})
+        table.multiplicity = rows[self.count_name].to_numpy() if query.merged else None
         return table
 
     def restore(self, result: pl.DataFrame, *others: Table) -> pl.DataFrame:
         return with_given_names(result)
 
 
-def _count_in_batches(frame: pl.LazyFrame, count: str, most: int | None) -> pl.DataFrame:
-    """Count the distinct rows a batch at a time. With many of them, polars' own group_by holds on to every row."""
-    parts = [count_distinct(frame.collect_schema().to_frame(), count)]
-    for batch in frame.collect_batches(chunk_size=ROWS_AT_ONCE, maintain_order=False, engine="streaming"):
-        parts.append(count_distinct(batch, count, most))
+class StreamTable(LazyTable):
+    """A stream may not come again, so one pass serves all that was announced, or else keeps every row."""
+
+    _answers: dict[Query | None, pl.DataFrame] | None = None
+
+    def announce(self, queries: Sequence[Query]) -> None:
+        if self._answers is not None:
+            return
+        queries = list(map(self._complete, queries))
+        frame = self._frame.select(self._stored(name for query in queries for name in query.names))
+        empty, n_rows = frame.collect_schema().to_frame(), 0
+        collectors = {q: _Collector(empty.select(self._stored(q.names)), self.count_name, q) for q in queries}
+        for batch in internals.batches(frame, ROWS_AT_ONCE, in_order=True):
+            n_rows += batch.height
+            for query, collector in collectors.items():
+                collector.add(batch.select(self._stored(query.names)))
+        _require_rows(n_rows)
+        self._answers = {query: collector.result() for query, collector in collectors.items()}
+
+    def _rows(self, query: Query) -> pl.DataFrame:
+        if self._answers is None:
+            self._answers = {None: self._frame.collect(engine="streaming")}
+            _require_rows(self._answers[None].height)
+        if None not in self._answers:
+            return self._answers[query]
+        rows = self._answers[None].select(self._stored(query.names))
+        return count_distinct(rows, self.count_name, query.most) if query.merged else rows
+
+
+def _require_rows(count: int) -> None:
+    if not count:
+        raise InputError(
+            "The stream has no rows. If it was used before, it may be one that can be read only once: open it again, "
+            "or keep its rows with pl.DataFrame(stream)."
+        )
+
+
+class _Collector:
+    """Answers a query a batch at a time. With many distinct rows, polars' own group_by holds on to every row."""
+
+    def __init__(self, empty: pl.DataFrame, count: str, query: Query) -> None:
+        self._count, self._query = count, query
+        self._parts = [self._reduced(empty)]
+
+    def _reduced(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return count_distinct(rows, self._count, self._query.most) if self._query.merged else rows
+
+    def add(self, batch: pl.DataFrame) -> None:
+        self._parts.append(self._reduced(batch))
         # Waiting until the new counts outnumber the old keeps the work linear, even if no row repeats.
-        if sum(map(len, parts[1:])) > len(parts[0]):
-            parts = [count_distinct(pl.concat(parts), count, most)]
-    return count_distinct(pl.concat(parts), count, most)
+        if sum(map(len, self._parts[1:])) > len(self._parts[0]):
+            self._parts = [self.result()]
+
+    def result(self) -> pl.DataFrame:
+        return self._reduced(pl.concat(self._parts))
 
 
 def _is_list(part: object) -> bool:
     return isinstance(part, Iterable) and not isinstance(part, str | pl.Series | pl.Expr)
 
 
-def _only_selects(key: object) -> bool:
+def only_selects(key: object) -> bool:
     return isinstance(key, pl.Expr) and key.meta.is_column_selection()

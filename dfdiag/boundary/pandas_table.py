@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from dfdiag.boundary.internals import PandasGrouping
 from dfdiag.boundary.names import as_given, literal
 from dfdiag.boundary.pandas_columns import Crossed, repeated_text, to_pandas, to_polars
 from dfdiag.kernels import threads
@@ -36,27 +37,39 @@ class PandasTable(Table):
         self._keys: dict[str, Crossed] = {}
 
     @classmethod
-    def from_group_by(cls, grouped: Any) -> "PandasTable":
-        table = cls(grouped.obj)
-        keys = grouped.keys if isinstance(grouped.keys, list) else [grouped.keys]
-        if grouped.level is None and all(isinstance(key, Hashable) and key in table._labels.values() for key in keys):
-            values, computed = {literal(key): table._pandas_column(literal(key)) for key in keys}, []
+    def from_group_by(cls, grouped: PandasGrouping, frame: pd.DataFrame) -> "PandasTable":
+        """`frame` is the grouped one, perhaps with further columns."""
+        table, keys = cls(grouped.frame), grouped.keys
+        if (
+            keys
+            and grouped.level is None
+            and all(isinstance(k, Hashable) and k in table._labels.values() for k in keys)
+        ):
+            values = {literal(key): table.pandas_column(literal(key)) for key in keys}
         else:
             values = _evaluate_keys(grouped)
-            computed = [
-                name
-                for name, key in values.items()
-                if name not in table.names or not key.equals(table._pandas_column(name).reset_index(drop=True))
-            ]
         null = np.logical_or.reduce([key.isna().to_numpy() for key in values.values()])
         if grouped.dropna and null.any():
             warn_of_null_keys(null.sum(), list(values))
-            table, values = cls(grouped.obj[~null]), {name: key[~null] for name, key in values.items()}
-        table.grouped_by, table.computed_keys = list(values), computed
-        table._keys = {name: to_polars(name, key) for name, key in values.items()}
+            frame, values = frame[~null], {name: key[~null] for name, key in values.items()}
+        table = cls(frame)
+        table.set_keys(values)
         return table
 
-    def _pandas_column(self, name: str) -> pd.Series:
+    def set_keys(self, values: dict[str, pd.Series]) -> None:
+        def is_own(name: str) -> bool:
+            own = self.pandas_column(name) if name in self.names else None
+            return own is not None and own.reset_index(drop=True).equals(values[name].reset_index(drop=True))
+
+        self.grouped_by, self.computed_keys = list(values), [name for name in values if not is_own(name)]
+        self._keys = {name: to_polars(name, key) for name, key in values.items()}
+
+    def natural_column(self, name: str) -> pl.Series:
+        """Convert a column for a caller's own expression, in which a date must stay a date."""
+        column = self.pandas_column(name)
+        return pl.Series(name, column) if column.dtype.kind in "mM" else self.column(name)
+
+    def pandas_column(self, name: str) -> pd.Series:
         label = self._labels[name]
         if label not in self._frame.columns:
             return pd.Series(self._frame.index.get_level_values(label))
@@ -67,7 +80,7 @@ class PandasTable(Table):
 
     def _crossed(self, name: str) -> Crossed:
         if name not in self._columns:
-            self._columns[name] = to_polars(name, self._pandas_column(name))
+            self._columns[name] = to_polars(name, self.pandas_column(name))
         return self._columns[name]
 
     def column(self, name: str) -> pl.Series:
@@ -106,13 +119,10 @@ class PandasTable(Table):
         return pd.DataFrame(dict(zip(labels, columns, strict=True)), copy=False)
 
 
-def _evaluate_keys(grouped: Any) -> dict[str, pd.Series]:
+def _evaluate_keys(grouped: PandasGrouping) -> dict[str, pd.Series]:
     """Find each row's keys when they are Series, functions, index levels or Groupers."""
-    numbers = grouped.ngroup()
-    if not numbers.index.equals(grouped.obj.index):
-        raise InputError("This groupby reorders the rows. Sort the frame first, or add the key as a column.")
-    keys, frame = grouped.keys, grouped.obj
-    if isinstance(keys, list) and any(isinstance(key, pd.Grouper) for key in keys):
+    keys, frame = grouped.keys, grouped.frame
+    if keys and any(isinstance(key, pd.Grouper) for key in keys):
         # A row with a missing date is in no group at all, which would hide its other keys. A second key, which is
         # constant, keeps the rows in order.
         found = [_keys_of_rows(frame, [key, np.zeros(len(frame))], None)[0] for key in keys]

@@ -3,11 +3,16 @@
 from typing import Any
 
 import polars as pl
-from polars.dataframe.group_by import GroupBy
+from polars.dataframe.group_by import DynamicGroupBy
 
+from dfdiag.boundary import internals
 from dfdiag.boundary.names import literal, with_given_names, with_literal_names
 from dfdiag.schema.labels import spell
 from dfdiag.schema.table import Table
+
+
+def window_keys(names: list[str]) -> list[str]:
+    return [name for name in names if name not in ("_lower_boundary", "_upper_boundary")]
 
 
 class PolarsTable(Table):
@@ -16,20 +21,31 @@ class PolarsTable(Table):
         self.names = self._frame.columns
 
     @classmethod
-    def from_group_by(cls, grouped: GroupBy) -> "PolarsTable":
-        by: list[Any] = [key for part in grouped.by for key in (part if isinstance(part, list | tuple) else [part])]
-        frame = grouped.df
-        keys = frame.select(*by, **grouped.named_by)
+    def from_windows(cls, grouped: DynamicGroupBy, frame: pl.DataFrame) -> "PolarsTable":
+        """Windows may overlap, so a row is repeated for each one that it falls in."""
+        row = "_" * (1 + max(map(len, frame.columns)))
+        rows = internals.same_windows(grouped, frame.with_row_index(row)).agg(row)
+        rows = rows.filter(pl.col(row).list.len() > 0).explode(row)
+        keys = rows.select(pl.selectors.by_name(window_keys(rows.columns[:-1])))
+        return cls._with_keys(frame[rows[row]], keys, plain=[])
+
+    @classmethod
+    def from_group_by(cls, grouped: internals.PolarsGrouping, frame: pl.DataFrame) -> "PolarsTable":
+        """`frame` is the grouped one, perhaps with further columns."""
+        by, keys = grouped.by, grouped.frame.select(*grouped.by, **grouped.named_by)
         if keys.height != frame.height:  # only constants
             keys = pl.DataFrame([key.new_from_index(0, frame.height) for key in keys])
-        if grouped.predicates:
+        if grouped.having:
             # `having` keeps whole groups.
-            conditions = [pl.all_horizontal(grouped.predicates).over(*by, *grouped.named_by.values())]
-            keep = frame.select(conditions).to_series()
+            conditions = [pl.all_horizontal(grouped.having).over(*by, *grouped.named_by.values())]
+            keep = grouped.frame.select(conditions).to_series()
             frame, keys = frame.filter(keep), keys.filter(keep)
+        return cls._with_keys(frame, keys, [key for key in by if isinstance(key, str)])
+
+    @classmethod
+    def _with_keys(cls, frame: pl.DataFrame, keys: pl.DataFrame, plain: list[str]) -> "PolarsTable":
         table = cls(frame, keys.to_dict())
         table.grouped_by = keys.columns
-        plain = [key for key in by if isinstance(key, str)]
         table.computed_keys = [
             key.name
             for key in keys
@@ -48,7 +64,9 @@ class PolarsTable(Table):
 
 
 class ArrowTable(Table):
-    def __init__(self, table: Any) -> None:
+    def __init__(self, table: Any, keys: dict[str, pl.Series] | None = None) -> None:
+        self._keys = keys or {}
+        self.computed_keys = list(self._keys)
         self.names = [literal(name) for name in table.column_names]
         self._table = table.rename_columns(self.names)
 
@@ -60,6 +78,9 @@ class ArrowTable(Table):
         values = values.unify_dictionaries().combine_chunks()
         categories = pl.Series([spell(label) for label in values.dictionary.to_pandas()], dtype=pl.String)
         return categories.cast(pl.Enum(categories)).gather(pl.Series(values.indices)).alias(name)
+
+    def key(self, name: str) -> pl.Series:
+        return self._keys[name].alias(name) if name in self._keys else self.column(name)
 
     def is_ordered(self, name: str) -> bool:
         return getattr(self._table.schema.field(name).type, "ordered", False)

@@ -1,7 +1,8 @@
 """Recognise the caller's frame."""
 
 import sys
-from collections.abc import Set
+from collections.abc import Callable, Set
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,18 +10,21 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 from pandas.api.extensions import ExtensionArray
-from pandas.api.typing import DataFrameGroupBy
-from polars.dataframe.group_by import GroupBy
+from pandas.api.typing import DataFrameGroupBy, Resampler
+from polars.dataframe.group_by import DynamicGroupBy, GroupBy
 from polars.lazyframe.group_by import LazyGroupBy
 
+from dfdiag.boundary import internals
 from dfdiag.boundary.dask_table import DaskTable
-from dfdiag.boundary.lazy_table import LazyTable
+from dfdiag.boundary.lazy_table import LazyTable, StreamTable, lazy_frame_of
 from dfdiag.boundary.pandas_table import PandasTable
 from dfdiag.boundary.polars_table import ArrowTable, PolarsTable
 from dfdiag.schema.errors import InputError
 from dfdiag.schema.table import Table
 
 DASK = "dask.dataframe"
+GROUP_BYS = (DataFrameGroupBy, Resampler, GroupBy, DynamicGroupBy, LazyGroupBy)
+ARRAYS = (np.ndarray, pd.Series, pd.Index, ExtensionArray, pl.Series, pa.Array, pa.ChunkedArray)
 
 
 def dask_types() -> tuple[type, ...]:
@@ -35,34 +39,48 @@ def dask_types() -> tuple[type, ...]:
     return frame, GroupBy
 
 
-def as_case_list(cases: Any, name: Any) -> Any:
+def as_case_list(cases: Any, name: object) -> object:
     """Make a frame of a bare list of case ids, and leave anything else as it is."""
     cases = list(cases) if isinstance(cases, Set) else cases
-    if isinstance(cases, list | tuple | range | np.ndarray | pd.Series | pd.Index | ExtensionArray | pl.Series):
+    if isinstance(cases, (list, tuple, range, *ARRAYS)):
         column = "case" if name is None else str(name)
         return cases.alias(column).to_frame() if isinstance(cases, pl.Series) else pd.DataFrame({column: cases})
     return cases
 
 
 def is_frame(value: object) -> bool:
-    return isinstance(value, (pl.DataFrame, pd.DataFrame, pa.Table, pl.LazyFrame, *dask_types()))
+    streams = hasattr(type(value), "__arrow_c_stream__") and not isinstance(value, ARRAYS)
+    return streams or isinstance(value, (pd.DataFrame, pl.LazyFrame, *dask_types()))
 
 
-def as_table(frame: Any, what: str = "The frame") -> Table:
-    if isinstance(frame, pl.DataFrame):
-        return PolarsTable(frame)
-    if isinstance(frame, pd.DataFrame):
-        return PandasTable(frame)
-    if isinstance(frame, GroupBy):
-        return PolarsTable.from_group_by(frame)
-    if isinstance(frame, DataFrameGroupBy):
-        return PandasTable.from_group_by(frame)
-    if isinstance(frame, pa.Table):
-        return ArrowTable(frame)
-    if isinstance(frame, pl.LazyFrame):
-        return LazyTable(frame)
-    if isinstance(frame, LazyGroupBy):
-        return LazyTable.from_group_by(frame)
-    if isinstance(frame, dask_types()):
-        return DaskTable(frame) if isinstance(frame, dask_types()[0]) else DaskTable.from_group_by(frame)
-    raise InputError(f"{what} is a {type(frame).__name__}. Pass a pandas, polars or Dask frame, or an Arrow table.")
+def unwrap(given: Any, what: str = "The frame") -> tuple[Any, Callable[[Any], Table]]:
+    """Return the frame itself, ungrouped, and what makes a table of it, or of it with further columns."""
+    for kind, table in ((pl.DataFrame, PolarsTable), (pd.DataFrame, PandasTable), (pa.Table, ArrowTable)):
+        if isinstance(given, kind):
+            return given, table
+    if isinstance(given, pl.LazyFrame):
+        return given, LazyTable
+    if isinstance(given, GroupBy):
+        grouping = internals.polars_grouping(given)
+        return grouping.frame, partial(PolarsTable.from_group_by, grouping)
+    if isinstance(given, DynamicGroupBy):
+        return internals.windowed_frame(given), partial(PolarsTable.from_windows, given)
+    if isinstance(given, LazyGroupBy):
+        return lazy_frame_of(given), partial(LazyTable.from_group_by, given)
+    if isinstance(given, DataFrameGroupBy | Resampler):
+        groups = internals.pandas_grouping(given)
+        return groups.frame, partial(PandasTable.from_group_by, groups)
+    if isinstance(given, dask_types()[:1]):
+        return given, DaskTable
+    if isinstance(given, dask_types()):
+        return getattr(given, "obj", None), partial(DaskTable.from_group_by, given)
+    if is_frame(given):
+        return internals.scan_stream(given), StreamTable
+    raise InputError(
+        f"{what} is a {type(given).__name__}. Pass a pandas, polars or Dask frame, or an Arrow table or stream."
+    )
+
+
+def as_table(given: object, what: str = "The frame") -> Table:
+    frame, make_table = unwrap(given, what)
+    return make_table(frame)

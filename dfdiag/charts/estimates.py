@@ -8,8 +8,10 @@ import polars as pl
 
 from dfdiag.charts import text
 from dfdiag.charts.columns import in_row_order, numbers, one_row_each, read_keys
+from dfdiag.charts.figure import Chart
 from dfdiag.charts.forest import Entry, Forest, Scale, forest_chart
 from dfdiag.charts.layout import Layout, Wishes, arrange, check_size, phrase
+from dfdiag.charts.over_time import time_chart, time_key
 from dfdiag.charts.style import COLORS
 from dfdiag.inference.anova import COMPONENTS
 from dfdiag.inference.verdicts import KINDS, upper_tail
@@ -30,7 +32,9 @@ VERDICTS = {
 }
 
 
-def estimate_chart(table: Table, wishes: Wishes) -> Forest:
+def estimate_chart(table: Table, wishes: Wishes) -> Forest | Chart:
+    if name := time_key(table, wishes):
+        return time_chart(table, wishes, name)
     estimate = numbers(table, "estimate").tolist()
     is_test = all(name in table.names for name in NAMING)
     keys = read_keys(table, "estimate")

@@ -24,8 +24,13 @@ def trend_chart(
     tips: Spec,
     guide: float | None = None,
     notes: Sequence[str] = (),
+    band: Sequence[Array] = (),
+    gaps: bool = False,
 ) -> figure.Chart:
-    """Join each group's points by ascending `x`. `tips` are a tooltip's lines, and `guide` a height to rule."""
+    """Join each group's points by ascending `x`. `tips` are a tooltip's lines, and `guide` a height to rule.
+
+    `band` has the limits to shade. With `gaps`, a line breaks where its value is undefined.
+    """
     check_size(layout.groups, "lines")
     (xs, x_axis), (ys, y_axis) = x, y
     fields = {f"tip_{i}": name for i, name in enumerate(tips)}
@@ -38,11 +43,18 @@ def trend_chart(
                 f"The rows of {layout.groups.describe(np.array([number]))} give several values at one setting. Put a "
                 "column that tells them apart first in the frame."
             )
+        holes = np.sort(xs[(group == number) & ~np.isfinite(ys)]) if gaps else xs[:0]
         own = own[thinning.visible(xs[own], ys[own], layout.side, log=x_axis["scale"].get("type") == "log")]
         rows += [
             place
             | {"role": "line", "x": float(xs[row]), "y": float(ys[row]), "marked": len(own) <= MOST_MARKED}
             | {field: tips[name][row] for field, name in fields.items()}
+            | {
+                end: float(limit[row])
+                for end, limit in zip(("low", "high"), band, strict=False)
+                if np.isfinite(limit[row])
+            }
+            | ({"group": f"{number}/{np.searchsorted(holes, xs[row])}"} if gaps else {})
             for row in own.tolist()
         ]
     if guide is not None:
@@ -51,6 +63,7 @@ def trend_chart(
     line = channels.layer("line")
     layers = [
         channels.layer("guide").mark_rule(strokeDash=[3, 3]).encode(**across),
+        *([line.mark_area(opacity=0.18).encode(y="low:Q", y2="high:Q", detail="group:N")] if band else []),
         line.mark_line(strokeWidth=1.8).encode(detail="group:N", **channels.series_dash(layout)),
         line.transform_filter("datum.marked").mark_circle(size=30, opacity=1),
         line.mark_circle(**POINTER_TARGET).encode(tooltip=channels.tooltips(layout.groups, **fields)),

@@ -11,6 +11,7 @@ from dfdiag.inference.covariance import COVARIANCES, cases_that_count, deviation
 from dfdiag.inference.design import Design, Layout
 from dfdiag.inference.deviations import Deviations
 from dfdiag.inference.evaluation import Evaluation
+from dfdiag.inference.matched import Matched
 from dfdiag.inference.means import LIMITS, Mean, Means
 from dfdiag.inference.pairs import Pairs
 from dfdiag.inference.settings import Settings
@@ -19,6 +20,7 @@ from dfdiag.kernels.arrays import ratio
 from dfdiag.metrics.measures import Measure, Rows, assemble
 from dfdiag.schema import labels
 from dfdiag.schema.errors import InputError, check_choice
+from dfdiag.schema.groups import as_column
 
 ONE_READER = "has one reader, so the variation between readers is unknown. Pass readers='fixed'."
 
@@ -86,6 +88,12 @@ class Analysis:
 def mrmc(
     design: Design, measures: Sequence[Measure], question: Question, analysis: Analysis, pooled: bool
 ) -> pl.DataFrame:
+    return assemble(design.data, design.studies, _tests(design, measures, question, analysis, pooled))
+
+
+def _tests(
+    design: Design, measures: Sequence[Measure], question: Question, analysis: Analysis, pooled: bool
+) -> list[Rows]:
     check_choice("pooled", pooled, [True, False])
     effects, method = analysis.effects, "dbm" if analysis.effects.dbm else "or"
     layouts, pairs = checked_layouts(design, effects.random_readers), Pairs(design)
@@ -133,7 +141,7 @@ def mrmc(
             overall = f_test(ratio(anova.ms_modality[:, None], error.value), anova.n_modalities - 1, error.df)
             table.add(studies, "global", method, overall, n_readers=len(layout.readers), n_cases=n_cases)
         parts.append(means.rows(design.modalities))
-    return assemble(design.data, design.studies, parts)
+    return parts
 
 
 def _warn_of_unlike_pairs(pairs: Pairs) -> None:
@@ -158,12 +166,21 @@ def _check_dbm(design: Design, layouts: list[Layout], covariance: str) -> None:
 
 
 def standalone(
-    design: Design, measures: Sequence[Measure], algorithm: object, margin: float | None, analysis: Analysis
+    design: Design,
+    measures: Sequence[Measure],
+    algorithm: object,
+    margin: float | None,
+    analysis: Analysis,
+    matched: bool,
 ) -> pl.DataFrame:
     code, margin = labels.require_position(design.readers, algorithm, "algorithm"), check_margin(margin)
     effects = analysis.effects
     for layout in design.layouts:
         _check_panel(design, layout, code, effects)
+    sides = pl.Series([labels.spell(design.readers[code]), "readers"])
+    if check_choice("matched", matched, [True, False]):
+        points = [Matched(design, code, measure) for measure in measures]
+        return assemble(points[0].panel, design.studies, [_at_points(one, margin, analysis, sides) for one in points])
     design.warn_of_gaps()
     if effects.random_readers:
         warn_of_two_readers(design, algorithm=code)
@@ -182,8 +199,16 @@ def standalone(
             numbers = means.difference(mean, np.array([0]), np.array([1]), *anova.gaps().mean_error(effects, counted))
             sizes = {"n_readers": n_readers[1], "n_cases": n_cases}
             means.table.add(studies, "difference", "or", numbers, modality=0, versus=1, **sizes)
-        parts.append(means.rows(pl.Series([labels.spell(design.readers[code]), "readers"])))
+        parts.append(means.rows(sides))
     return assemble(design.data, design.studies, parts)
+
+
+def _at_points(matched: Matched, margin: float | None, analysis: Analysis, sides: pl.Series) -> Rows:
+    (rows,) = _tests(matched.design, [matched.measure], Question(1, margin), analysis, pooled=True)
+    table = pl.DataFrame([as_column(name, values, len(rows.group)) for name, values in rows.columns.items()])
+    kept = table["kind"] != "global"
+    columns = table.with_columns(sides.gather(table[name]).alias(name) for name in ("modality", "versus")).filter(kept)
+    return Rows(matched.shown, rows.group[kept.to_numpy()], columns.to_dict())
 
 
 def _check_panel(design: Design, layout: Layout, algorithm: int, effects: Effects) -> None:

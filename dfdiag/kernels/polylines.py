@@ -62,7 +62,7 @@ class Polylines:
         between = (gone > margin) & (point < end)
         return Spots(point, np.where(between, ratio(gone, self.x[point + between] - self.x[point]), 0.0))
 
-    def height(self, x: float, *, top: bool = True) -> Array:
+    def height(self, x: Array | float, *, top: bool = True) -> Array:
         """Read y at `x` on every curve, flat past its end; NaN on an undefined curve."""
         spots = self.locate(np.full(self.count, x), np.arange(self.count), top=top)
         return np.where(self.defined, spots.read(self.y), np.nan)

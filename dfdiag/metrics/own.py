@@ -31,7 +31,10 @@ def _call(function: Function, position: int, *arrays: Array, **keywords: object)
 
 def checked_formula(function: Function, keywords: Sequence[str]) -> Formula:
     def formula(cells: Cells, options: Options, first: int = 0) -> Array:
-        own, count = {name: options[name] for name in keywords if name in options}, len(cells.tp)
+        own = {name: options[name] for name in keywords if name in options}
+        if not isinstance(cells.tp, np.ndarray):  # polars expressions, which only pass for arrays
+            return _call(function, first, *cells, **own)
+        count = len(cells.tp)
         try:
             result = _call(function, first, *(cell.copy() for cell in cells), **own)
         except FunctionError:

@@ -59,13 +59,17 @@ class Groups:
         groups = np.flatnonzero(chosen) if chosen.dtype == bool else np.unique(chosen)
         if not self.keys:
             return "the data"
-        shown = [", ".join(f"{key.name}={key[int(g)]!r}" for key in self.keys) for g in groups[:SHOWN]]
+        shown = [", ".join(f"{key.name}={_shown(key, int(g))}" for key in self.keys) for g in groups[:SHOWN]]
         return listing((f"({text})" for text in shown), len(groups), quote=False)
 
     def warn(self, chosen: Array, message: str) -> None:
         """If any group is chosen, warn about them all at once."""
         if chosen.any():
             warn(f"In {self.describe(chosen)}: {message}")
+
+
+def _shown(key: pl.Series, place: int) -> str:
+    return (str if key.dtype.is_temporal() else repr)(key[place])
 
 
 def as_column(name: str, values: object, length: int) -> pl.Series:

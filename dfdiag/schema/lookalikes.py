@@ -10,7 +10,7 @@ import polars as pl
 
 from dfdiag.schema import labels
 from dfdiag.schema.errors import InputError, as_list, listing, warn
-from dfdiag.schema.table import Roles, Table
+from dfdiag.schema.table import Query, Roles, Table
 
 ID = "(id|ids|uid|no|nr|num|number|name|idx|index|code|key)"
 PERSON = f"(patient|pat|pt|subject|subj|participant|person|individual|woman|animal|donor){ID}?|pid|mrn"
@@ -81,12 +81,20 @@ class Repeats:
         is_laid_out_so = names[start : start + 3] == ["case", "truth", "score"]
         return [name for name in names[:start] if name in self._unused] if is_laid_out_so else []
 
-    @cached_property
-    def _rows(self) -> Table:
+    @property
+    def query(self) -> Query:
         # The ids lead, so that whole cases are kept.
         names = [self.case, *self._named["case"], *self._unit, *self._named["reader"], *self._named["modality"]]
         names += [*self._leading, *self._readings, self._truth, *(self.table.grouped_by or self.keys)]
-        return self.table.merge([name for name in names if name in self.table.names], most=MOST_ROWS)
+        return Query(tuple(name for name in names if name and name in self.table.names), True, MOST_ROWS)
+
+    @property
+    def has_suspects(self) -> bool:
+        return any(self._named.values())
+
+    @cached_property
+    def _rows(self) -> Table:
+        return self.table.merge(self.query.names, MOST_ROWS)
 
     def _frame(self, ids: Sequence[str], *others: str) -> pl.DataFrame:
         """Give the keys and these columns, under numbers, for the rows that have all the `ids`."""

@@ -47,6 +47,8 @@ class Ratings:
     mixed_readings: Sequence[str] = ()
     # Whether the caller's weights were all whole numbers.
     whole: bool = True
+    # Whether a case's rows are its units, with no column to say so.
+    rows_are_units: bool = False
 
     def per_column(self, name: str, option: object) -> list[object]:
         return per_column(name, option, [scores.values.name for scores in self.scores])
@@ -163,7 +165,7 @@ class Ratings:
 
     def check_read_once(self) -> None:
         """Refuse a case, or a unit of it, that is in one reading twice."""
-        if self.ids is None or not self.clustered:
+        if self.ids is None or self.rows_are_units or not self.clustered:
             return
         entry = self.owner
         if self.unit is not None:

@@ -15,10 +15,9 @@ from dfdiag.schema.groups import Groups, group_rows
 from dfdiag.schema.lookalikes import Repeats
 from dfdiag.schema.ratings import Ratings, per_column
 from dfdiag.schema.scores import EXACT_IN_A_FLOAT, Scores, missing_rows
-from dfdiag.schema.table import Roles, Table
+from dfdiag.schema.table import COMPUTED, Query, Roles, Table
 from dfdiag.schema.truth import read_truth
 
-STACK_KEY = "modality"
 CasesFor = Literal["nothing", "counts", "clusters", "pairs"]
 
 
@@ -32,10 +31,11 @@ def default_keys(table: Table, roles: Roles) -> list[str]:
         carried = Repeats(table, roles, named).carried_keys
         return sorted([*carried, *named], key=table.names.index) if carried else named
     # The stack's key is no column of the frame, but `by` may name it to say where it goes.
-    by = roles.by
-    chosen = table.chosen_keys(by and [name for name in by if name != STACK_KEY])
-    keys = [name for name in [roles.column(table, "reader")] if name] if chosen is None else chosen
-    keys.insert(by.index(STACK_KEY) if by and STACK_KEY in by else 0, STACK_KEY)
+    by, stack = roles.by, roles.scores_as
+    chosen = table.chosen_keys(by and [name for name in by if name != stack])
+    other = roles.column(table, "reader" if stack == "modality" else "modality")
+    keys = [name for name in [other] if name] if chosen is None else chosen
+    keys.insert(by.index(stack) if by and stack in by else 0 if stack == "modality" else len(keys), stack)
     return keys
 
 
@@ -55,15 +55,16 @@ class _Columns:
     def resolve(cls, table: Table, roles: Roles, keys: list[str]) -> "_Columns":
         if roles.lesion_by is not None:
             raise InputError("lesion_by= is for findings, and this frame holds ratings. Use by=, or match() first.")
-        if roles.is_stack and (existing := roles.column(table, "modality")):
+        if roles.is_stack and (existing := roles.column(table, roles.scores_as)):
+            other = "reader" if roles.scores_as == "modality" else "modality"
             raise InputError(
-                f"A list of scores becomes the key {STACK_KEY!r}, but the frame has a column {existing!r} already. "
-                "Pass one score, or rename that column and name it in by=."
+                f"A list of scores becomes the key {roles.scores_as!r}, but the frame has a column {existing!r} "
+                f"already. If each score is a {other}, pass scores_as={other!r}. Else rename it, and name it in by=."
             )
         found = cls(
             truth=table.require(roles.truth, "truth"),
             scores=list(dict.fromkeys(table.require(name, "score") for name in some("score", roles.score))),
-            keys=[key for key in keys if not (roles.is_stack and key == STACK_KEY)],
+            keys=[key for key in keys if not (roles.is_stack and key == roles.scores_as)],
             case=roles.column(table, "case"),
             unit=None if roles.unit is None else table.require(roles.unit, "unit"),
             weight=None if roles.weight is None else table.require(roles.weight, "weight"),
@@ -72,6 +73,15 @@ class _Columns:
         if found.unit and not found.case:
             raise InputError(f"unit={found.unit!r} tells apart one case's rows, but no column is the case. Pass case=.")
         return found
+
+    @property
+    def scope(self) -> list[str]:
+        """The columns across which one id may mean different cases."""
+        return [name for name in [*self.keys, self.unit] if name and name not in (*self.readings, self.case)]
+
+    @property
+    def of_truth(self) -> tuple[str, ...]:
+        return tuple(name for name in [self.truth, self.case, *self.scope, *self.readings] if name)
 
 
 @dataclass(frozen=True)
@@ -118,25 +128,25 @@ def read_ratings(
     """
     keys = default_keys(table, roles) if keys is None else keys
     names = _Columns.resolve(table, roles, keys)
-    directions = per_column("direction", roles.direction, names.scores)
+    directions = per_column("direction", roles.direction, [name.removesuffix(COMPUTED) for name in names.scores])
     for direction in directions:
         check_choice("direction", direction, ["higher", "lower"])
 
     repeats = Repeats(table, roles, names.keys, extra)
     carried = repeats.carried_keys
     mixed = [name for name in [*names.readings, *carried] if name not in names.keys or name in table.computed_keys]
+    columns = [*names.keys, names.truth, *names.scores, *names.readings, *carried, names.weight, *extra]
+    case = names.case if cases_for in ("clusters", "pairs") or names.unit else None
+    apart = bool(case) or cases_for == "pairs"
+    used = tuple(name for name in [*columns, *([case, names.unit] if apart else [])] if name)
+    looks, checks = repeats.has_suspects or cases_for == "counts", bool(names.case and names.readings and not apart)
+    table.announce([Query(used, not apart), *[repeats.query] * looks, *[Query(names.of_truth, True)] * checks])
     if not carried:
         repeats.warn(of_clusters=cases_for != "nothing")
     if cases_for == "counts":
         _warn_of_dependent_counts(repeats, mixed)
+    whole_table, table = (table.load(used),) * 2 if apart else (table, table.merge(used))
 
-    columns = [*names.keys, names.truth, *names.scores, *names.readings, *carried, names.weight, *extra]
-    used = [name for name in columns if name]
-    case = names.case if cases_for in ("clusters", "pairs") or names.unit else None
-    if case or cases_for == "pairs":
-        whole_table = table = table.load([name for name in [*used, case, names.unit] if name])
-    else:
-        whole_table, table = table, table.merge(used)
     rows = _usable_rows(table, names, roles.missing)
     group, groups, source = _groups(table, names, keys, rows)
     positive, truth = read_truth(rows.pick(table.column(names.truth)), roles.positive)
@@ -149,7 +159,11 @@ def read_ratings(
         rows, group, positive, copies = rows.where(counted), group[counted], positive[counted], copies[counted]
 
     scores = [
-        Scores(values if own is None else values.gather(own), direction == "lower", table.is_ordered(values.name))
+        Scores(
+            (values if own is None else values.gather(own)).alias(values.name.removesuffix(COMPUTED)),
+            direction == "lower",
+            table.is_ordered(values.name),
+        )
         for values, own, direction in zip(map(table.column, names.scores), rows.each, directions, strict=True)
     ]
     ratings = Ratings(
@@ -166,6 +180,7 @@ def read_ratings(
         unit=names.unit,
         mixed_readings=mixed,
         whole=whole,
+        rows_are_units=roles.is_stack and not names.unit,
     )
     if names.unit:
         ratings.check_read_once()
@@ -188,11 +203,12 @@ def _groups(table: Table, names: _Columns, keys: list[str], rows: _Rows) -> tupl
     if len(keys) == len(columns):
         group, groups = group_rows(list(columns.values()), rows.sizes[0])
         return group, groups, np.zeros(groups.count, dtype=np.int64)
-    sorted_names = pl.Series(STACK_KEY, names.scores, dtype=pl.Enum(sorted(names.scores)))
-    columns[STACK_KEY] = sorted_names.gather(np.repeat(np.arange(len(names.scores)), rows.sizes))
+    (stack,), shown = {*keys} - {*columns}, [name.removesuffix(COMPUTED) for name in names.scores]
+    sorted_names = pl.Series(stack, shown, dtype=pl.Enum(sorted(shown)))
+    columns[stack] = sorted_names.gather(np.repeat(np.arange(len(shown)), rows.sizes))
     group, groups = group_rows([columns[key] for key in keys], sum(rows.sizes))
-    groups = Groups(tuple(key.cast(pl.String) if key.name == STACK_KEY else key for key in groups.keys))
-    return group, groups, groups[STACK_KEY].cast(pl.Enum(names.scores)).to_physical().to_numpy()
+    groups = Groups(tuple(key.cast(pl.String) if key.name == stack else key for key in groups.keys))
+    return group, groups, groups[stack].cast(pl.Enum(shown)).to_physical().to_numpy()
 
 
 def report_missing(name: str, count: int, total: int, where: str, missing: str) -> None:
@@ -218,8 +234,7 @@ def _usable_rows(table: Table, names: _Columns, missing: str) -> _Rows:
 
 
 def _check_truth_agrees(table: Table, names: _Columns, case: str, positive: object) -> None:
-    scope = [name for name in [*names.keys, names.unit] if name and name not in (*names.readings, case)]
-    table = table.merge([names.truth, case, *scope, *names.readings])
+    scope, table = names.scope, table.merge(names.of_truth)
     gap = missing_rows(table.column(names.truth))
 
     def known(values: pl.Series) -> pl.Series:

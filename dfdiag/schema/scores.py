@@ -60,9 +60,17 @@ class Scores:
         if dtype == pl.String and (words := shown.filter(shown.cast(pl.Float64, strict=False).is_null())).len():
             shown = words
         raise InputError(
-            f"Column {values.name!r} holds values with no order, such as {listing(shown.head(3))}. Convert it to "
-            "numbers or to ordered categories (pl.Enum, or pd.Categorical with ordered=True)."
+            f"Column {values.name!r} holds values with no order, such as {listing(shown.head(3))}. {self._as_calls}"
+            "Convert it to numbers or to ordered categories (pl.Enum, or pd.Categorical with ordered=True)."
         )
+
+    @property
+    def _as_calls(self) -> str:
+        """Suggest how to read a column of two words, such as Yes and No."""
+        if not labels.is_text(self.values) or not 0 < len(words := self.values.unique().cast(pl.String).sort()) <= 2:
+            return ""
+        name, word = repr(self.values.name), repr(words[-1])
+        return f"If {word} is a positive call, pass score=pl.col({name}) == {word}, or df[{name}] == {word}. "
 
     @cached_property
     def oriented(self) -> Array:
@@ -139,9 +147,10 @@ class Scores:
             return binary
         if labelled is None:
             levels = labels.encode(self.values)[1]
+            remedy = self._as_calls or "Pass threshold= to say which scores are positive."
             raise InputError(
                 f"Column {name!r} holds {listing(levels, len(levels))}, which are not decisions (Boolean, "
-                "0/1 or the truth column's labels). Pass threshold= to say which scores are positive."
+                f"0/1 or the truth column's labels). {remedy.strip()}"
             )
         if binary is None or (labelled == binary).all():
             return labelled

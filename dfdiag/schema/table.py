@@ -4,12 +4,23 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from dfdiag.kernels.arrays import Array
 from dfdiag.schema.errors import InputError, as_list, check_choice, listing, nearest, warn
+
+# Ends the name of a column that an argument computes, where the frame has one of that name already.
+COMPUTED = " (computed)"
+
+
+class Query(NamedTuple):
+    """Some columns: every row, or the distinct ones, perhaps only the `most` that sort first."""
+
+    names: tuple[str, ...]
+    merged: bool
+    most: int | None = None
 
 
 def fold(text: str) -> str:
@@ -56,6 +67,9 @@ class Table(ABC):
         """
         return self
 
+    def announce(self, queries: Sequence[Query]) -> None:  # noqa: B027
+        """Say what `load` and `merge` will be asked for, to a table that can be read only once."""
+
     def find(self, name: object, among: Sequence[str] | None = None) -> str | None:
         """Look a column up by its exact name, or else in another letter case or spacing."""
         name, among = str(name), self.names if among is None else among
@@ -72,6 +86,8 @@ class Table(ABC):
             return found
         close = nearest(name, self.names, argument).lstrip()
         remedy = close or f"Name the right one with {argument}=."
+        if argument == "score" and not close:
+            remedy += " For a column per test pass score=[...], and for one per reader add scores_as='reader'."
         if len(self.names) == 1 and re.search(r"[;\t,|]", self.names[0]):
             remedy = "It seems to have been read from a file with the wrong separator."
         raise InputError(f"{where} has no column {name!r}. Its columns are {listing(self.names, most=20)}. {remedy}")
@@ -100,25 +116,32 @@ class DeferredTable(Table):
     """Rows that are still on disk or on other machines, so that `load` or `merge` must come first."""
 
     @abstractmethod
-    def _gather(self, names: list[str], count: str | None, most: int | None) -> Table:
-        """Fetch these columns: every row, or the distinct ones with their number in the column `count`."""
+    def _gather(self, query: Query) -> Table:
+        """Fetch the rows. Merged ones have their number in the column `count_name`."""
 
     def column(self, name: str) -> pl.Series:
         raise RuntimeError("Columns fetched one by one might not line up. Call load() or merge() first.")
 
     def load(self, names: Sequence[str]) -> Table:
-        return self._fetch(names, None)
+        return self._fetch(Query(tuple(names), False))
 
     def merge(self, names: Sequence[str], most: int | None = None) -> Table:
-        return self._fetch(names, self.spare_name("rows"), most)
+        return self._fetch(Query(tuple(names), True, most))
 
     def spare_name(self, name: str) -> str:
         return self.spare_name(f"_{name}") if name in self.names else name
 
-    def _fetch(self, names: Sequence[str], count: str | None, most: int | None = None) -> Table:
-        wanted = list(dict.fromkeys([*names, *(self.grouped_by or [])]))
-        table = self._gather(wanted, count, most)
-        table.names = [name for name in self.names if name in wanted]
+    @property
+    def count_name(self) -> str:
+        return self.spare_name("rows")
+
+    def _complete(self, query: Query) -> Query:
+        return query._replace(names=tuple(dict.fromkeys([*query.names, *(self.grouped_by or [])])))
+
+    def _fetch(self, query: Query) -> Table:
+        query = self._complete(query)
+        table = self._gather(query)
+        table.names = [name for name in self.names if name in query.names]
         table.grouped_by, table.computed_keys = self.grouped_by, self.computed_keys
         return table
 
@@ -139,9 +162,13 @@ class Roles:
     weight: str | None = None
     missing: str = "raise"
     lesion_by: list[str] | None = None
+    scores_as: str = "modality"
 
     def __post_init__(self) -> None:
         check_choice("missing", self.missing, ["raise", "drop"])
+        check_choice("scores_as", self.scores_as, ["modality", "reader"])
+        if self.scores_as == "reader" and not self.is_stack:
+            raise InputError("scores_as='reader' goes with a list of score columns, one for each reader.")
 
     @property
     def is_stack(self) -> bool:

@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 from statistics import NormalDist
+from typing import TYPE_CHECKING, Literal, TypedDict, Unpack, overload
 
 import numpy as np
 import polars as pl
@@ -12,11 +13,46 @@ from dfdiag.schema import labels
 from dfdiag.schema.errors import InputError, check_number, check_whole
 from dfdiag.simulate._study import Areas, Backend, BackendFrame, CrossedStudy, on_a_scale, total_variance
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 # A case's rate of false marks is gamma-distributed with this shape: some cases mislead every reader.
 CLUTTER_SHAPE = 2.0
 FARTHEST = 12.0
 
 
+class _Model(TypedDict, total=False):
+    afroc: Areas
+    found: float
+    false_marks: float
+    max_lesions: int
+    var_reader: float
+    var_modality_reader: float
+    var_case: float
+    var_lesion: float
+    var_error: float
+    levels: int | None
+    seed: int
+
+
+@overload
+def marks(
+    n_readers: int = ...,
+    n_normal: int = ...,
+    n_diseased: int = ...,
+    *,
+    backend: Literal["polars"] = ...,
+    **model: Unpack[_Model],
+) -> tuple[pl.DataFrame, pl.DataFrame]: ...
+@overload
+def marks(
+    n_readers: int = ...,
+    n_normal: int = ...,
+    n_diseased: int = ...,
+    *,
+    backend: Literal["pandas"],
+    **model: Unpack[_Model],
+) -> "tuple[pd.DataFrame, pd.DataFrame]": ...
 def marks(
     n_readers: int = 5,
     n_normal: int = 50,

@@ -1,12 +1,47 @@
 """Roe and Metz's 1997 model of ratings."""
 
 from statistics import NormalDist
+from typing import TYPE_CHECKING, Literal, TypedDict, Unpack, overload
 
 import numpy as np
+import polars as pl
 
 from dfdiag.simulate._study import Areas, Backend, BackendFrame, CrossedStudy, on_a_scale, total_variance
 
+if TYPE_CHECKING:
+    import pandas as pd
 
+
+class _Model(TypedDict, total=False):
+    auc: Areas
+    var_reader: float
+    var_modality_reader: float
+    var_case: float
+    var_modality_case: float
+    var_reader_case: float
+    var_error: float
+    levels: int | None
+    seed: int
+
+
+@overload
+def ratings(
+    n_readers: int = ...,
+    n_normal: int = ...,
+    n_diseased: int = ...,
+    *,
+    backend: Literal["polars"] = ...,
+    **model: Unpack[_Model],
+) -> pl.DataFrame: ...
+@overload
+def ratings(
+    n_readers: int = ...,
+    n_normal: int = ...,
+    n_diseased: int = ...,
+    *,
+    backend: Literal["pandas"],
+    **model: Unpack[_Model],
+) -> "pd.DataFrame": ...
 def ratings(
     n_readers: int = 5,
     n_normal: int = 50,

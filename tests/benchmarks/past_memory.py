@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-import dfdiag  # noqa: F401
+import dfdiag
 from tests.benchmarks.measuring import in_a_new_process, resident, seconds, verdict
 from tests.support import same
 from tests.tables import markdown
@@ -41,6 +41,16 @@ def on_a_cluster(folder):
         start = time.perf_counter()
         found = dd.read_parquet(folder).diag.auc(by="group")
         return found, time.perf_counter() - start, resident() + sum(client.run(resident).values())
+
+
+def from_a_stream(folder):
+    import duckdb
+
+    start, files = time.perf_counter(), [f"{folder}/{number}.parquet" for number in range(FILES // 5)]
+    found = dfdiag.diag(duckdb.read_parquet(files)).auc(by="group")
+    took, peak = time.perf_counter() - start, resident()
+    same(found, pl.scan_parquet(files).diag.auc(by="group"))
+    return found, took, peak
 
 
 def run():

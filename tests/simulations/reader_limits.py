@@ -43,6 +43,15 @@ def stricter(seed):
     return marks.filter((MODALITY == "A") | (pl.col("score") > 0)).diag.match(truth)
 
 
+def at_readers_points(n_each):
+    """The algorithm and five readers share one ROC curve. Each reader calls from a threshold of their own."""
+    make = partial(study, 6, n_each, 0.85, var_reader=0, var_modality_reader=0)
+    cuts = {reader: 0.3 + 0.25 * reader for reader in range(1, 6)}
+    options = {"metric": "sensitivity", "threshold": cuts, "matched": True}
+    found = in_batches(make, lambda frame: frame.diag.standalone(algorithm=6, by="study", **options), STUDIES // 2)
+    return percent(rejects(found.filter(kind="difference")), 3, 6.5)
+
+
 def run():
     rows = []
     for n_each in (25, 50):
@@ -58,4 +67,7 @@ def run():
     rows.append(["equal modalities differ, with two random readers", rate, "", "more readers"])
     rate = percent(rejects(in_batches(stricter, partial(difference, metric="froc_area"), STUDIES // 4)), 3, 6.5)
     rows.append(["one FROC curve, ended at two rates, differs in `froc_area`", rate, "", "`wafroc` or `cpm`"])
+    for n_each in (25, 100):
+        what = f"an algorithm differs from equal readers at their own points, {n_each} + {n_each} cases"
+        rows.append([what, at_readers_points(n_each), "", ""])
     return markdown(["how often", "default, %", "remedy, %", "remedy"], rows)

@@ -1,0 +1,46 @@
+"""What dfdiag needs from polars and pandas that they do not promise. A failure says what to mend in `internals.py`."""
+
+import pandas as pd
+import polars as pl
+
+from dfdiag.boundary import internals
+
+FRAME = pl.DataFrame({"t": [0, 1, 2, 3], "g": list("abab")})
+
+
+def test_a_polars_group_by_shows_its_frame_and_keys():
+    found = internals.polars_grouping(FRAME.group_by(["g"], late=pl.col("t") > 1).having(pl.len() > 0))
+    assert (found.frame is FRAME, found.by, [*found.named_by], len(found.having)) == (True, ["g"], ["late"], 1), (
+        "GroupBy no longer keeps .df, .by, .named_by and .predicates"
+    )
+
+
+def test_time_windows_can_be_moved_to_another_frame():
+    windows = internals.same_windows(FRAME.group_by_dynamic("t", every="2i"), FRAME.with_columns(x=1))
+    assert windows.agg(pl.sum("x"))["x"].to_list() == [2, 2], "DynamicGroupBy no longer reads its rows from .df"
+
+
+def test_having_shows_on_a_lazy_group_by():
+    grouped = FRAME.lazy().group_by("g")
+    before, after = internals.lazy_grouping(grouped)[1], internals.lazy_grouping(grouped.having(pl.len() > 0))[1]
+    assert (before, after) == (False, True), "LazyGroupBy.having no longer replaces .lgb on the same object"
+
+
+def test_a_stream_is_scanned_and_collected_in_batches():
+    found = list(internals.batches(internals.scan_stream(FRAME.to_arrow()), 3, in_order=True))
+    assert pl.concat(found).equals(FRAME) and len(found) == 2, "scan_arrow_c_stream or collect_batches has changed"
+
+
+def test_an_expression_can_ask_for_a_type():
+    found = FRAME.select(internals.has_type(pl.col(name), pl.selectors.numeric()).alias(name) for name in "tg")
+    assert found.row(0) == (True, False), "dtype_of(...).matches has changed"
+
+
+def test_pandas_windows_give_back_the_callers_order():
+    frame = pd.DataFrame({"t": pd.to_datetime(["2024-03-01", "2024-01-05", "2024-02-02"]), "g": 1})
+    month = pd.Grouper(key="t", freq="MS")
+    for grouped in (frame.groupby(month), frame.resample("MS", on="t"), frame.groupby("g").resample("MS", on="t")):
+        found = internals.pandas_grouping(grouped)
+        assert found.frame.equals(frame) and found.keys[-1].freq == "MS", (
+            f"{type(grouped).__name__} no longer keeps .obj, .keys, ._indexer, ._timegrouper or ._groupby"
+        )
