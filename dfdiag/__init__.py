@@ -1,13 +1,13 @@
 """Diagnostic accuracy and reader studies on DataFrames. Importing this registers `.diag` on pandas and polars."""
 
-from dfdiag import simulate
+from dfdiag import plan, simulate
 from dfdiag.accessor.files import read_study
 from dfdiag.accessor.namespace import diag
 from dfdiag.accessor.registration import register as _register
 from dfdiag.metrics.metric import Metric
 from dfdiag.schema.errors import DataWarning, InputError
 
-__all__ = ["DataWarning", "InputError", "Metric", "diag", "read_study", "simulate"]
+__all__ = ["DataWarning", "InputError", "Metric", "diag", "plan", "read_study", "simulate"]
 
 _register()
 

@@ -12,13 +12,13 @@ import pytest
 import dfdiag
 from tests.manual import ROOT
 
-NAMES = {"DataWarning", "InputError", "Metric", "diag", "read_study", "simulate"}
+NAMES = {"DataWarning", "InputError", "Metric", "diag", "plan", "read_study", "simulate"}
 VERBS = {
     *("confusion", "roc", "pr", "lroc"),
     *("match", "froc", "afroc", "highest_rating"),
     *("average", "area", "at", "cutoff"),
     *("metrics", "auc", "compare", "mrmc", "standalone", "variance_components", "power", "sample_size", "regress"),
-    *("fit", "curve", "plot"),
+    *("fit", "curve", "plot", "adjust"),
 }
 # From the bottom up.
 LAYERS = [
@@ -27,7 +27,7 @@ LAYERS = [
     {"curves", "findings"},
     {"metrics"},
     {"inference", "models"},
-    {"charts", "formats", "simulate"},
+    {"charts", "formats", "plan", "simulate"},
     {"boundary"},
     {"accessor"},
 ]
@@ -50,6 +50,7 @@ def imports_of(folder):
 def test_only_the_documented_names_are_public():
     assert set(dfdiag.__all__) == public(dfdiag) == NAMES
     assert public(dfdiag.simulate) == {"marks", "ratings"}
+    assert public(dfdiag.plan) == {"power", "sample_size"}
     assert public(pl.DataFrame().diag) == public(pd.DataFrame().diag) == VERBS
 
 

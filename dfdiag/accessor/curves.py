@@ -12,8 +12,11 @@ from dfdiag.accessor.shared import (
 )
 from dfdiag.curves import measure
 from dfdiag.curves.average import average
-from dfdiag.curves.cutoff import choose_loss, cutoff
+from dfdiag.curves.cutoff import Rule, best_points, choose_loss, cutoff_frame
+from dfdiag.inference.optimism import validation
+from dfdiag.inference.settings import Settings
 from dfdiag.schema.curve import read_curves
+from dfdiag.schema.errors import check_choice
 
 
 class CurveVerbs(Verbs[Frame]):
@@ -128,6 +131,11 @@ class CurveVerbs(Verbs[Frame]):
         prevalence: float | None = None,
         min_sensitivity: float | None = None,
         min_specificity: float | None = None,
+        validate: bool = False,
+        level: float = 0.95,
+        resamples: int = 2000,
+        seed: int = 0,
+        progress: bool | None = None,
         by: Columns | None = None,
     ) -> Frame:
         """Choose each curve's best point. It will look better on this data than on new data.
@@ -140,15 +148,20 @@ class CurveVerbs(Verbs[Frame]):
             For `"cost"`: the cost of a miss over that of a false alarm, and the share of diseased cases.
         min_sensitivity, min_specificity : float, optional
             Consider only the points that reach these.
+        validate : bool
+            Choose again in each of many resamples. That gives limits for the threshold, and the two rates less their
+            optimism. It needs the curve's whole counts, and takes the rows for independent cases.
 
         Returns
         -------
         DataFrame
-            The best rows of each curve (all of them, if tied), plus `sensitivity, specificity`.
+            The best rows of each curve (all of them, if tied), plus `sensitivity, specificity`. With `validate`, also
+            `threshold_low, threshold_high, sensitivity_corrected, specificity_corrected`.
 
         References
         ----------
         - Youden 1950. Cancer 3:32.
+        - Efron 1983. Journal of the American Statistical Association 78:316.
 
         Examples
         --------
@@ -156,5 +169,9 @@ class CurveVerbs(Verbs[Frame]):
         >>> curve.diag.cutoff(min_sensitivity=0.9).select("threshold", "sensitivity", "specificity").rows()
         [(2, 1.0, 0.5)]
         """
-        (table, keys), loss = self._keyed(by), choose_loss(method, cost_ratio, prevalence)
-        return table.restore(cutoff(read_curves(table, keys), loss, min_sensitivity, min_specificity))
+        (table, keys), settings = self._keyed(by), Settings(level, resamples, seed, progress)
+        rule = Rule(choose_loss(method, cost_ratio, prevalence), min_sensitivity, min_specificity)
+        curves = read_curves(table, keys)
+        best = best_points(curves, rule)
+        more = validation(curves, rule, *best, settings) if check_choice("validate", validate, [True, False]) else {}
+        return table.restore(cutoff_frame(curves, *best, more))

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Unpack
+from typing import Literal, Unpack
 
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.shared import (
+    ByMetric,
     Column,
     Columns,
     IntervalMethod,
@@ -14,6 +15,7 @@ from dfdiag.accessor.shared import (
     OfMetrics,
     Ties,
 )
+from dfdiag.inference.adjusting import adjusted
 from dfdiag.inference.compare import compare
 from dfdiag.inference.estimates import estimates
 from dfdiag.inference.verdicts import Question
@@ -26,6 +28,8 @@ class EstimateVerbs(Verbs[Frame]):
         score: Columns = "score",
         *,
         interval: IntervalMethod | None = "auto",
+        goal: ByMetric | None = None,
+        counts: bool = False,
         **shared: Unpack[OfMetrics],
     ) -> Frame:
         """Estimate metrics in each group of ratings, findings or counts, with confidence intervals.
@@ -34,6 +38,11 @@ class EstimateVerbs(Verbs[Frame]):
 
         On a lazy or Dask frame this works from merged tallies. Intervals on data with a case column, and all findings,
         need whole cases, so those collect the columns in use.
+
+        Parameters
+        ----------
+        counts : bool
+            Add the columns `count, total`: a proportion's rows above and below its line.
 
         Returns
         -------
@@ -54,7 +63,9 @@ class EstimateVerbs(Verbs[Frame]):
         (0.9, 0.786, 0.957)
         """
         ask = self._ask(truth, score, shared)
-        return ask.answer(estimates(*ask.study(with_intervals=interval is not None), interval, ask.settings))
+        return ask.answer(
+            estimates(*ask.study(with_intervals=interval is not None), interval, ask.settings, goal, counts)
+        )
 
     def auc(
         self,
@@ -62,6 +73,7 @@ class EstimateVerbs(Verbs[Frame]):
         score: Columns = "score",
         *,
         interval: IntervalMethod | None = "auto",
+        goal: ByMetric | None = None,
         ties: Ties | None = None,
         **shared: Unpack[OfEstimates],
     ) -> Frame:
@@ -81,7 +93,7 @@ class EstimateVerbs(Verbs[Frame]):
         """
         ask = self._ask(truth, score, shared, ties=ties)
         ask = replace(ask, metric="auc") if ask.holds_counts else ask
-        return ask.answer(estimates(*ask.study(with_intervals=interval is not None), interval, ask.settings))
+        return ask.answer(estimates(*ask.study(with_intervals=interval is not None), interval, ask.settings, goal))
 
     def compare(
         self,
@@ -89,13 +101,14 @@ class EstimateVerbs(Verbs[Frame]):
         score: Columns = "score",
         *,
         reference: object = None,
-        margin: float | None = None,
+        margin: ByMetric | None = None,
         interval: IntervalMethod = "auto",
         **shared: Unpack[OfMetrics],
     ) -> Frame:
         """Test the differences between modalities that one reader or algorithm read. For several readers use `mrmc`.
 
         Modalities are paired by `case`, and independent if they share none. A list of score columns is paired by row.
+        `metric="roc"` tests whether two whole curves are the same, by Venkatraman's permutations.
         A lazy or Dask frame's columns in use are collected.
 
         Parameters
@@ -116,6 +129,7 @@ class EstimateVerbs(Verbs[Frame]):
         ----------
         - DeLong, DeLong and Clarke-Pearson 1988. Biometrics 44:837.
         - Tango 1998. Statistics in Medicine 17:891.
+        - Venkatraman and Begg 1996. Biometrika 83:835. Venkatraman 2000. Biometrics 56:1134.
         - Kosinski 2013. Statistics in Medicine 32:964.
         - Zou and Donner 2008. Statistics in Medicine 27:1693.
 
@@ -127,3 +141,32 @@ class EstimateVerbs(Verbs[Frame]):
         ask = self._ask(truth, score, shared)
         design, measures = ask.design(compares=True, has_panel=False, one_reader=True)
         return ask.answer(compare(design, measures, Question.ask(design, reference, margin), interval, ask.settings))
+
+    def adjust(self, method: Literal["holm", "bh"] = "holm", by: Columns | None = None) -> Frame:
+        """Adjust a test table's p values for their number: those of its differences, or a regression's terms.
+
+        Parameters
+        ----------
+        method : {"holm", "bh"}
+            Holm's bounds the chance of any false finding, and Benjamini and Hochberg's their expected share.
+        by : column or list of columns, optional
+            Each group is a family of its own. By default the whole frame is one.
+
+        Returns
+        -------
+        DataFrame
+            The frame, with the column `p_adjusted`. It is null on other rows, and where `p_value` is.
+
+        References
+        ----------
+        - Holm 1979. Scandinavian Journal of Statistics 6:65.
+        - Benjamini and Hochberg 1995. Journal of the Royal Statistical Society B 57:289.
+
+        Examples
+        --------
+        >>> tests = pl.DataFrame({"kind": "difference", "p_value": [0.01, 0.04, 0.03]})
+        >>> tests.diag.adjust()["p_adjusted"].to_list()
+        [0.03, 0.06, 0.06]
+        """
+        table, keys = self._keyed(by)
+        return table.restore(adjusted(table, method, keys))

@@ -8,6 +8,7 @@ from typing import Literal
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.request import Request
 from dfdiag.accessor.shared import (
+    Band,
     Column,
     Columns,
     Missing,
@@ -17,7 +18,11 @@ from dfdiag.boundary.tables import as_case_list, as_table
 from dfdiag.curves import coordinates
 from dfdiag.findings.geometry import Geometry
 from dfdiag.findings.highest import highest_rating
+from dfdiag.findings.items import afroc_items, froc_items
 from dfdiag.findings.match import Rules, match
+from dfdiag.inference.bands import bands
+from dfdiag.inference.settings import Settings
+from dfdiag.schema.errors import check_choice
 
 
 class FindingsVerbs(Verbs[Frame]):
@@ -107,6 +112,8 @@ class FindingsVerbs(Verbs[Frame]):
         *,
         by: Columns | None = None,
         lesion_by: Columns | None = None,
+        band: Band | None = None,
+        level: float = 0.95,
     ) -> Frame:
         """Trace each group's FROC curve: the share of lesions found against the false marks per case.
 
@@ -124,7 +131,9 @@ class FindingsVerbs(Verbs[Frame]):
         ['modality', 'reader', 'curve', 'threshold', 'fp_per_case', 'tpr', 'tp', 'fp']
         """
         ask = Request.of(self._frame, {"by": by, "lesion_by": lesion_by})
-        return ask.answer(coordinates.froc(ask.findings()))
+        findings = ask.findings(with_intervals=band is not None)
+        limits = bands(findings, froc_items(findings), band, Settings(level), froc=True) if band else []
+        return ask.answer(coordinates.froc(findings).with_columns(limits))
 
     def afroc(
         self,
@@ -133,6 +142,8 @@ class FindingsVerbs(Verbs[Frame]):
         negatives: Literal["normal", "all"] = "normal",
         by: Columns | None = None,
         lesion_by: Columns | None = None,
+        band: Band | None = None,
+        level: float = 0.95,
     ) -> Frame:
         """Trace each group's AFROC curve: the share of lesions found against the share of cases with a false mark.
 
@@ -157,7 +168,12 @@ class FindingsVerbs(Verbs[Frame]):
         ('wafroc', None, 1.0, 1.0)
         """
         ask = Request.of(self._frame, {"by": by, "lesion_by": lesion_by})
-        return ask.answer(coordinates.afroc(ask.findings(), weighted, negatives))
+        findings = ask.findings(with_intervals=band is not None)
+        check_choice("weighted", weighted, [True, False])
+        all_cases = check_choice("negatives", negatives, ["normal", "all"]) == "all"
+        items = afroc_items(findings, weighted=weighted, all_cases=all_cases)
+        limits = bands(findings, items, band, Settings(level)) if band else []
+        return ask.answer(coordinates.afroc(findings, weighted, all_cases).with_columns(limits))
 
     def highest_rating(
         self,

@@ -61,6 +61,7 @@ class ModelVerbs(Verbs[Frame]):
         """
         metric = f"{check_choice('model', model, FAMILIES)}_auc"
         ask = self._ask(truth, score, shared, metric=metric, lesion_by=lesion_by, level=level, progress=progress)
+        ask.refuse_sampling()
         study, (measure,) = ask.study()
         return ask.answer(fit_table(study, measure, ask.settings))
 

@@ -6,12 +6,15 @@ from typing import Unpack
 
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.shared import (
+    Band,
     Column,
     Columns,
     Numbers,
     OfRatings,
 )
 from dfdiag.curves import coordinates
+from dfdiag.inference.bands import bands
+from dfdiag.inference.settings import Settings
 from dfdiag.metrics.confusion import confusion
 
 
@@ -40,13 +43,16 @@ class RatingsVerbs(Verbs[Frame]):
         [(2, 1.0, 0.5), (3, 0.5, 1.0)]
         """
         ask = self._ask(truth, score, shared, threshold=threshold, prevalence=prevalence)
-        ratings, options = ask.counts() if ask.holds_counts else (ask.ratings(counted=True), ask.options)
+        ratings, options = ask.counts() if ask.holds_counts else (ask.ratings(cases_for="counts"), ask.options)
         return ask.answer(confusion(ratings, options.get("threshold"), options.get("prevalence"), ask.holds_counts))
 
     def roc(
         self,
         truth: Column = "truth",
         score: Columns = "score",
+        *,
+        band: Band | None = None,
+        level: float = 0.95,
         **shared: Unpack[OfRatings],
     ) -> Frame:
         """Trace each group's empirical ROC curve.
@@ -56,6 +62,10 @@ class RatingsVerbs(Verbs[Frame]):
         DataFrame
             The keys, then `curve, threshold, fpr, tpr, tp, fp`: the origin, and a point for each distinct score.
 
+        References
+        ----------
+        - Miller and Siegmund 1982. Biometrics 38:1011.
+
         Examples
         --------
         >>> ratings = pl.DataFrame({"truth": [0, 0, 1, 1], "score": [1, 2, 2, 3]})
@@ -63,7 +73,12 @@ class RatingsVerbs(Verbs[Frame]):
         [(None, 0.0, 0.0), (3, 0.0, 0.5), (2, 0.5, 1.0), (1, 1.0, 1.0)]
         """
         ask = self._ask(truth, score, shared)
-        return ask.answer(coordinates.roc(ask.ratings()))
+        if band is None:
+            return ask.answer(coordinates.roc(ask.ratings()))
+        ask.refuse_sampling("A band")
+        ratings = ask.ratings(cases_for="clusters")
+        limits = bands(ratings, ratings.items(ratings.score), band, Settings(level))
+        return ask.answer(coordinates.roc(ratings).with_columns(limits))
 
     def pr(
         self,

@@ -6,6 +6,7 @@ from typing import Literal, Unpack
 
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.shared import (
+    ByMetric,
     Column,
     Columns,
     Covariance,
@@ -26,7 +27,7 @@ class ReaderStudyVerbs(Verbs[Frame]):
         score: Columns = "score",
         *,
         reference: object = None,
-        margin: float | None = None,
+        margin: ByMetric | None = None,
         readers: Effect = "random",
         cases: Effect = "random",
         covariance: Covariance = "jackknife",
@@ -76,7 +77,7 @@ class ReaderStudyVerbs(Verbs[Frame]):
         *,
         algorithm: object,
         matched: bool = False,
-        margin: float | None = None,
+        margin: ByMetric | None = None,
         readers: Effect = "random",
         cases: Effect = "random",
         covariance: Covariance = "jackknife",
@@ -94,7 +95,7 @@ class ReaderStudyVerbs(Verbs[Frame]):
         matched : bool
             Read the algorithm's ROC curve at each reader's own operating point: its `sensitivity` at that reader's
             specificity, or the reverse, on that reader's cases. Only the readers then need a `threshold`.
-        margin : float, optional
+        margin : float, or dict by metric, optional
             Also test that the algorithm is worse than the readers by less than this.
 
         Returns

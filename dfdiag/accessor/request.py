@@ -20,7 +20,7 @@ from dfdiag.schema.findings import Findings, findings_keys, is_findings, read_fi
 from dfdiag.schema.lookalikes import adopt
 from dfdiag.schema.ratings import Ratings
 from dfdiag.schema.read_ratings import CasesFor, default_keys, read_ratings
-from dfdiag.schema.table import Roles, Table
+from dfdiag.schema.table import SAMPLING, Roles, Table
 
 
 @dataclass(frozen=True)
@@ -48,15 +48,15 @@ class Request:
     def holds_counts(self) -> bool:
         return is_counts(self.table, self.roles)
 
-    def ratings(self, extra: Sequence[str] = (), *, counted: bool = False) -> Ratings:
+    def ratings(self, extra: Sequence[str] = (), *, cases_for: CasesFor = "nothing") -> Ratings:
         if is_findings(self.table):
             raise InputError(
                 "This verb takes ratings, and the frame holds findings. Use afroc(), or highest_rating() first."
             )
-        return read_ratings(self.table, self.roles, cases_for="counts" if counted else "nothing", extra=extra)
+        return read_ratings(self.table, self.roles, cases_for=cases_for, extra=extra)
 
-    def findings(self, extra: Sequence[str] = ()) -> Findings:
-        return read_findings(self.table, self.roles, extra=extra)
+    def findings(self, extra: Sequence[str] = (), *, with_intervals: bool = False) -> Findings:
+        return read_findings(self.table, self.roles, extra=extra, with_intervals=with_intervals)
 
     def counts(self, *, with_intervals: bool = True) -> tuple[Ratings, Options]:
         """Read 2x2 tables. The options gain the prevalences that a result of `confusion` was restated for."""
@@ -83,9 +83,15 @@ class Request:
             return ratings, measures
         measures, extra = self.measures()
         if is_findings(self.table):
-            return read_findings(self.table, self.roles, with_intervals=with_intervals), measures
+            return self.findings(with_intervals=with_intervals), measures
         cases_for: CasesFor = "clusters" if with_intervals else "nothing"
         return read_ratings(self.table, self.roles, cases_for=cases_for, extra=extra), measures
+
+    def refuse_sampling(self, what: str = "This verb") -> None:
+        if self.roles.weight_type == SAMPLING:
+            raise InputError(
+                f"{what} cannot honour weight_type='sampling'. metrics(), compare(), confusion() and the curves can."
+            )
 
     def with_lookalikes(self, needed: Collection[str] = ()) -> Self:
         """Find the columns of a reader study that the caller left unnamed."""
@@ -119,6 +125,8 @@ class Request:
         A verb that `compares` cannot do without a modality, nor one that `has_panel` without a reader. With
         `one_reader`, the reader is a key only if asked for.
         """
+        if not one_reader:
+            self.refuse_sampling()
         named = self.with_lookalikes(["modality"] * compares + ["reader"] * has_panel)
         table, roles = self.table, named.roles
         (measures, located), (modality, reader) = self.measures(), named.reading_columns()

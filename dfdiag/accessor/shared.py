@@ -15,6 +15,8 @@ Names = Name | Sequence[Name]
 Column: TypeAlias = Name | pl.Expr | pl.Series | ArrayLike | Callable[..., object]
 Columns: TypeAlias = Column | Sequence[Column]
 Numbers = float | Sequence[float]
+ByMetric = float | Mapping[str, float]
+Band = Literal["pointwise", "simultaneous"]
 Sense = Literal["higher", "lower"]
 Missing = Literal["raise", "drop"]
 Ties = Literal["half", "zero"]
@@ -33,6 +35,7 @@ class OfRatings(TypedDict, total=False):
     positive: object
     direction: Sense | Mapping[Any, Sense]
     weight: Column | None
+    weight_type: Literal["frequency", "sampling"]
     missing: Missing
     scores_as: Literal["modality", "reader"]
 
@@ -84,6 +87,9 @@ direction : {"higher", "lower"}, or a dict of those by score column
     `"higher"` calls a score at or above a threshold positive; `"lower"`, at or below.
 weight : column, optional
     A row of weight 3 is three independent cases. Fractions give no interval.
+weight_type : {"frequency", "sampling"}
+    With `"sampling"` a weight is the inverse of the chance of being sampled, and need not be whole. `metrics`,
+    `compare`, `confusion` and the curves allow for that, and other verbs refuse it.
 missing : {"raise", "drop"}
     `"drop"` leaves out the rows with no truth or score, with a warning.
 lesion_by : column or list of columns, optional
@@ -124,7 +130,11 @@ interval : {"auto", "wilson", "exact", "log", "delong", "logit", "bootstrap"} or
     `"logit"` is for areas, and holds its level near 0 and 1.
 reference : optional
     The modality to subtract from each of the others. Without it, every pair is tested.
-margin : float, optional
+goal : float, or dict by metric, optional
+    Test that the metric is better than this, on one side. It adds the columns `goal, p_goal, meets_goal`.
+band : {"pointwise", "simultaneous"}, optional
+    Adds `tpr_low, tpr_high`: limits that hold at any one point, or for the whole curve at once.
+margin : float, or dict by metric, optional
     Also test that each modality is worse than `reference` by less than this.
 readers : {"random", "fixed"}
     Whether the conclusion is to hold for other readers.

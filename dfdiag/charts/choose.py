@@ -11,7 +11,7 @@ from dfdiag.charts.figure import Chart
 from dfdiag.charts.forest import Forest
 from dfdiag.charts.layout import Wishes
 from dfdiag.charts.outcomes import outcome_chart
-from dfdiag.charts.planning import planning_chart
+from dfdiag.charts.planning import planning_chart, power_curve_chart
 from dfdiag.charts.points import points_chart, read_points
 from dfdiag.inference.anova import COMPONENTS
 from dfdiag.kernels import segments
@@ -28,6 +28,7 @@ CHARTS: list[tuple[tuple[str, ...], Draw]] = [
     (("metric", "estimate"), estimate_chart),
     (("metric", *COMPONENTS), variance_chart),
     (("metric", "n_readers", "n_cases", "power"), planning_chart),
+    (("metric", "expected", "n_cases", "power"), power_curve_chart),
 ]
 
 

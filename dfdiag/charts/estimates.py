@@ -14,7 +14,8 @@ from dfdiag.charts.layout import Layout, Wishes, arrange, check_size, phrase
 from dfdiag.charts.over_time import time_chart, time_key
 from dfdiag.charts.style import COLORS
 from dfdiag.inference.anova import COMPONENTS
-from dfdiag.inference.verdicts import KINDS, upper_tail
+from dfdiag.inference.logit import upper_tail
+from dfdiag.inference.verdicts import KINDS
 from dfdiag.kernels.arrays import ratio
 from dfdiag.metrics.metric import Metric
 from dfdiag.metrics.registry import described
@@ -153,6 +154,7 @@ def _test_entry(entry: Entry, kind: str, modality: str, versus: str, margin: flo
     if kind == "modality":
         return replace(entry, label=named("" if modality == text.MISSING else modality))
     scale = Scale(f"Difference in {_mid_sentence(entry.scale.title)}", 0.0)
+    entry = replace(entry, remark_only=bool(entry.remark) and np.isnan(entry.estimate))  # a test of whole curves
     if kind == "global":
         return replace(entry, scale=scale, label=named("all equal"), remark_only=True)
     if kind == "ratio":

@@ -26,10 +26,12 @@ def trend_chart(
     notes: Sequence[str] = (),
     band: Sequence[Array] = (),
     gaps: bool = False,
+    marked: Array | None = None,
 ) -> figure.Chart:
     """Join each group's points by ascending `x`. `tips` are a tooltip's lines, and `guide` a height to rule.
 
-    `band` has the limits to shade. With `gaps`, a line breaks where its value is undefined.
+    `band` has the limits to shade. With `gaps`, a line breaks where its value is undefined. By default the
+    points are `marked` if they are few.
     """
     check_size(layout.groups, "lines")
     (xs, x_axis), (ys, y_axis) = x, y
@@ -45,9 +47,10 @@ def trend_chart(
             )
         holes = np.sort(xs[(group == number) & ~np.isfinite(ys)]) if gaps else xs[:0]
         own = own[thinning.visible(xs[own], ys[own], layout.side, log=x_axis["scale"].get("type") == "log")]
+        dots = np.full(len(xs), len(own) <= MOST_MARKED) if marked is None else marked
         rows += [
             place
-            | {"role": "line", "x": float(xs[row]), "y": float(ys[row]), "marked": len(own) <= MOST_MARKED}
+            | {"role": "line", "x": float(xs[row]), "y": float(ys[row]), "marked": bool(dots[row])}
             | {field: tips[name][row] for field, name in fields.items()}
             | {
                 end: float(limit[row])

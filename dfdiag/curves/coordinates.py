@@ -12,7 +12,7 @@ from dfdiag.kernels.polylines import Polylines
 from dfdiag.kernels.tally import Items, Tally, Trace
 from dfdiag.schema import labels
 from dfdiag.schema.curve_kinds import KINDS
-from dfdiag.schema.errors import InputError, check_choice, listing
+from dfdiag.schema.errors import InputError, listing
 from dfdiag.schema.findings import UNMARKED, Findings
 from dfdiag.schema.groups import Groups
 from dfdiag.schema.ratings import Ratings
@@ -23,7 +23,9 @@ from dfdiag.schema.truth import as_binary
 def roc(ratings: Ratings) -> pl.DataFrame:
     tally = counting.tally(ratings.items(ratings.score))
     trace = tally.trace()
-    return _frame("roc", ratings.groups, _thresholds(ratings, tally, trace), trace, tp=trace.tp, fp=trace.fp)
+    return _frame(
+        "roc", ratings.groups, _thresholds(ratings, tally, trace), trace, tp=trace.tp, fp=trace.fp, **ratings.weighting
+    )
 
 
 def pr(ratings: Ratings) -> pl.DataFrame:
@@ -31,7 +33,9 @@ def pr(ratings: Ratings) -> pl.DataFrame:
     tp, fp = tally.called()
     recall = ratio(tp, segments.spread(segments.last(tp, tally.offsets), tally.offsets))
     lines = Polylines(tally.offsets, recall, ratio(tp, tp + fp))
-    return _frame("pr", ratings.groups, ratings.shown(tally.score, tally.offsets), lines, tp=tp, fp=fp)
+    return _frame(
+        "pr", ratings.groups, ratings.shown(tally.score, tally.offsets), lines, tp=tp, fp=fp, **ratings.weighting
+    )
 
 
 def lroc_items(ratings: Ratings, located: str) -> tuple[Items, Array]:
@@ -59,7 +63,7 @@ def lroc(ratings: Ratings, located: str) -> pl.DataFrame:
     trace = lroc_trace(tally)
     marked = tally.where(tally.score != UNMARKED)
     threshold = _thresholds(ratings, replace(marked, score=levels[marked.score - 1]), trace)
-    return _frame("lroc", ratings.groups, threshold, trace)
+    return _frame("lroc", ratings.groups, threshold, trace, **ratings.weighting)
 
 
 def froc(findings: Findings) -> pl.DataFrame:
@@ -70,17 +74,15 @@ def froc(findings: Findings) -> pl.DataFrame:
     return _frame("froc", findings.groups, threshold, trace, tp=trace.tp, fp=trace.fp)
 
 
-def afroc(findings: Findings, weighted: bool, negatives: str) -> pl.DataFrame:
-    check_choice("negatives", negatives, ["normal", "all"])
-    check_choice("weighted", weighted, [True, False])
-    tally = counting.tally(afroc_items(findings, weighted=weighted, all_cases=negatives == "all"))
+def afroc(findings: Findings, weighted: bool, all_cases: bool) -> pl.DataFrame:
+    tally = counting.tally(afroc_items(findings, weighted=weighted, all_cases=all_cases))
     trace = tally.trace()
-    kind = f"{'w' if weighted else ''}afroc{'1' if negatives == 'all' else ''}"
+    kind = f"{'w' if weighted else ''}afroc{'1' if all_cases else ''}"
     threshold = labels.take(findings.levels.values, tally.with_origin(tally.score) - 1)
     return _frame(kind, findings.groups, threshold, trace, tp=trace.tp, fp=np.rint(trace.fp).astype(np.int64))
 
 
-def _frame(kind: str, groups: Groups, threshold: pl.Series, lines: Polylines, **counts: Array) -> pl.DataFrame:
+def _frame(kind: str, groups: Groups, threshold: pl.Series, lines: Polylines, **counts: Array | str) -> pl.DataFrame:
     x, y = KINDS[kind].columns
     return groups.segmented_frame(
         lines.offsets, {"curve": kind, "threshold": threshold, x: lines.x, y: lines.y, **counts}

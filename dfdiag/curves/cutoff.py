@@ -1,6 +1,7 @@
 """Choose the best operating points of curves."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
@@ -38,33 +39,46 @@ def choose_loss(method: str, cost_ratio: float | None, prevalence: float | None)
     return loss
 
 
-def cutoff(curves: Curves, loss: Loss, min_sensitivity: float | None, min_specificity: float | None) -> pl.DataFrame:
+@dataclass(frozen=True)
+class Rule:
+    loss: Loss
+    min_sensitivity: float | None
+    min_specificity: float | None
+
+    def losses(self, fpr: Array, tpr: Array, leeway: tuple[float, float] = (0.0, 0.0)) -> Array:
+        """Give each point's loss: infinite if it misses a minimum by more than the `leeway` in fpr and in tpr."""
+        found = self.loss(1 - tpr, fpr, float)
+        for name, rate, room in (("min_specificity", 1 - fpr, leeway[0]), ("min_sensitivity", tpr, leeway[1])):
+            if (least := getattr(self, name)) is not None:
+                found = np.where(rate + room >= check_number(name, least, 0, 1) - slack(least), found, np.inf)
+        return found
+
+
+def best_points(curves: Curves, rule: Rule) -> tuple[Array, Array]:
+    """List each curve and its best points; -1 for a curve that has none."""
     if curves.kind.columns != ("fpr", "tpr"):
         raise InputError(
             f"A curve over {curves.kind.x.column!r} has no specificity. Pass a ROC or AFROC curve, or use at()."
         )
     lines, count = curves.lines, curves.groups.count
     owner = segments.owners(lines.offsets)
-    allowed = curves.attainable() & lines.defined[owner]
-    for name, least, rate in (
-        ("min_sensitivity", min_sensitivity, lines.y),
-        ("min_specificity", min_specificity, 1 - lines.x),
-    ):
-        if least is not None:
-            allowed &= rate >= check_number(name, least, 0, 1) - slack(least)
-    losses = np.where(allowed, loss(1 - lines.y, lines.x, float), np.inf)
-    best = np.flatnonzero(allowed & (losses <= segments.reduce(np.minimum, losses, lines.offsets)[owner] + TIE))
-    best = _settle_ties(curves, loss, best, owner[best])
-
+    losses = np.where(curves.attainable() & lines.defined[owner], rule.losses(lines.x, lines.y), np.inf)
+    best = np.flatnonzero(
+        (losses < np.inf) & (losses <= segments.reduce(np.minimum, losses, lines.offsets)[owner] + TIE)
+    )
+    best = _settle_ties(curves, rule.loss, best, owner[best])
     none = ~any_at(owner[best], count)
     curves.groups.warn(none, "no cutoff can be chosen, as the curve is undefined or no point meets the minimum.")
     group = np.concatenate([owner[best], np.flatnonzero(none)])
     order = np.argsort(group, kind="stable")
-    point = np.concatenate([best, np.full(none.sum(), -1)])[order]
+    return group[order], np.concatenate([best, np.full(none.sum(), -1)])[order]
+
+
+def cutoff_frame(curves: Curves, curve: Array, point: Array, more: Mapping[str, object]) -> pl.DataFrame:
     columns = {name: labels.take(curves.column(name), point) for name in curves.point_columns}
-    fpr, tpr = (np.where(point < 0, np.nan, rates[point]) for rates in (lines.x, lines.y))
+    fpr, tpr = (np.where(point < 0, np.nan, rates[point]) for rates in (curves.lines.x, curves.lines.y))
     rates = {"fpr": fpr, "tpr": tpr, "sensitivity": tpr, "specificity": 1 - fpr}
-    return curves.groups.frame(group[order], columns | rates)
+    return curves.groups.frame(curve, {**columns, **rates, **more})
 
 
 def _settle_ties(curves: Curves, loss: Loss, best: Array, owner: Array) -> Array:

@@ -9,17 +9,18 @@ import polars as pl
 from dfdiag.inference.covariance import deviations, evaluate, products
 from dfdiag.inference.design import Design, Layout
 from dfdiag.inference.deviations import Deviations
-from dfdiag.inference.estimates import choose_methods
+from dfdiag.inference.estimates import choose_methods, offered
 from dfdiag.inference.influence import log_deviations
-from dfdiag.inference.intervals import Interval, Intervals, warn_of_limits, without_noise
-from dfdiag.inference.logit import Logit, Mover
+from dfdiag.inference.intervals import Interval, Intervals, Share, warn_of_limits, without_noise
+from dfdiag.inference.logit import Logit, Mover, Wilson
 from dfdiag.inference.score_tests import ScoreTests
 from dfdiag.inference.settings import Settings
-from dfdiag.inference.verdicts import Columns, Question, TestTable, standard_error, t_test, wald_test
+from dfdiag.inference.verdicts import Columns, Question, TestTable, margins, standard_error, t_test, wald_test
+from dfdiag.inference.whole_curves import WholeCurves
 from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.kernels.resampling import percentiles
 from dfdiag.metrics.measures import Measure, assemble
-from dfdiag.metrics.statistics import Area
+from dfdiag.metrics.statistics import Area, WholeCurve
 from dfdiag.metrics.tables import LogRatio, Proportion, is_ratio
 from dfdiag.schema.errors import InputError, listing
 
@@ -41,17 +42,22 @@ def compare(
                 f"reject a true null far too often. Use mrmc(), or pass by={design.reader_name!r}."
             )
     design.warn_of_gaps()
-    comparisons = [_Comparison(design, measure, question, settings) for measure in measures]
+    comparisons = [
+        (WholeCurves if isinstance(measure.statistic, WholeCurve) else _Comparison)(
+            TestTable(design, measure, settings, margin), question
+        )
+        for measure, margin in zip(measures, margins(question.margin, measures), strict=True)
+    ]
     methods = choose_methods(interval, measures, [one.methods() for one in comparisons])
     parts = [one.by(method).rows(design.modalities) for one, method in zip(comparisons, methods, strict=True)]
     return assemble(design.data, design.studies, parts)
 
 
 class _Comparison:
-    def __init__(self, design: Design, measure: Measure, question: Question, settings: Settings) -> None:
-        self.design, self.measure, self.question, self.settings = design, measure, question, settings
-        self.found = evaluate(design, measure, settings)
-        self.table = TestTable(design, measure, settings, question.margin)
+    def __init__(self, table: TestTable, question: Question) -> None:
+        self.table, self.question = table, question
+        self.design, self.measure, self.settings = table.design, table.measure, table.settings
+        self.found = evaluate(self.design, self.measure, self.settings)
 
     @cached_property
     def _score_tests(self) -> ScoreTests:
@@ -60,6 +66,8 @@ class _Comparison:
     def methods(self) -> tuple[str, ...]:
         """List the values of `interval` that apply, the default first."""
         statistic = self.measure.statistic
+        if self.design.data.sampled:
+            return offered(self.measure, self.design.data)
         if isinstance(statistic, Area):
             return ("delong", "logit", "bootstrap")
         if is_ratio(statistic):
@@ -68,7 +76,7 @@ class _Comparison:
 
     def by(self, method: str) -> TestTable:
         found, whole = self.found, self.design.data.whole
-        if method == "log" and self.question.margin is not None:
+        if method == "log" and (self.table.margin or 0) > 0:
             raise InputError("margin= is a difference, and interval='log' tests a ratio. Leave out one of them.")
         self._warn_of_few_clusters(method)
         if method == "bootstrap" and whole:
@@ -76,11 +84,13 @@ class _Comparison:
             return self.table
         interval = Intervals(found, ~np.isnan(found.estimate) & whole).by(method)
         for layout in self.design.layouts:
-            self._add_modalities(layout, layout.studies, method, [values[layout.readings] for values in interval])
+            self._add_modalities(layout, layout.studies, method, [values[layout.readings] for values in interval[:3]])
         if method == "log":
             self._ratios()
-        elif method in ("delong", "logit") or not whole:  # the covariance is then unknown, and only estimates remain
-            self._delong("logit" if method == "logit" else "delong", interval[0])
+        elif method in ("delong", "logit") or self.design.data.sampled:
+            self._linear(method, interval.se)
+        elif not whole:  # the covariance is unknown, and only estimates remain
+            self._linear("delong", interval.se)
         else:
             for layout, chosen, tests in self._score_tests.run(exact=method == "exact"):
                 self._add_tests(layout, chosen, *tests)
@@ -121,18 +131,25 @@ class _Comparison:
                 studies, "global", method, overall, n_readers=1, n_cases=self.design.n_cases()[studies, None]
             )
 
-    def _delong(self, method: str, own_se: Array) -> None:
+    def _linear(self, method: str, own_se: Array) -> None:
         covariances = products(self.design, deviations(self.design, self.found, "delong"))
-        pairs = self.found.sample.disjoint_pairs()
+        value, pairs = self.found.estimate, self.found.sample.disjoint_pairs()
+        size = Share(self.found).effective_size(self.settings.tail) if method == "wilson" else pairs
         for layout in self.design.layouts:
             estimate, covariance = self.found.estimate[layout.readings], self.design.blocks(covariances, layout)
             first, second = self.question.pairs(layout)
             se = _se_of_differences(estimate, covariance, first, second)
             each = self.table.t_difference(estimate[:, first] - estimate[:, second], se, np.inf)
-            if method == "logit":
-                sides = (layout.readings[:, side] for side in (first, second))
-                one, other = (Logit(self.found.estimate[side], own_se[side], pairs[side]) for side in sides)
-                each |= self.table.mover_difference(Mover(one, other, se))
+            if method in ("logit", "wilson"):
+                one, other = (
+                    Wilson(value[side], size[side])
+                    if method == "wilson"
+                    else Logit(value[side], own_se[side], pairs[side])
+                    for side in (layout.readings[:, first], layout.readings[:, second])
+                )
+                each |= self.table.mover_difference(
+                    Mover(one, other, se, (own_se[layout.readings[:, first]], own_se[layout.readings[:, second]]))
+                )
             self._add_tests(layout, slice(None), method, each, wald_test(estimate, covariance))
 
     def _ratios(self) -> None:
@@ -154,11 +171,11 @@ class _Comparison:
             for layout in self.design.layouts
             for i, study in enumerate(layout.studies)
         }
-        intervals = np.full((3, len(self.design.study)), np.nan)
+        intervals = np.full((4, len(self.design.study)), np.nan)
         for readings, draws in self.found.resamples(self.design.readings, self.design.block):
             layout, chosen = place[int(self.design.study[readings[0]])]
             estimate, (first, second) = self.found.finite[readings], self.question.pairs(layout)
-            own = intervals[:, readings] = np.array([percentiles(column, self.settings.tail) for column in draws.T]).T
+            own = intervals[:3, readings] = np.array([percentiles(column, self.settings.tail) for column in draws.T]).T
             self._add_modalities(layout, layout.studies[chosen], "bootstrap", list(own))
             with np.errstate(invalid="ignore"):  # two infinite ratios have no difference
                 gaps = draws[:, first] - draws[:, second]

@@ -36,8 +36,8 @@ def deviations(design: Design, found: Evaluation, method: str) -> Deviations:
     elif method == "bootstrap":
         width = min(design.most_readings, found.settings.resamples)
         result = Deviations.of_draws(roster, found.resamples(design.readings, design.block), width)
-    elif isinstance(found.statistic, Area):
-        result = found.delong()
+    elif isinstance(found.statistic, Area) or design.data.sampled:
+        result = found.linear()
     else:
         raise InputError(f"DeLong's covariance is for areas, not {name!r}. Pass covariance='jackknife'.")
     found.groups.warn(

@@ -59,6 +59,13 @@ class Deviations:
         return cls(roster, by_case, (unknown, unknown))
 
     @classmethod
+    def of_shares(cls, roster: Roster, shares: Array) -> Self:
+        """Binder's (1983), from each entry's share of the error, where all cases are one sample."""
+        shares = shares * roster.spread(np.sqrt(inflation(roster.total(np.ones(roster.size)))))
+        unknown = 0 * roster.total(shares)[:, None]
+        return cls(roster, [(shares, shares)], (unknown, unknown))
+
+    @classmethod
     def of_shifts(cls, roster: Roster, shifts: Array, n_cases: Array) -> Self:
         """The jackknife's, from how each entry's group changes without it, in samples of this many cases."""
         shifts = shifts * roster.spread(root(ratio(n_cases - 1, n_cases)))

@@ -10,14 +10,19 @@ from dfdiag.inference.intervals import Intervals
 from dfdiag.inference.sample import Sample
 from dfdiag.inference.settings import Settings
 from dfdiag.kernels.arrays import Array
-from dfdiag.metrics.measures import Measure, Rows, assemble
-from dfdiag.metrics.statistics import Study
+from dfdiag.metrics.measures import Measure, Rows, assemble, by_metric
+from dfdiag.metrics.statistics import Area, Study
+from dfdiag.metrics.tables import Cells, Proportion
 from dfdiag.schema import labels
-from dfdiag.schema.errors import InputError, check_choice, listing, warn
+from dfdiag.schema.errors import InputError, check_choice, check_number, listing, warn
 from dfdiag.schema.groups import as_column, as_counts
 from dfdiag.schema.ratings import FRACTIONAL_WEIGHTS
 
 METHODS = ("auto", "wilson", "exact", "log", "probit", "delong", "logit", "bootstrap")
+SUMS_OF_WEIGHTS = (
+    "The tables hold sums of sampling weights, which do not count cases: there is no interval. Use metrics() on the "
+    "ratings, with weight_type='sampling'."
+)
 
 
 def choose_methods(interval: str, measures: Sequence[Measure], offers: Sequence[Sequence[str]]) -> list[str]:
@@ -30,22 +35,46 @@ def choose_methods(interval: str, measures: Sequence[Measure], offers: Sequence[
     return [interval if interval in offer else offer[0] for offer in offers]
 
 
-def estimates(study: Study, measures: Sequence[Measure], interval: str | None, settings: Settings) -> pl.DataFrame:
-    groups, offers = study.groups, [(*measure.statistic.intervals, "bootstrap") for measure in measures]
+def offered(measure: Measure, study: Study) -> tuple[str, ...]:
+    """List the values of `interval` that apply, the default first."""
+    if not study.sampled:
+        return (*measure.statistic.intervals, "bootstrap")
+    if isinstance(measure.statistic, Area):
+        return ("logit", "delong", "bootstrap")
+    return ("wilson", "bootstrap") if isinstance(measure.statistic, Proportion) else ("bootstrap",)
+
+
+def estimates(
+    study: Study,
+    measures: Sequence[Measure],
+    interval: str | None,
+    settings: Settings,
+    goal: object = None,
+    counts: bool = False,
+) -> pl.DataFrame:
+    groups, offers = study.groups, [offered(measure, study) for measure in measures]
+    goals = by_metric(
+        "goal", goal, measures, lambda value, metric: check_number("goal", value, *metric.range, strict=True)
+    )
+    if goal is not None and interval is None:
+        raise InputError("goal= is tested with the interval. Leave out interval=None.")
+    check_choice("counts", counts, [True, False])
     methods = [None] * len(measures) if interval is None else choose_methods(interval, measures, offers)
     allowed = np.zeros(groups.count, dtype=bool) if interval is None else groups_with_intervals(study)
     shared: dict[object, Sample] = {}
     parts = []
-    for measure, method in zip(measures, methods, strict=True):
+    for measure, method, own_goal in zip(measures, methods, goals, strict=True):
         key = (measure.statistic.items, repr(measure.options.get("threshold")))
         if key not in shared:
             # Only the latest is kept, so that a long list of thresholds costs no more memory than one.
-            shared = {key: Sample(study, measure.items(study), by_case=allowed.any() and study.clustered)}
+            shared = {
+                key: Sample(study, measure.items(study), by_case=allowed.any() and (study.clustered or study.sampled))
+            }
         evaluation = Evaluation(shared[key], measure, settings)
         estimate, wanted = evaluation.estimate, allowed & ~np.isnan(evaluation.estimate)
-        found = Intervals(evaluation, wanted).by(method)
+        found = Intervals(evaluation, wanted, np.nan if own_goal is None else own_goal).by(method)
         n_positive, n_negative = shared[key].sizes(measure.statistic)
-        columns = {
+        columns: dict[str, object] = {
             "estimate": estimate,
             "se": found.se,
             "ci_low": found.low,
@@ -54,14 +83,29 @@ def estimates(study: Study, measures: Sequence[Measure], interval: str | None, s
             "n_positive": as_counts(n_positive, study.whole),
             "n_negative": as_counts(n_negative, study.whole),
         }
+        if own_goal is not None:
+            meets = found.high < own_goal if measure.metric.lower_is_better else found.low > own_goal
+            columns["goal"], columns["p_goal"] = np.full(groups.count, own_goal), found.p_goal
+            columns["meets_goal"] = labels.only(pl.Series(meets), ~np.isnan(found.p_goal))
+        if counts:
+            columns |= _counts(shared[key], measure)
         parts.append(Rows(measure, np.arange(groups.count), columns))
     return assemble(study, groups, parts)
+
+
+def _counts(sample: Sample, measure: Measure) -> dict[str, pl.Series]:
+    """Count a proportion's rows above and below its line. Any other metric has none."""
+    statistic, study = measure.statistic, sample.study
+    if not isinstance(statistic, Proportion):
+        return dict.fromkeys(("count", "total"), pl.Series(dtype=pl.Int64).clear(study.groups.count))
+    cells, sides = Cells.of(sample.unweighted), {"count": statistic.above, "total": statistic.below}
+    return {name: pl.Series(as_counts(cells.add(side), study.whole)) for name, side in sides.items()}
 
 
 def groups_with_intervals(study: Study) -> Array:
     """Flag the groups whose rows can be taken for a sample of cases, and warn about the rest."""
     if not study.whole:
-        warn(FRACTIONAL_WEIGHTS)
+        warn(SUMS_OF_WEIGHTS if study.sampled else FRACTIONAL_WEIGHTS)
         return np.zeros(study.groups.count, dtype=bool)
     study.groups.warn(
         study.pooled,

@@ -13,11 +13,11 @@ from dfdiag.inference.reweighting import Reweighted
 from dfdiag.inference.sample import Sample
 from dfdiag.inference.settings import Settings
 from dfdiag.kernels import codes, segments
-from dfdiag.kernels.arrays import Array
+from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.options import tie_credit
 from dfdiag.metrics.statistics import Area
-from dfdiag.metrics.tables import Cells, OfTable
+from dfdiag.metrics.tables import Cells, OfTable, Proportion
 from dfdiag.schema.cases import Roster
 from dfdiag.schema.errors import FunctionError, InputError
 
@@ -70,9 +70,17 @@ class Evaluation:
             return True
         return not np.allclose(found, self.estimate, 1e-9, 1e-12, equal_nan=True)
 
-    def delong(self) -> Deviations:
-        terms = area_terms(self.sample, tie_credit(self.measure.options))
-        return Deviations.of_classes(self.roster, terms, self.sample.classes)
+    def linear(self) -> Deviations:
+        """Give the deviations that have a closed form: an area's or, under sampling weights, also a rate's."""
+        sample, roster = self.sample, self.roster
+        if isinstance(self.statistic, Proportion):
+            above, below = sample.cells.add(self.statistic.above), sample.cells.add(self.statistic.below)
+            shares = ratio(above - roster.spread(self.estimate) * below, roster.spread(roster.total(below)))
+            return Deviations.of_shares(roster, shares)
+        terms = area_terms(sample, tie_credit(self.measure.options))
+        if sample.study.sampled:
+            return Deviations.of_shares(roster, np.add(*terms) + roster.spread(np.where(self.resampleable, 0, np.nan)))
+        return Deviations.of_classes(roster, terms, sample.classes)
 
     def shifts(self, wanted: Array | bool = True) -> Array:
         """Return, for each entry of the roster, how its group's estimate changes when that case is dropped."""
@@ -113,7 +121,7 @@ class Evaluation:
                 offsets, entries = segments.select(self.roster.offsets, groups)
                 own = 0 if block is None else segments.spread(codes.densify(block[groups])[0].astype(np.int64), offsets)
                 # Fixing the sizes of the classes would hide the part of an error that comes from the prevalence.
-                apart = self.roster.diseased[entries] & (not self.depends_on_prevalence)
+                apart = self.roster.diseased[entries] & (not (self.sample.study.sampled or self.depends_on_prevalence))
                 cases = Reweighted(self.sample, self.measure, groups, 2 * own + apart.astype(np.int64))
                 with self._naming(groups, ", in a resample"):
                     draws = cases.cases.bootstrap(cases, cases.width, settings.resamples, settings.seed, advance)

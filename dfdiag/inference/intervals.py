@@ -10,7 +10,7 @@ import numpy as np
 from dfdiag.inference.deviations import Deviations
 from dfdiag.inference.evaluation import Evaluation
 from dfdiag.inference.influence import log_deviations
-from dfdiag.inference.logit import Logit, Wilson, at_an_end, quantile
+from dfdiag.inference.logit import LARGEST_Z, Logit, Wilson, at_an_end, bisect, quantile, upper_tail
 from dfdiag.kernels.arrays import Array, ratio, root
 from dfdiag.kernels.resampling import percentiles
 from dfdiag.metrics.statistics import Area
@@ -28,6 +28,8 @@ class Interval(NamedTuple):
     se: Array
     low: Array
     high: Array
+    # The chance that leaves the limit on the side that matters exactly on the goal.
+    p_goal: Array
 
 
 def without_noise(se: Array, estimate: Array) -> Array:
@@ -41,10 +43,11 @@ class Share:
     def __init__(self, found: Evaluation) -> None:
         statistic, sample = found.statistic, found.sample
         assert isinstance(statistic, Proportion)
-        self.roster, self.estimate = found.roster, found.estimate
+        self._found, self.roster, self.estimate = found, found.roster, found.estimate
         self.above, self.below = sample.cells.add(statistic.above), sample.cells.add(statistic.below)
         self.size = self.roster.total(self.below)
-        self.clustered = sample.clustered(sample.item_cells().add(statistic.below))
+        self._tried = sample.item_cells().add(statistic.below)
+        self.clustered, self._sampled = sample.clustered(self._tried), sample.study.sampled
 
     @cached_property
     def _leverage(self) -> Array:
@@ -55,6 +58,8 @@ class Share:
     @cached_property
     def se(self) -> Array:
         """A large case pulls the estimate towards itself, so its residual is scaled up (Bell and McCaffrey 2002)."""
+        if self._sampled:
+            return without_noise(root(self._found.linear().variance), self.estimate)
         residual = self.above - self.roster.spread(self.estimate) * self.below
         by_case = ratio(root(self.roster.total(residual * residual / (1 - self._leverage))), self.size)
         return without_noise(np.where(self.clustered, by_case, Wilson(self.estimate, self.size).se), self.estimate)
@@ -68,9 +73,12 @@ class Share:
 
     def effective_size(self, tail: float) -> Array:
         """Count the independent rows that would tell as much (Korn and Graubard 1998)."""
+        spread = self.estimate * (1 - self.estimate)
+        if self._sampled:
+            size = np.minimum(ratio(spread, self.se**2), self._found.sample.count(self._tried))
+            return np.where(spread == 0, ratio(self.size**2, self.roster.total(self.below**2)), size)
         if not self.clustered.any():
             return self.size
-        spread = self.estimate * (1 - self.estimate)
         size = np.minimum(ratio(spread, self.se**2) * (quantile(tail) / quantile(tail, self.df)) ** 2, self.size)
         # With no failure, or no success, the correlation within cases is unknown: take it to be complete.
         return np.where(self.clustered, np.where(spread == 0, self.roster.total(self.below > 0), size), self.size)
@@ -82,33 +90,49 @@ class Intervals:
 
     found: Evaluation
     wanted: Array
+    goal: float = np.nan
 
     def by(self, method: str | None) -> Interval:
         if method is None or not self.wanted.any():
-            return Interval(*np.full((3, len(self.wanted)), np.nan))
+            return Interval(*np.full((4, len(self.wanted)), np.nan))
         compute: Callable[[Evaluation], Interval] = getattr(self, f"_{method}")
         result = Interval(*(np.where(self.wanted, values, np.nan) for values in compute(self.found)))
         cause = CAUSES_OF_NO_INTERVAL.get(method, "it is infinite, or")
         message = f"{self.found.measure.name} has no interval: {cause} a class has only one case."
         self.found.groups.warn(self.wanted & np.isnan(result.low), message)
         warn_of_limits(self.found, method, result)
-        return result
+        return result._replace(p_goal=np.where(result.low < result.high, result.p_goal + 0 * self.goal, np.nan))
+
+    @property
+    def _side(self) -> float:
+        return -1.0 if self.found.measure.metric.lower_is_better else 1.0
+
+    def _p_goal(self, deviate: Array) -> Array:
+        """`deviate` says how many standard errors the goal lies above the estimate."""
+        return deviate if np.isnan(self.goal) else upper_tail(-self._side * deviate, np.inf)
 
     def _delong(self, found: Evaluation) -> Interval:
-        se = without_noise(root(found.delong().variance), found.estimate)
+        se = without_noise(root(found.linear().variance), found.estimate)
         reach = found.settings.z * se
-        return Interval(se, np.maximum(found.estimate - reach, 0.0), np.minimum(found.estimate + reach, 1.0))
+        low, high = np.clip([found.estimate - reach, found.estimate + reach], *found.measure.metric.range)
+        return Interval(se, low, high, self._p_goal(ratio(self.goal - found.estimate, se)))
 
     def _logit(self, found: Evaluation) -> Interval:
         area = Logit(found.estimate, self._delong(found).se, found.sample.disjoint_pairs())
-        return Interval(area.se, *area.limits(found.settings.tail))
+        rate, goal = found.estimate, self.goal
+        with np.errstate(all="ignore"):
+            inside = self._p_goal(np.log(goal * (1 - rate) / (rate * (1 - goal))) * rate * (1 - rate) / area.se)
+        perfect = np.where((rate > 0.5) == (self._side > 0), (goal if self._side > 0 else 1 - goal) ** area.trials, 1.0)
+        return Interval(area.se, *area.limits(found.settings.tail), np.where(at_an_end(rate), perfect, inside))
 
     def _wilson(self, found: Evaluation) -> Interval:
         share, tail = Share(found), found.settings.tail
-        return Interval(share.se, *Wilson(found.estimate, share.effective_size(tail)).limits(tail))
+        size = share.effective_size(tail)
+        p_goal = self._p_goal(ratio(self.goal - found.estimate, Wilson(np.array(self.goal), size).se))
+        return Interval(share.se, *Wilson(found.estimate, size).limits(tail), p_goal)
 
     def _exact(self, found: Evaluation) -> Interval:
-        from scipy.special import betaincinv
+        from scipy.special import betainc, betaincinv
 
         share = Share(found)
         if (clustered := share.clustered & self.wanted).any():
@@ -119,15 +143,22 @@ class Intervals:
         yes, size, tail = found.roster.total(share.above), share.size, found.settings.tail
         low = np.where(yes == 0, 0.0, betaincinv(yes, size - yes + 1, tail))
         high = np.where(yes == size, 1.0, betaincinv(yes + 1, size - yes, 1 - tail))
-        return Interval(share.se, low, high)
+        good, goal = (yes, self.goal) if self._side > 0 else (size - yes, 1 - self.goal)
+        return Interval(share.se, low, high, np.where(good == 0, 1.0, betainc(good, size - good + 1, goal)))
 
     def _log(self, found: Evaluation) -> Interval:
         assert isinstance(found.statistic, LogRatio)
         value, deviations = log_deviations(found.sample, found.statistic)
         se, from_ratio = root(deviations.variance), found.statistic.from_ratio or (lambda value, _: (value, value))
-        factor, options = np.exp(found.settings.z * se), found.measure.options
-        one, other = (from_ratio(limit, options)[0] for limit in (value / factor, value * factor))
-        return Interval(se * from_ratio(value, options)[1], np.minimum(one, other), np.maximum(one, other))
+        z, options = found.settings.z, found.measure.options
+
+        def at(deviate: Array | float) -> Array:
+            return from_ratio(value * np.exp(se * deviate), options)[0]
+
+        low, high = np.sort([at(-z), at(z)], axis=0)
+        rising, far = np.sign(at(z) - at(-z)), np.full(len(se), LARGEST_Z)
+        deviate = far if np.isnan(self.goal) else bisect(lambda tried: self.goal - at(rising * tried), -far, far)
+        return Interval(se * from_ratio(value, options)[1], low, high, self._p_goal(deviate))
 
     def _probit(self, found: Evaluation) -> Interval:
         """Take normal limits for the area's probit, whose spread depends little on the area itself."""
@@ -141,14 +172,16 @@ class Intervals:
             by_case = Deviations.of_shifts(found.roster, found.shifts(clustered), n_cases)
             se = np.where(clustered, np.where(n_cases > 1, root(by_case.variance), np.nan), se)
         probit = ndtri(np.minimum(found.estimate, 1 - 1e-15))
-        reach = found.settings.z * se * np.sqrt(2 * np.pi) * np.exp(probit * probit / 2)
-        return Interval(se, ndtr(probit - reach), ndtr(probit + reach))
+        spread = se * np.sqrt(2 * np.pi) * np.exp(probit * probit / 2)
+        low, high = (ndtr(probit + side * found.settings.z * spread) for side in (-1, 1))
+        return Interval(se, low, high, self._p_goal(ratio(ndtri(self.goal) - probit, spread)))
 
     def _bootstrap(self, found: Evaluation) -> Interval:
-        numbers = np.full((len(self.wanted), 3), np.nan)
+        numbers = np.full((len(self.wanted), 4), np.nan)
         for group, draws in found.resamples(list(np.flatnonzero(self.wanted & found.resampleable)[:, None])):
-            numbers[group] = percentiles(draws[:, 0], found.settings.tail)
-        return Interval(without_noise(numbers[:, 0], found.estimate), numbers[:, 1], numbers[:, 2])
+            short = (1 + np.sum(self._side * draws <= self._side * self.goal)) / (1 + np.sum(~np.isnan(draws)))
+            numbers[group] = *percentiles(draws[:, 0], found.settings.tail), short
+        return Interval(without_noise(numbers[:, 0], found.estimate), *numbers.T[1:])
 
 
 def warn_of_limits(found: Evaluation, method: str, limits: Interval) -> None:

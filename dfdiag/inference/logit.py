@@ -33,6 +33,13 @@ def quantile(tail: Array | float, df: Array | float = np.inf) -> Array:
     return -ndtri(tail) if np.isinf(df).all() else -np.where(np.isinf(df), ndtri(tail), stdtrit(df, tail))
 
 
+def upper_tail(statistic: Array, df: Array | float) -> Array:
+    """Return the chance of a larger t; a normal one where `df` is infinite."""
+    from scipy.special import ndtr, stdtr
+
+    return np.where(np.isinf(df), ndtr(-statistic), stdtr(df, -statistic))
+
+
 def at_an_end(estimate: Array) -> Array:
     return (estimate <= ROUNDING) | (estimate >= 1 - ROUNDING)
 
@@ -91,6 +98,8 @@ class Mover:
     first: Logit | Wilson
     second: Logit | Wilson
     se: Array
+    # The sides' standard errors, where their limits rest on others.
+    own_se: tuple[Array, Array] | None = None
 
     @property
     def estimate(self) -> Array:
@@ -99,8 +108,9 @@ class Mover:
     def limits(self, tail: Array | float) -> tuple[Array, Array]:
         """A standard error of 0 is no evidence and gives NaN, unless both sides have their bounds at 0 or 1."""
         a, b = self.first, self.second
-        product = a.se * b.se
-        correlation = np.where(product == 0, 0.0, ratio(a.se**2 + b.se**2 - self.se**2, 2 * product).clip(-1, 1))
+        a_se, b_se = self.own_se or (a.se, b.se)
+        product = a_se * b_se
+        correlation = np.where(product == 0, 0.0, ratio(a_se**2 + b_se**2 - self.se**2, 2 * product).clip(-1, 1))
         usable = (self.se > 0) | ((self.se == 0) & at_an_end(a.estimate) & at_an_end(b.estimate))
 
         def combined(x: Array, y: Array) -> Array:

@@ -15,7 +15,7 @@ from dfdiag.inference.matched import Matched
 from dfdiag.inference.means import LIMITS, Mean, Means
 from dfdiag.inference.pairs import Pairs
 from dfdiag.inference.settings import Settings
-from dfdiag.inference.verdicts import Question, TestTable, check_margin, f_test
+from dfdiag.inference.verdicts import Question, TestTable, f_test, margins
 from dfdiag.kernels.arrays import ratio
 from dfdiag.metrics.measures import Measure, Rows, assemble
 from dfdiag.schema import labels
@@ -102,8 +102,8 @@ def _tests(
     if pooled:
         _warn_of_unlike_pairs(pairs)
     parts = []
-    for measure in measures:
-        means, models = analysis.start(pairs, measure, question.margin)
+    for measure, margin in zip(measures, margins(question.margin, measures), strict=True):
+        means, models = analysis.start(pairs, measure, margin)
         table = means.table
         for layout, anova in models:
             studies, counted = layout.studies, cases_that_count(design, means.found)[layout.studies]
@@ -169,24 +169,25 @@ def standalone(
     design: Design,
     measures: Sequence[Measure],
     algorithm: object,
-    margin: float | None,
+    margin: object,
     analysis: Analysis,
     matched: bool,
 ) -> pl.DataFrame:
-    code, margin = labels.require_position(design.readers, algorithm, "algorithm"), check_margin(margin)
+    code, each_margin = labels.require_position(design.readers, algorithm, "algorithm"), margins(margin, measures)
     effects = analysis.effects
     for layout in design.layouts:
         _check_panel(design, layout, code, effects)
     sides = pl.Series([labels.spell(design.readers[code]), "readers"])
     if check_choice("matched", matched, [True, False]):
         points = [Matched(design, code, measure) for measure in measures]
-        return assemble(points[0].panel, design.studies, [_at_points(one, margin, analysis, sides) for one in points])
+        rows = [_at_points(one, own, analysis, sides) for one, own in zip(points, each_margin, strict=True)]
+        return assemble(points[0].panel, design.studies, rows)
     design.warn_of_gaps()
     if effects.random_readers:
         warn_of_two_readers(design, algorithm=code)
     pairs, parts = Pairs(design, design.reader != code), []
-    for measure in measures:
-        means, models = analysis.start(pairs, measure, margin)
+    for measure, own in zip(measures, each_margin, strict=True):
+        means, models = analysis.start(pairs, measure, own)
         for layout, anova in models:
             studies, counted = layout.studies, cases_that_count(design, means.found)[layout.studies]
             each = anova.only(0).mean_error(Effects(False, True), counted), anova.only(1).mean_error(effects, counted)
@@ -204,7 +205,8 @@ def standalone(
 
 
 def _at_points(matched: Matched, margin: float | None, analysis: Analysis, sides: pl.Series) -> Rows:
-    (rows,) = _tests(matched.design, [matched.measure], Question(1, margin), analysis, pooled=True)
+    question = Question(1, {} if margin is not None and np.isnan(margin) else margin)
+    (rows,) = _tests(matched.design, [matched.measure], question, analysis, pooled=True)
     table = pl.DataFrame([as_column(name, values, len(rows.group)) for name, values in rows.columns.items()])
     kept = table["kind"] != "global"
     columns = table.with_columns(sides.gather(table[name]).alias(name) for name in ("modality", "versus")).filter(kept)

@@ -78,10 +78,20 @@ class Sample:
         """Flag the entries that have a positive, and those that have a negative."""
         return any_at(self.owner[self.positive], self.roster.size), any_at(self.owner[~self.positive], self.roster.size)
 
+    @cached_property
+    def unweighted(self) -> Tally:
+        """The tally of the items themselves. Finished tables have no items but their weights."""
+        is_weighted = self._items.weight is not None and self.study.whole
+        return counting.tally(replace(self._items, weight=None)) if is_weighted else self.tally
+
     def sizes(self, statistic: Statistic) -> tuple[Array, Array]:
         """Count each group's positives and negatives, whatever their weights."""
-        tally = self.tally if self._items.weight is None else counting.tally(replace(self._items, weight=None))
+        tally = self.unweighted
         return statistic.sizes(tally) if statistic.sizes else (tally.n_positive, tally.n_negative)
+
+    def count(self, chosen: Array) -> Array:
+        """Count each group's chosen items, whatever their weights."""
+        return self.roster.total(sum_by(self.owner[chosen], None, self.roster.size))
 
     def by_case(self, chosen: Array, values: Array | None = None) -> Array:
         """Add up, for each entry, the weights of its chosen items, times `values` (one for each row of the tally)."""

@@ -1,6 +1,7 @@
 """The test table that `compare`, `mrmc` and `standalone` share."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -9,10 +10,10 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from dfdiag.inference.design import Design, Layout
-from dfdiag.inference.logit import Mover
+from dfdiag.inference.logit import Mover, upper_tail
 from dfdiag.inference.settings import Settings
 from dfdiag.kernels.arrays import Array, any_at, ratio, root, varies_within
-from dfdiag.metrics.measures import Measure, Rows
+from dfdiag.metrics.measures import Measure, Rows, by_metric
 from dfdiag.metrics.statistics import OfTally
 from dfdiag.schema import labels
 from dfdiag.schema.errors import InputError, check_number, warn
@@ -23,13 +24,6 @@ NUMBERS = ("estimate", "se", "df", "statistic", "p_value", "ci_low", "ci_high")
 Columns = dict[str, Array]
 # A plain function cannot say which way is better, but its name may.
 LOSS = r"(^|_)(loss|error|brier)(_|$)"
-
-
-def upper_tail(statistic: Array, df: Array | float) -> Array:
-    """Return the chance of a larger t; a normal one where `df` is infinite."""
-    from scipy.special import ndtr, stdtr
-
-    return np.where(np.isinf(df), ndtr(-statistic), stdtr(df, -statistic))
 
 
 def f_test(statistic: Array, df_between: Array | int, df: Array | float) -> Columns:
@@ -101,7 +95,8 @@ class Question:
     """Which differences to test, and against what margin."""
 
     reference: int | None
-    margin: float | None
+    # A number, or a dict by metric.
+    margin: object
 
     @classmethod
     def ask(cls, design: Design, reference: object, margin: object) -> "Question":
@@ -115,7 +110,7 @@ class Question:
                 ~any_at(design.study[design.modality == place], design.studies.count),
                 f"there is no reading of the reference {reference!r}, so nothing is compared with it.",
             )
-        return cls(place, check_margin(margin))
+        return cls(place, margin)
 
     def pairs(self, layout: Layout) -> tuple[Array, Array]:
         """List the modalities to subtract, by their number in the layout."""
@@ -128,8 +123,8 @@ class Question:
         return first, second
 
 
-def check_margin(margin: object) -> float | None:
-    return None if margin is None else check_number("margin", margin, strict=True)
+def margins(margin: object, measures: Sequence[Measure]) -> list[float | None]:
+    return by_metric("margin", margin, measures, lambda value, metric: check_number("margin", value, strict=True))
 
 
 class TestTable:
@@ -141,7 +136,7 @@ class TestTable:
         self.design, self.measure, self.settings, self.margin = design, measure, settings, margin
         self._sign = -1.0 if measure.metric.lower_is_better else 1.0
         self._parts: list[dict[str, Array]] = []
-        if margin is not None and not measure.metric.lower_is_better and re.search(LOSS, measure.name):
+        if (margin or 0) > 0 and not measure.metric.lower_is_better and re.search(LOSS, measure.name):
             warn(
                 f"The margin takes a higher {measure.name} for the better. If it is a loss, pass "
                 f"metric=Metric.of_ratings({measure.name!r}, function, lower_is_better=True)."
@@ -202,7 +197,7 @@ class TestTable:
             **{name: np.rint(found[name]).astype(np.int64) for name in ("n_readers", "n_cases")},
         }
         if self.margin is not None:
-            p_value = np.where(no_spread, np.nan, found["p_noninferior"])
+            p_value = np.where(no_spread | np.isnan(self.margin), np.nan, found["p_noninferior"])
             columns["margin"] = np.where(kind == "difference", self.margin, np.nan)
             columns["p_noninferior"] = p_value
             columns["noninferior"] = labels.only(pl.Series(p_value <= self.settings.tail), ~np.isnan(p_value))

@@ -32,12 +32,12 @@ def confusion(ratings: Ratings, threshold: object, prevalence: object, from_coun
     if prevalence is not None:
         columns["prevalence"] = np.tile(prevalences, len(tables.tp))
     counts = cells._asdict() | {"p": cells.tp + cells.fn, "n": cells.tn + cells.fp}
-    columns |= {name: as_counts(values, ratings.whole) for name, values in counts.items()}
+    columns |= {name: as_counts(values, ratings.whole and not ratings.sampled) for name, values in counts.items()}
     for name in RATES:
         statistic = REGISTRY[name].statistic
         assert isinstance(statistic, OfTable)
         columns[name] = statistic.given(columns).formula(cells, columns)
-    return groups.frame(table // len(settings), columns)
+    return groups.frame(table // len(settings), columns | ratings.weighting)
 
 
 def tables_at(ratings: Ratings, settings: Sequence[object]) -> Cells:

@@ -1,6 +1,6 @@
 """Measures, each a metric with one setting of its options, and the result that their rows make."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -64,6 +64,20 @@ def choose_measures(kind: str, wanted: object, given: Options) -> list[Measure]:
         own = {option.name: option.settings(given[option.name]) for option in metric.options if option.name in given}
         measures += [Measure(metric, dict(zip(own, values, strict=True))) for values in product(*own.values())]
     return measures
+
+
+def by_metric(
+    name: str, value: object, measures: Sequence[Measure], check: Callable[[object, Metric], float]
+) -> list[float | None]:
+    """Give each measure its part of an argument that may be a dict by metric; NaN if that lacks it."""
+    if not isinstance(value, Mapping):
+        return [None if value is None else check(value, measure.metric) for measure in measures]
+    given = {registry.folded(key): one for key, one in value.items()}
+    own = [registry.folded(measure.name) for measure in measures]
+    if stray := [key for key in value if registry.folded(key) not in own]:
+        asked = listing(dict.fromkeys(measure.name for measure in measures))
+        raise InputError(f"{name}= has an entry for {listing(stray)}, and the metrics are {asked}. Key it by those.")
+    return [check(given[key], m.metric) if key in given else np.nan for key, m in zip(own, measures, strict=True)]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from dfdiag.kernels.tally import Items, Tally
 from dfdiag.metrics.metric import SHARE, Metric
 from dfdiag.metrics.options import LOCATED, RANGES, TIES, Option, Options, shares
 from dfdiag.metrics.registry import register
-from dfdiag.metrics.statistics import Area, OfTally
+from dfdiag.metrics.statistics import Area, OfTally, WholeCurve
 from dfdiag.schema.ratings import Ratings
 
 
@@ -57,6 +57,7 @@ def _at(name: str, function: Callable[[Tally, Options], Array], rate: str) -> Me
 
 register(
     Metric("auc", Area(), label="AUC", range=SHARE, chance=0.5, options=(TIES,)),
+    Metric("roc", WholeCurve(), label="ROC curve"),
     Metric("partial_auc", OfTally(function=_partial_auc), label="Partial AUC", range=SHARE, options=RANGES),
     Metric(
         "standardized_partial_auc",

@@ -22,10 +22,14 @@ def suited(kind: str, condition: Callable[[Statistic], bool] = lambda statistic:
     return [m for m in REGISTRY.values() if m.statistic.kind in (kind, "either") and condition(m.statistic)]
 
 
+def folded(metric: object) -> str:
+    name = str(getattr(metric, "name", getattr(metric, "__name__", metric))).lower()
+    return ALIASES.get(name, name)
+
+
 def named(name: str) -> Metric | None:
     """Look a name or an alias up, in any letter case. The metric keeps the name that was asked for."""
-    folded = ALIASES.get(name.lower(), name.lower())
-    found = REGISTRY.get(name) or next((m for m in REGISTRY.values() if m.name.lower() == folded), None)
+    found = REGISTRY.get(name) or next((m for m in REGISTRY.values() if m.name.lower() == folded(name)), None)
     if found is None or found.name == name:
         return found
     return replace(found, name=name, label="" if name.lower() in ("recall", "precision") else found.label)

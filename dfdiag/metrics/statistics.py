@@ -11,6 +11,7 @@ from dfdiag.kernels import placements
 from dfdiag.kernels.arrays import Array
 from dfdiag.kernels.tally import Items, Tally
 from dfdiag.metrics.options import Options, tie_credit
+from dfdiag.schema.errors import InputError
 from dfdiag.schema.findings import Findings
 from dfdiag.schema.ratings import Ratings
 
@@ -73,3 +74,13 @@ class Area(Statistic):
 
     def value(self, tally: Tally, options: Options) -> Array:
         return placements.area(tally, tie_credit(options))
+
+
+@dataclass(frozen=True, kw_only=True)
+class WholeCurve(Statistic):
+    """Two curves can be tested for being the same, but one has no value."""
+
+    def value(self, tally: Tally, options: Options) -> Array:
+        raise InputError(
+            "metric='roc' tests whole curves in compare(). For the curve use roc(), and for its area 'auc'."
+        )

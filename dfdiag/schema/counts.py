@@ -14,7 +14,7 @@ from dfdiag.schema.lookalikes import NAMES, Repeats, lookalikes
 from dfdiag.schema.ratings import Ratings
 from dfdiag.schema.read_ratings import read_amounts
 from dfdiag.schema.scores import Scores
-from dfdiag.schema.table import Roles, Table
+from dfdiag.schema.table import SAMPLING, Roles, Table
 from dfdiag.schema.truth import Truth
 
 CELLS = ("tp", "fp", "tn", "fn")
@@ -24,6 +24,11 @@ ROUNDED = 0.05
 
 def is_counts(table: Table, roles: Roles) -> bool:
     return table.find(roles.truth) is None and all(table.find(cell) for cell in CELLS)
+
+
+def holds_sampling_weights(table: Table) -> bool:
+    name = table.find("weight_type")
+    return name is not None and bool((table.column(name).cast(pl.String) == SAMPLING).any())
 
 
 def read_counts(table: Table, roles: Roles, minds_cases: bool) -> tuple[Ratings, list[float] | None]:
@@ -40,7 +45,14 @@ def read_counts(table: Table, roles: Roles, minds_cases: bool) -> tuple[Ratings,
     from_confusion = "threshold" in before and "ppv" in table.names
     alike = [name for role in NAMES for name in lookalikes(table.names, role)]
     table = table.load(
-        [*before, *(chosen or []), *readings, *cells, *alike, *filter(None, [roles.column(table, "case")])]
+        [
+            *before,
+            *(chosen or []),
+            *readings,
+            *cells,
+            *alike,
+            *filter(None, [roles.column(table, "case"), table.find("weight_type")]),
+        ]
     )
 
     rows, prevalences = np.arange(len(table.column(first))), None
@@ -63,6 +75,7 @@ def read_counts(table: Table, roles: Roles, minds_cases: bool) -> tuple[Ratings,
     copies = np.concatenate([read_amounts(table.column(cell).gather(rows), "counts") for cell in cells])
     if minds_cases:
         _warn_of_dependent_tables(table, replace(roles, unit=None), keys, copies.reshape(4, -1).sum(axis=0))
+    sampled = holds_sampling_weights(table)
     cell, row = np.divmod(np.flatnonzero(copies), max(len(rows), 1))
     ratings = Ratings(
         groups,
@@ -71,10 +84,11 @@ def read_counts(table: Table, roles: Roles, minds_cases: bool) -> tuple[Ratings,
         truth=Truth([1], [0]),
         scores=[Scores(pl.Series("called", cell < 2))],
         source=np.zeros(groups.count, dtype=np.int64),
-        copies=copies[copies > 0],
+        copies=None if sampled else copies[copies > 0],
+        weight=copies[copies > 0].astype(np.float64) if sampled else None,
         column=lambda name: table.column(name).gather(rows[row]),
         mixed_readings=[name for name in readings if name not in keys],
-        whole=copies.dtype.kind == "i",
+        whole=copies.dtype.kind == "i" and not sampled,
     )
     return ratings, prevalences
 

@@ -35,7 +35,7 @@ class Kind:
     # Columns to draw where the frame has them: limits of y to shade, a faint second line, and tooltips.
     band: tuple[str, str] = ("tpr_low", "tpr_high")
     beside: str | None = None
-    details: tuple[str, ...] = ("threshold", "tp", "fp", "n_curves")
+    details: tuple[str, ...] = ("threshold", "tp", "fp", "n_curves", "weight_type")
 
     @property
     def columns(self) -> tuple[str, str]:

@@ -35,6 +35,7 @@ class Findings:
     kind: ClassVar[str] = "findings"
     whole: ClassVar[bool] = True
     clustered: ClassVar[bool] = True
+    sampled: ClassVar[bool] = False
 
     groups: Groups
     roster: Roster

@@ -16,10 +16,14 @@ from dfdiag.schema.cases import Roster
 from dfdiag.schema.errors import InputError, listing
 from dfdiag.schema.groups import Groups, group_rows
 from dfdiag.schema.scores import Scores, as_floats, common_type
+from dfdiag.schema.table import SAMPLING
 from dfdiag.schema.thresholds import ThresholdTable, for_groups
 from dfdiag.schema.truth import Truth
 
-FRACTIONAL_WEIGHTS = "The weights are not all whole numbers, so they do not count cases: there is no interval or test."
+FRACTIONAL_WEIGHTS = (
+    "The weights are not all whole numbers, so they do not count cases: there is no interval or test. If they are "
+    "inverse probabilities, pass the ratings with weight_type='sampling'."
+)
 
 
 @dataclass(frozen=True)
@@ -49,12 +53,23 @@ class Ratings:
     whole: bool = True
     # Whether a case's rows are its units, with no column to say so.
     rows_are_units: bool = False
+    # Sampling weights. Unlike copies, they are no cases.
+    weight: Array | None = None
+
+    @property
+    def sampled(self) -> bool:
+        return self.weight is not None
+
+    @property
+    def weighting(self) -> dict[str, str]:
+        """The column that keeps a later verb from taking sums of sampling weights for counts."""
+        return {"weight_type": SAMPLING} if self.sampled else {}
 
     def per_column(self, name: str, option: object) -> list[object]:
         return per_column(name, option, [scores.values.name for scores in self.scores])
 
     def items(self, score: Array) -> Items:
-        return Items(self.groups.count, self.group, self.positive, score, copies=self.copies)
+        return Items(self.groups.count, self.group, self.positive, score, self.weight, self.copies)
 
     @cached_property
     def score(self) -> Array:

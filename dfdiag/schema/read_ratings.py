@@ -15,7 +15,7 @@ from dfdiag.schema.groups import Groups, group_rows
 from dfdiag.schema.lookalikes import Repeats
 from dfdiag.schema.ratings import Ratings, per_column
 from dfdiag.schema.scores import EXACT_IN_A_FLOAT, Scores, missing_rows
-from dfdiag.schema.table import COMPUTED, Query, Roles, Table
+from dfdiag.schema.table import COMPUTED, SAMPLING, Query, Roles, Table
 from dfdiag.schema.truth import read_truth
 
 CasesFor = Literal["nothing", "counts", "clusters", "pairs"]
@@ -143,7 +143,7 @@ def read_ratings(
     table.announce([Query(used, not apart), *[repeats.query] * looks, *[Query(names.of_truth, True)] * checks])
     if not carried:
         repeats.warn(of_clusters=cases_for != "nothing")
-    if cases_for == "counts":
+    if cases_for == "counts" and roles.weight_type != SAMPLING:
         _warn_of_dependent_counts(repeats, mixed)
     whole_table, table = (table.load(used),) * 2 if apart else (table, table.merge(used))
 
@@ -152,12 +152,12 @@ def read_ratings(
     positive, truth = read_truth(rows.pick(table.column(names.truth)), roles.positive)
     if names.case and names.readings:
         _check_truth_agrees(whole_table, names, names.case, roles.positive)
-    copies, whole = _copies(table, names.weight, rows)
-    if copies is not None and not copies.all():
+    copies, weight, whole = _weights(table, names.weight, rows, roles.weight_type == SAMPLING)
+    if (mass := copies if weight is None else weight) is not None and not mass.all():
         # A row of weight 0 is no case, though its group stays in the result.
-        counted = copies > 0
-        rows, group, positive, copies = rows.where(counted), group[counted], positive[counted], copies[counted]
-
+        kept = mass > 0
+        rows, group, positive = rows.where(kept), group[kept], positive[kept]
+        copies, weight = (None if values is None else values[kept] for values in (copies, weight))
     scores = [
         Scores(
             (values if own is None else values.gather(own)).alias(values.name.removesuffix(COMPUTED)),
@@ -180,6 +180,7 @@ def read_ratings(
         unit=names.unit,
         mixed_readings=mixed,
         whole=whole,
+        weight=weight,
         rows_are_units=roles.is_stack and not names.unit,
     )
     if names.unit:
@@ -260,10 +261,12 @@ def read_amounts(values: pl.Series, what: str) -> Array:
     return amounts.astype(np.int64) if whole else amounts
 
 
-def _copies(table: Table, weight: str | None, rows: _Rows) -> tuple[Array | None, bool]:
-    """Count the cases that each row stands for, and say whether the caller's weights are whole."""
+def _weights(table: Table, name: str | None, rows: _Rows, sampling: bool) -> tuple[Array | None, Array | None, bool]:
+    """Give the cases that each row stands for, its sampling weight, and whether the first are whole."""
     copies = None if table.multiplicity is None else table.multiplicity[rows.numbers]
-    if weight is None:
-        return copies, True
-    weights = read_amounts(rows.pick(table.column(weight)), "weights")
-    return weights if copies is None else weights * copies, weights.dtype.kind == "i"
+    if name is None:
+        return copies, None, True
+    weights = read_amounts(rows.pick(table.column(name)), "weights")
+    if sampling:
+        return copies, weights.astype(np.float64), True
+    return weights if copies is None else weights * copies, None, weights.dtype.kind == "i"

@@ -13,6 +13,7 @@ from dfdiag.schema.errors import InputError, as_list, check_choice, listing, nea
 
 # Ends the name of a column that an argument computes, where the frame has one of that name already.
 COMPUTED = " (computed)"
+SAMPLING = "sampling"
 
 
 class Query(NamedTuple):
@@ -163,9 +164,12 @@ class Roles:
     missing: str = "raise"
     lesion_by: list[str] | None = None
     scores_as: str = "modality"
+    weight_type: str = "frequency"
 
     def __post_init__(self) -> None:
         check_choice("missing", self.missing, ["raise", "drop"])
+        if check_choice("weight_type", self.weight_type, ["frequency", SAMPLING]) == SAMPLING and self.weight is None:
+            raise InputError("weight_type='sampling' needs weight=, the column of inverse probabilities.")
         check_choice("scores_as", self.scores_as, ["modality", "reader"])
         if self.scores_as == "reader" and not self.is_stack:
             raise InputError("scores_as='reader' goes with a list of score columns, one for each reader.")

@@ -1,33 +1,24 @@
-"""How much better a cutoff looks on the data that chose it than it really is."""
-
-from functools import partial
-from statistics import NormalDist
+"""How much better Youden's cutoff looks on the data that chose it, before and after validation."""
 
 import numpy as np
-import polars as pl
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
-import dfdiag  # noqa: F401
-from tests.simulations.common import in_batches
+from tests.simulations.one_reader import Model, areas
 from tests.tables import markdown
 
-STUDIES, AREA = 4000, 0.8
-SHIFT = np.sqrt(2) * NormalDist().inv_cdf(AREA)
-
-
-def study(n_each, seed):
-    truth = np.repeat([0, 1], n_each)
-    return pl.DataFrame({"truth": truth, "score": np.random.default_rng([n_each, seed]).normal(SHIFT * truth)})
+AREA = 0.8
 
 
 def run():
-    rows = []
+    rows, half = [], ndtri(AREA) / np.sqrt(2)
     for n_each in (25, 50, 200):
-        best = in_batches(partial(study, n_each), lambda frame: frame.diag.roc(by="study").diag.cutoff(), STUDIES)
-        cut = best["threshold"].to_numpy()
-        gains = best.select(
-            "study", pl.col("sensitivity") - ndtr(SHIFT - cut), pl.col("specificity") - ndtr(cut), weight=1.0
-        ).with_columns(pl.col("weight") / pl.len().over("study"))
-        means = [np.average(gains[name], weights=gains["weight"]) for name in ("sensitivity", "specificity")]
-        rows.append([f"{n_each} + {n_each}", *(f"{100 * mean:.1f}" for mean in means)])
-    return markdown(["cases", "sensitivity, points too high", "specificity, points too high"], rows)
+        curves = Model(2 * n_each, areas(AREA), n_each).draw().diag.roc(by="study")
+        best = curves.diag.cutoff(validate=True, resamples=400).unique("study", keep="first").drop_nulls("threshold")
+        threshold = best["threshold"].to_numpy()
+        real = {"sensitivity": ndtr(half - threshold), "specificity": ndtr(half + threshold)}
+        excess = [[100 * (best[name + end] - real[name]).mean() for end in ("", "_corrected")] for name in real]
+        covered = ((best["threshold_low"] <= 0) & (best["threshold_high"] >= 0).fill_null(True)).mean()
+        rows.append(
+            [f"{n_each} + {n_each}", *("{:.1f} → {:.1f}".format(*pair) for pair in excess), f"{100 * covered:.1f}"]
+        )
+    return markdown(["cases", "sensitivity, points too high", "specificity", "limits hold the best threshold, %"], rows)

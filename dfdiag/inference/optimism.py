@@ -1,0 +1,86 @@
+"""Validate a cutoff: choose it again in resamples of the curve's own counts (Efron 1983)."""
+
+import numpy as np
+import polars as pl
+
+from dfdiag.curves.cutoff import TIE, Rule
+from dfdiag.inference.settings import Settings
+from dfdiag.kernels.arrays import Array
+from dfdiag.kernels.resampling import Advance, Resampler, percentiles, scramble
+from dfdiag.schema import labels
+from dfdiag.schema.counts import holds_sampling_weights
+from dfdiag.schema.curve import Curves, read_floats
+from dfdiag.schema.errors import InputError
+
+# The chance is under 1e-10 that a resampled rate anywhere strays by more than this over the root of its cases.
+STRAY = 3.5
+
+
+def validation(curves: Curves, rule: Rule, curve: Array, point: Array, settings: Settings) -> dict[str, object]:
+    """Give the further columns for these best points of these curves."""
+    counts = np.array([read_floats(curves.column(name)) for name in ("fp", "tp") if name in curves.table.names])
+    if len(counts) < 2 or not (counts == np.rint(counts)).all() or holds_sampling_weights(curves.table):
+        raise InputError(
+            "validate=True resamples cases, so it needs the whole counts 'tp' and 'fp' that roc() and afroc() give. "
+            "An average, a fitted curve, or one of fractional or sampling weights has none."
+        )
+    found, attainable = np.full((curves.groups.count, 4), np.nan), curves.attainable()
+    chosen = np.unique(curve[point >= 0])
+    with settings.bar(len(chosen) * settings.resamples, "validation") as advance:
+        for one in chosen:
+            rows = slice(*curves.lines.offsets[one : one + 2])
+            draws = _choices(counts[:, rows], attainable[rows], rule, settings, advance)
+            if len(draws := draws[~np.isnan(draws[:, 0])]):
+                found[one] = (
+                    *np.add(rows.start, percentiles(draws[:, 0], settings.tail)[1:]),
+                    *draws[:, 1:].mean(axis=0),
+                )
+    strict, lenient = np.nan_to_num(found[curve, :2], nan=-1).astype(np.int64).T
+    threshold, falling = curves.threshold(), _falls(curves)[curve]
+    fpr, tpr = (np.where(point < 0, np.nan, rate[point]) for rate in (curves.lines.x, curves.lines.y))
+    return {
+        "threshold_low": labels.take(threshold, np.where(falling, lenient, strict)),
+        "threshold_high": labels.take(threshold, np.where(falling, strict, lenient)),
+        "sensitivity_corrected": np.clip(tpr - found[curve, 3], 0, 1),
+        "specificity_corrected": np.clip(1 - fpr + found[curve, 2], 0, 1),
+    }
+
+
+def _falls(curves: Curves) -> Array:
+    """Flag the curves along which the threshold does not rise."""
+    rank = curves.threshold().rank("dense").cast(pl.Int64).fill_null(strategy="forward").to_numpy()
+    first, last = curves.lines.offsets[:-1], curves.lines.offsets[1:] - 1
+    return ~(rank[np.minimum(first + 1, last)] < rank[last])
+
+
+def _choices(counts: Array, attainable: Array, rule: Rule, settings: Settings, advance: Advance) -> Array:
+    """Give each resample's best point, and how far its fpr and its tpr there lie above the curve's own."""
+    sizes = counts[:, -1:]
+    rates, points = counts / sizes, _candidates(counts / sizes, sizes.ravel(), attainable, rule)
+    steps = np.diff(counts[:, points], prepend=0, append=sizes).astype(np.int64)
+    stratum, step = np.nonzero(steps)
+    cases = Resampler(stratum, scramble(step), steps[stratum, step])
+    # Each point's count is a running total over its class's steps, after a leading 0.
+    sides = [(cases.kind[stratum == side], np.cumsum(steps[side, :-1] > 0)) for side in (0, 1)]
+
+    def choose(drawn: Array) -> Array:
+        totals = (np.cumsum(np.pad(drawn.take(kinds, axis=1), ((0, 0), (1, 0))), axis=1) for kinds, _ in sides)
+        x, y = (total.take(at, axis=1) / size for total, (_, at), size in zip(totals, sides, sizes, strict=True))
+        losses, each = rule.losses(x, y), np.arange(len(drawn))
+        least = losses.min(axis=1, keepdims=True)
+        best = (losses <= least + TIE).argmax(axis=1)
+        gains = np.array([x[each, best], y[each, best]]) - rates[:, points[best]]
+        return np.where(least < np.inf, np.column_stack([points[best], *gains]), np.nan)
+
+    return cases.bootstrap(choose, len(points), settings.resamples, settings.seed, advance)
+
+
+def _candidates(rates: Array, sizes: Array, attainable: Array, rule: Rule) -> Array:
+    """List the points that some resample could prefer. On a long curve they are few."""
+    x, y = STRAY / np.sqrt(sizes)
+    at_best = rule.loss(np.maximum(1 - rates[1] - y, 0), np.maximum(rates[0] - x, 0), float)
+    at_worst = rule.loss(1 - rates[1] + y, rates[0] + x, float)
+    may_qualify, must_qualify = (rule.losses(rates[0], rates[1], (side * x, side * y)) < np.inf for side in (1, -1))
+    return np.flatnonzero(
+        attainable & may_qualify & (at_best <= at_worst[attainable & must_qualify].min(initial=np.inf))
+    )

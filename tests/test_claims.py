@@ -1,0 +1,127 @@
+"""Goals, margins by metric, counts, adjusted p values, and plans with no pilot."""
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+
+import dfdiag
+from dfdiag import InputError
+from tests.support import close, only, plain, same
+
+TWO = dfdiag.simulate.ratings(1, 60, 50, auc=(0.8, 0.84)).rename({"score": "psa", "modality": "arm"})
+ONE = TWO.filter(arm="A").drop("arm", "reader")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"goal": 0.7},
+        {"goal": 0.7, "interval": "logit"},
+        {"goal": 0.7, "metric": "binormal_auc"},
+        *({"goal": 0.5, "metric": "sensitivity", "threshold": 0.7, "interval": name} for name in ("wilson", "exact")),
+        *({"goal": 0.45, "metric": "fpr", "threshold": 0.7, "interval": name} for name in ("wilson", "exact")),
+        {"goal": 1.5, "metric": "lr_positive", "threshold": 0.7},
+        {"goal": 0.7, "metric": "lr_negative", "threshold": 0.7},
+        {"goal": 0.92, "metric": "npv", "threshold": 0.7, "prevalence": 0.1},
+        {"goal": 0.85, "metric": "fdr", "threshold": 0.7, "prevalence": 0.1},
+    ],
+    ids=str,
+)
+def test_p_goal_is_the_tail_that_puts_the_limit_on_the_goal(options, backend):
+    row = only(backend(ONE).diag.metrics(score="psa", **options))
+    assert list(row)[-3:] == ["goal", "p_goal", "meets_goal"] and row["meets_goal"] == (row["p_goal"] < 0.025)
+    moved = only(ONE.diag.metrics(score="psa", **options, level=1 - 2 * row["p_goal"]))
+    close(moved["ci_high" if row["metric"] in ("fpr", "fdr", "lr_negative") else "ci_low"], options["goal"], 1e-7)
+
+
+def test_a_perfect_area_and_a_bootstrap_against_a_goal():
+    close(ONE.diag.auc(score=pl.col("truth") * 2, interval="logit", goal=0.9)["p_goal"], [0.9**50])
+    options = {"score": "psa", "metric": "f1", "threshold": 0.7, "resamples": 999}
+    row = only(ONE.diag.metrics(**options, goal=ONE.diag.metrics(**options)["ci_low"].item() - 1e-9))
+    assert row["meets_goal"] and 0.02 < row["p_goal"] <= 0.025
+
+
+def test_co_primary_rates_have_their_own_goals_margins_and_counts(backend):
+    options = {"score": "psa", "metric": ["sensitivity", "specificity", "f1"], "threshold": 0.7, "resamples": 50}
+    found = plain(backend(ONE).diag.metrics(**options, goal={"Recall": 0.5, "specificity": 0.9}, counts=True))
+    table = only(ONE.diag.confusion(score="psa", threshold=0.7))
+    assert found.select("goal", "meets_goal", "count", "total").rows() == [
+        (0.5, True, table["tp"], 50),
+        (0.9, False, table["tn"], 60),
+        (None, None, None, None),
+    ]
+    options |= {"modality": "arm", "reference": "A"}
+    both = plain(backend(TWO).diag.compare(**options, margin={"sensitivity": 0.1, "specificity": 0.2}))
+    same(both.filter(metric="specificity"), TWO.diag.compare(**options | {"metric": "specificity"}, margin=0.2))
+    assert both.filter(metric="f1")["noninferior"].is_null().all()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"goal": 80}, "between 0 and 1"),
+        ({"goal": {"ppv": 0.5}}, "entry for 'ppv'"),
+        ({"goal": 0.5, "interval": None}, "interval"),
+    ],
+)
+def test_a_goal_that_cannot_be_tested_is_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        ONE.diag.metrics(score="psa", **options)
+
+
+def test_adjusting_follows_the_definitions_within_each_family(backend):
+    p = np.random.default_rng(0).random(12).round(2) / 4
+    tests = pl.DataFrame({"site": [1, 2] * 7, "kind": ["difference"] * 13 + ["global"], "p_value": [*p, None, 0.001]})
+    close(backend(tests).diag.adjust("bh")["p_adjusted"], [*stats.false_discovery_control(p), None, None])
+    own = p[::2]
+    holm = [min(max((own >= q).sum() * q for q in own[own <= value]), 1) for value in own]
+    close(plain(backend(tests).diag.adjust(by="site")).filter(site=1)["p_adjusted"], [*holm, None])
+    terms = dfdiag.simulate.ratings().diag.regress("modality").diag.adjust().diag.adjust("bh")
+    assert terms.columns[-2:] == ["ci_high", "p_adjusted"] and terms["p_adjusted"].null_count() == 0
+    with pytest.raises(InputError, match="takes a test table"):
+        ONE.diag.adjust()
+
+
+def test_independent_subgroups_get_the_test_of_interaction(backend):
+    groups = ONE.with_columns(sex=pl.col("case") % 3)
+    areas = groups.diag.auc(score="psa", by="sex")
+    weights = areas["se"].to_numpy() ** -2
+    chi_squared = weights @ (areas["estimate"].to_numpy() - np.average(areas["estimate"], weights=weights)) ** 2
+    row = only(backend(groups).diag.compare(score="psa", modality="sex"), kind="global")
+    close(row["p_value"], stats.chi2.sf(chi_squared, 2))
+
+
+def test_a_planned_size_is_the_fewest_cases_and_lists_give_rows():
+    plan = {"expected": 0.9, "versus": 0.85, "discordant": [0.1, 0.2], "backend": "polars"}
+    sizes = dfdiag.plan.sample_size("accuracy", **plan, power=[0.8, 0.9])
+    assert sizes.columns == ["metric", "expected", "versus", "discordant", "prevalence", *sizes.columns[-4:]]
+    n_cases = sizes["n_cases"][1]
+    fewer, enough = dfdiag.plan.power("accuracy", **plan, n_cases=[n_cases - 1, n_cases])["power"][:2]
+    assert fewer < 0.9 <= enough == sizes["power"][1]
+    # Connor's formula
+    assert n_cases == np.ceil(((1.959963985 * 0.1**0.5 + 1.281551566 * (0.1 - 0.05**2) ** 0.5) / 0.05) ** 2)
+
+
+@pytest.mark.parametrize(
+    ("metric", "inputs", "message"),
+    [
+        ("auc", {"goal": 0.9}, "no better than goal"),
+        ("auc", {"versus": 0.9, "correlation": 0.5, "margin": 0.05}, "no better than versus"),
+        ("auc", {"versus": 0.7}, "need correlation="),
+        ("auc", {"goal": 0.7, "width": 0.1}, "exactly one"),
+        ("auc", {"goal": 0.7, "margin": 0.1}, "margin= has no part"),
+        ("sensitivity", {"versus": 0.6, "discordant": 0.1}, "impossible.*0.2 to 0.6"),
+        ("ppv", {"goal": 0.7}, "not known"),
+    ],
+)
+def test_an_impossible_plan_is_refused_with_its_reason(metric, inputs, message):
+    with pytest.raises(InputError, match=message):
+        dfdiag.plan.sample_size(metric, expected=0.8, **inputs)
+
+
+@pytest.mark.parametrize("aim", [{"goal": [0.7, 0.75]}, {"width": 0.1}])
+def test_a_size_is_marked_on_its_whole_curve(aim):
+    plans = dfdiag.plan.sample_size("auc", expected=0.85, **aim)
+    (rows,) = plans.diag.plot().to_dict()["datasets"].values()
+    assert len(rows) > 50 and [row["x"] for row in rows if row.get("marked")] == plans["n_cases"].tolist()
