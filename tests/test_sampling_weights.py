@@ -8,6 +8,8 @@ import dfdiag
 from dfdiag import DataWarning, InputError
 from tests.support import close, only, plain, same
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*of the heaviest cases")
+
 TWO = (
     dfdiag.simulate.ratings(1, 40, 30, auc=(0.7, 0.8), levels=7)
     .drop("reader")
@@ -78,3 +80,9 @@ def test_later_verbs_do_not_take_the_weights_for_counts(backend):
 def test_what_cannot_honour_them_refuses(verb, options):
     with pytest.raises(InputError, match=r"sampling|'exact' does not apply"):
         getattr(TWO.diag, verb)(**options, **SAMPLING)
+
+
+def test_few_heavy_errors_warn():
+    frame = pl.DataFrame({"truth": 1, "score": [1] * 39 + [0], "ipw": [1, 5] * 20})
+    with pytest.warns(DataWarning, match="weigh less than 3 of the heaviest"):
+        frame.diag.metrics(metric="sensitivity", **SAMPLING)

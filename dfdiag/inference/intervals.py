@@ -11,12 +11,14 @@ from dfdiag.inference.deviations import Deviations
 from dfdiag.inference.evaluation import Evaluation
 from dfdiag.inference.influence import log_deviations
 from dfdiag.inference.logit import LARGEST_Z, Logit, Wilson, at_an_end, bisect, quantile, upper_tail
+from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array, ratio, root
 from dfdiag.kernels.resampling import percentiles
 from dfdiag.metrics.statistics import Area
 from dfdiag.metrics.tables import LogRatio, Proportion
 from dfdiag.schema.errors import InputError
 
+FEW_ERRORS = 3
 CAUSES_OF_NO_INTERVAL = {
     "log": "a cell of the table is empty, or",
     "probit": "the best curve is the chance line (check direction= and positive=), or there is no fit without some "
@@ -101,6 +103,8 @@ class Intervals:
         message = f"{self.found.measure.name} has no interval: {cause} a class has only one case."
         self.found.groups.warn(self.wanted & np.isnan(result.low), message)
         warn_of_limits(self.found, method, result)
+        if self.found.sample.study.sampled and method != "bootstrap":
+            _warn_of_heavy_errors(self.found, self.wanted)
         return result._replace(p_goal=np.where(result.low < result.high, result.p_goal + 0 * self.goal, np.nan))
 
     @property
@@ -196,4 +200,22 @@ def warn_of_limits(found: Evaluation, method: str, limits: Interval) -> None:
     found.groups.warn(
         stopped & ~degenerate,
         f"a limit of {name} reaches 0 or 1, where this interval covers too seldom. Pass interval='logit'.",
+    )
+
+
+def _warn_of_heavy_errors(found: Evaluation, wanted: Array) -> None:
+    """A sample that happens to lack its few heavily weighted errors looks both better and surer than it is."""
+    sample, statistic = found.sample, found.statistic
+    few, sides = np.zeros(len(wanted), dtype=bool), [sample.positive, ~sample.positive]
+    if isinstance(statistic, Proportion):
+        sides = [sample.item_cells().add(statistic.below)]
+    for side in sides:
+        total = found.roster.total(own := sample.by_case(side))
+        heaviest = segments.reduce(np.maximum, own, found.roster.offsets)
+        unequal = heaviest >= 2 * segments.reduce(np.minimum, np.where(own > 0, own, np.inf), found.roster.offsets)
+        few |= unequal & (np.minimum(found.estimate, 1 - found.estimate) * total < FEW_ERRORS * heaviest)
+    found.groups.warn(
+        few & wanted,
+        f"all the errors behind {found.measure.name} weigh less than {FEW_ERRORS} of the heaviest cases, so its "
+        "interval covers too seldom. Sample more of the heavily weighted cases.",
     )
