@@ -93,7 +93,7 @@ def test_an_array_of_names_still_names_columns(backend):
         ("polars", pd.Series([0, 1] * 72, index=range(144, 0, -1)), "has an index"),
         ("polars", pl.col("status").head(3), "has 3 values"),
         ("lazy", pl.col("statos") > 0, "cannot be worked out"),
-        ("polars", cs.integer(), "gives the columns"),
+        ("polars", cs.integer(), "truth= lists 6 and score= 1"),
     ],
 )
 def test_a_column_that_does_not_fit_is_refused(kind, truth, message):

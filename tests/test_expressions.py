@@ -20,7 +20,7 @@ F2 = dfdiag.Metric.of_counts("f2", lambda tp, fp, tn, fn: 5 * tp / (5 * tp + 4 *
 METRICS = [
     "auc",
     F2,
-    *(metric.name for metric in suited("ratings", lambda s: s.needs == "table") if metric.name != "net_benefit"),
+    *(metric.name for metric in suited("ratings", lambda s: s.needs == "table")),
 ]
 
 

@@ -170,7 +170,7 @@ MASS = {"case": [1], "x": [0], "y": [0], "radius": [2]}
 @pytest.mark.parametrize("classes", [("cyst", "mass"), (1, 2)])
 def test_classes_that_go_unused_are_warned_of(marked, true, classes, backend):
     marks = backend(CYST | {marked: [classes[0]]})
-    with pytest.warns(DataWarning, match=f"marks' '{marked}' or the truth's '{true}'.*one class at a time"):
+    with pytest.warns(DataWarning, match=f"marks' '{marked}' or the truth's '{true}'.*label="):
         marks.diag.match(backend(MASS | {true: [classes[1]]}), **BY_POINT)
     for truth in (MASS, MASS | {true: [classes[0]]}):
         assert list(marks.diag.match(backend(truth), **BY_POINT)["outcome"]) == ["hit"]

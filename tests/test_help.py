@@ -24,6 +24,7 @@ DESCRIPTIVE = {
     "at",
     "curve",
     "plot",
+    "crosstab",
 }
 
 

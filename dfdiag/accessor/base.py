@@ -53,7 +53,7 @@ def _as_verb(method: Verb) -> Verb:
             kind, default = inspect.Parameter.KEYWORD_ONLY, DEFAULTS.get(name)
             parameters[name] = inspect.Parameter(name, kind, default=default, annotation=hint.__forward_arg__)
 
-    reserved = {*DEFAULTS, *signature.parameters} - {*COLUMN_ORDER}
+    reserved = {*DEFAULTS, *signature.parameters, "average"} - {*COLUMN_ORDER}
     method.__signature__ = signature.replace(parameters=list(parameters.values()))  # type: ignore[attr-defined]
     method.__doc__ = _with_entries(inspect.cleandoc(method.__doc__ or ""), list(parameters))
 

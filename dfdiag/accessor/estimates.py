@@ -8,12 +8,13 @@ from typing import Literal, Unpack
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.shared import (
     ByMetric,
-    Column,
     Columns,
     IntervalMethod,
     OfEstimates,
     OfMetrics,
+    ScoreColumns,
     Ties,
+    Truths,
 )
 from dfdiag.inference.adjusting import adjusted
 from dfdiag.inference.compare import compare
@@ -24,8 +25,8 @@ from dfdiag.inference.verdicts import Question
 class EstimateVerbs(Verbs[Frame]):
     def metrics(
         self,
-        truth: Column = "truth",
-        score: Columns = "score",
+        truth: Truths = "truth",
+        score: ScoreColumns = "score",
         *,
         interval: IntervalMethod | None = "auto",
         goal: ByMetric | None = None,
@@ -69,8 +70,8 @@ class EstimateVerbs(Verbs[Frame]):
 
     def auc(
         self,
-        truth: Column = "truth",
-        score: Columns = "score",
+        truth: Truths = "truth",
+        score: ScoreColumns = "score",
         *,
         interval: IntervalMethod | None = "auto",
         goal: ByMetric | None = None,
@@ -97,8 +98,8 @@ class EstimateVerbs(Verbs[Frame]):
 
     def compare(
         self,
-        truth: Column = "truth",
-        score: Columns = "score",
+        truth: Truths = "truth",
+        score: ScoreColumns = "score",
         *,
         reference: object = None,
         margin: ByMetric | None = None,

@@ -13,6 +13,7 @@ from dfdiag.accessor.shared import (
     Columns,
     Missing,
     Name,
+    Numbers,
 )
 from dfdiag.boundary.tables import as_case_list, as_table
 from dfdiag.curves import coordinates
@@ -40,7 +41,11 @@ class FindingsVerbs(Verbs[Frame]):
         radius: Name | float | None = None,
         diameter: Name | float | None = None,
         box: Sequence[Name] | None = None,
-        iou: float | None = None,
+        box_format: Literal["xyxy", "xywh", "cxcywh"] = "xyxy",
+        iou: Numbers | None = None,
+        label: Name | None = None,
+        overlaps: object = None,
+        mark: Name = "mark",
         cases: object = None,
         ignore: object = None,
         max_marks: int | None = None,
@@ -50,7 +55,7 @@ class FindingsVerbs(Verbs[Frame]):
         direction: Literal["higher"] = "higher",
         missing: Missing = "raise",
     ) -> Frame:
-        """Match these marks to the lesions of a reference standard, by lesion id or by geometry.
+        """Match these marks to the lesions of a reference standard, by lesion id, by geometry or by given overlaps.
 
         A lazy or Dask frame is collected whole, since the findings carry its other columns.
 
@@ -73,10 +78,19 @@ class FindingsVerbs(Verbs[Frame]):
         radius, diameter : str or float, optional
             The lesions' size, as a column or one number. `point` needs one of them.
         box : list of 4 or 6 str, optional
-            The lower corner, then the upper. From the highest score down, a mark claims the free lesion that it
-            overlaps most.
-        iou : float, optional
-            The least intersection over union at which a box finds a lesion. `box` needs it.
+            Columns in both tables. From the highest score down, a mark claims the free lesion that it overlaps most.
+        box_format : {"xyxy", "xywh", "cxcywh"}
+            The lower corner and the upper; the lower corner and the size; or the centre and the size.
+        iou : float or list of float, optional
+            The least intersection over union at which a mark finds a lesion. A list adds the key `iou`.
+        label : str, optional
+            The class, in both tables. A mark then finds only lesions of its own. It adds the key `label`, and every
+            class is read on every case.
+        overlaps : DataFrame, optional
+            `case, mark, lesion, overlap`, as from masks, and any keys. Marks and lesions are paired one to one, for
+            the largest sum of 1 + overlap.
+        mark : str
+            The mark's id within its case, in the marks and in `overlaps`.
         cases : DataFrame or list, optional
             Every case, when `truth` lists only lesions. Its other columns describe the cases.
         ignore : DataFrame, optional
@@ -101,8 +115,14 @@ class FindingsVerbs(Verbs[Frame]):
         """
         roles = {"by": by, "case": case, "reader": reader, "modality": modality}
         ask = self._ask("truth", score, roles, direction=direction, missing=missing)
-        rules = Rules(lesion, lesion_weight, Geometry.choose(point, box, radius, diameter, iou), max_marks, duplicates)
-        optional = {"readings": readings, "cases": as_case_list(cases, ask.roles.case), "ignore": ignore}
+        geometry = Geometry.choose(point, box, radius, diameter, iou if overlaps is None or box else None, box_format)
+        rules = Rules(lesion, lesion_weight, geometry, max_marks, duplicates, iou, label, mark)
+        optional = {
+            "readings": readings,
+            "cases": as_case_list(cases, ask.roles.case),
+            "ignore": ignore,
+            "overlaps": overlaps,
+        }
         others = {"truth": as_table(truth, "truth")}
         others |= {name: as_table(frame, name) for name, frame in optional.items() if frame is not None}
         return ask.table.restore(match(ask.table, others, ask.roles, rules), *others.values())

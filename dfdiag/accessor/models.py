@@ -6,9 +6,10 @@ from typing import Literal, Unpack
 
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.shared import (
-    Column,
     Columns,
     OfRatings,
+    ScoreColumns,
+    Truths,
 )
 from dfdiag.models.families import FAMILIES
 from dfdiag.models.fit_table import fit_table
@@ -19,8 +20,8 @@ from dfdiag.schema.errors import check_choice
 class ModelVerbs(Verbs[Frame]):
     def fit(
         self,
-        truth: Column = "truth",
-        score: Columns = "score",
+        truth: Truths = "truth",
+        score: ScoreColumns = "score",
         *,
         model: Literal["binormal", "proper", "cbm", "rsm"] = "binormal",
         lesion_by: Columns | None = None,

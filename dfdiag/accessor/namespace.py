@@ -9,6 +9,7 @@ from polars.lazyframe.group_by import LazyGroupBy
 
 from dfdiag.accessor.base import Frame
 from dfdiag.accessor.charts import ChartVerbs
+from dfdiag.accessor.classifiers import ClassifierVerbs
 from dfdiag.accessor.curves import CurveVerbs
 from dfdiag.accessor.estimates import EstimateVerbs
 from dfdiag.accessor.findings import FindingsVerbs
@@ -22,6 +23,7 @@ from dfdiag.accessor.regression import RegressionVerbs
 class Diag(
     RatingsVerbs[Frame],
     FindingsVerbs[Frame],
+    ClassifierVerbs[Frame],
     CurveVerbs[Frame],
     EstimateVerbs[Frame],
     ReaderStudyVerbs[Frame],

@@ -9,11 +9,11 @@ from typing import Unpack
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.request import Request
 from dfdiag.accessor.shared import (
-    Column,
-    Columns,
     Covariance,
     Numbers,
     OfMetrics,
+    ScoreColumns,
+    Truths,
 )
 from dfdiag.inference.power import Planner, checked_choices
 from dfdiag.schema.errors import listing, warn
@@ -22,8 +22,8 @@ from dfdiag.schema.errors import listing, warn
 class PlanningVerbs(Verbs[Frame]):
     def power(
         self,
-        truth: Column = "truth",
-        score: Columns = "score",
+        truth: Truths = "truth",
+        score: ScoreColumns = "score",
         *,
         effect: Numbers,
         n_readers: int | Sequence[int],
@@ -68,8 +68,8 @@ class PlanningVerbs(Verbs[Frame]):
 
     def sample_size(
         self,
-        truth: Column = "truth",
-        score: Columns = "score",
+        truth: Truths = "truth",
+        score: ScoreColumns = "score",
         *,
         effect: Numbers,
         n_readers: int | Sequence[int],

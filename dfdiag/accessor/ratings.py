@@ -8,21 +8,23 @@ from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.shared import (
     Band,
     Column,
-    Columns,
     Numbers,
     OfRatings,
+    ScoreColumns,
+    Truths,
 )
 from dfdiag.curves import coordinates
 from dfdiag.inference.bands import bands
 from dfdiag.inference.settings import Settings
 from dfdiag.metrics.confusion import confusion
+from dfdiag.schema.findings import is_findings
 
 
 class RatingsVerbs(Verbs[Frame]):
     def confusion(
         self,
-        truth: Column = "truth",
-        score: Columns = "score",
+        truth: Truths = "truth",
+        score: ScoreColumns = "score",
         *,
         threshold: object = None,
         prevalence: Numbers | None = None,
@@ -48,8 +50,8 @@ class RatingsVerbs(Verbs[Frame]):
 
     def roc(
         self,
-        truth: Column = "truth",
-        score: Columns = "score",
+        truth: Truths = "truth",
+        score: ScoreColumns = "score",
         *,
         band: Band | None = None,
         level: float = 0.95,
@@ -82,8 +84,8 @@ class RatingsVerbs(Verbs[Frame]):
 
     def pr(
         self,
-        truth: Column = "truth",
-        score: Columns = "score",
+        truth: Truths = "truth",
+        score: ScoreColumns = "score",
         **shared: Unpack[OfRatings],
     ) -> Frame:
         """Trace each group's precision-recall curve. Its summary is the metric `average_precision`.
@@ -91,7 +93,8 @@ class RatingsVerbs(Verbs[Frame]):
         Returns
         -------
         DataFrame
-            The keys, then `curve, threshold, recall, precision, tp, fp`: a point for each distinct score.
+            The keys, then `curve, threshold, recall, precision, tp, fp`: a point for each distinct score. For findings,
+            recall is over all lesions, and `fn` counts those not yet found.
 
         Examples
         --------
@@ -100,12 +103,14 @@ class RatingsVerbs(Verbs[Frame]):
         (0.5, 1.0)
         """
         ask = self._ask(truth, score, shared)
-        return ask.answer(coordinates.pr(ask.ratings()))
+        return ask.answer(
+            coordinates.findings_pr(ask.findings()) if is_findings(ask.table) else coordinates.pr(ask.ratings())
+        )
 
     def lroc(
         self,
-        truth: Column = "truth",
-        score: Columns = "score",
+        truth: Truths = "truth",
+        score: ScoreColumns = "score",
         *,
         located: Column = "located",
         **shared: Unpack[OfRatings],

@@ -7,11 +7,11 @@ from typing import Literal, Unpack
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.shared import (
     ByMetric,
-    Column,
-    Columns,
     Covariance,
     Effect,
     OfMetrics,
+    ScoreColumns,
+    Truths,
 )
 from dfdiag.inference import mrmc
 from dfdiag.inference.anova import Effects
@@ -23,8 +23,8 @@ Limits = Literal["t", "logit"]
 class ReaderStudyVerbs(Verbs[Frame]):
     def mrmc(
         self,
-        truth: Column = "truth",
-        score: Columns = "score",
+        truth: Truths = "truth",
+        score: ScoreColumns = "score",
         *,
         reference: object = None,
         margin: ByMetric | None = None,
@@ -72,8 +72,8 @@ class ReaderStudyVerbs(Verbs[Frame]):
 
     def standalone(
         self,
-        truth: Column = "truth",
-        score: Columns = "score",
+        truth: Truths = "truth",
+        score: ScoreColumns = "score",
         *,
         algorithm: object,
         matched: bool = False,
@@ -120,8 +120,8 @@ class ReaderStudyVerbs(Verbs[Frame]):
 
     def variance_components(
         self,
-        truth: Column = "truth",
-        score: Columns = "score",
+        truth: Truths = "truth",
+        score: ScoreColumns = "score",
         *,
         covariance: Covariance = "jackknife",
         **shared: Unpack[OfMetrics],

@@ -8,12 +8,13 @@ from typing import Literal, Unpack
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.shared import (
     Column,
-    Columns,
     Effect,
     Name,
     Names,
     OfRatings,
+    ScoreColumns,
     Ties,
+    Truths,
 )
 from dfdiag.boundary.formula import ParsedFormula
 from dfdiag.inference.regression import Model, regress
@@ -25,8 +26,8 @@ class RegressionVerbs(Verbs[Frame]):
         self,
         formula: str,
         *,
-        truth: Column = "truth",
-        score: Columns = "score",
+        truth: Truths = "truth",
+        score: ScoreColumns = "score",
         metric: str | Sequence[str] | None = None,
         link: Literal["identity", "logit", "probit"] = "identity",
         ties: Ties | None = None,

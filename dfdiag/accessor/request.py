@@ -13,13 +13,14 @@ from dfdiag.inference.settings import Settings
 from dfdiag.metrics.measures import Measure, choose_measures
 from dfdiag.metrics.options import Options
 from dfdiag.metrics.registry import suited
-from dfdiag.metrics.statistics import Study
+from dfdiag.metrics.statistics import Data, Study
+from dfdiag.schema.averaged import Averaged
 from dfdiag.schema.counts import is_counts, read_counts
 from dfdiag.schema.errors import InputError, listing, warn
 from dfdiag.schema.findings import Findings, findings_keys, is_findings, read_findings
 from dfdiag.schema.lookalikes import adopt
 from dfdiag.schema.ratings import Ratings
-from dfdiag.schema.read_ratings import CasesFor, default_keys, read_ratings
+from dfdiag.schema.read_ratings import CasesFor, TruthAs, default_keys, read_ratings
 from dfdiag.schema.table import SAMPLING, Roles, Table
 
 
@@ -35,6 +36,8 @@ class Request:
     def of(cls, frame: object, arguments: Mapping[str, Any]) -> Self:
         table, names = read_columns(frame, arguments)
         given: dict[str, Any] = {name: value for name, value in arguments.items() if name != "by"} | names
+        if isinstance(classes := arguments.get("score"), dict):
+            given["score"] = dict(zip(classes, given["score"], strict=True))
         roles, settings = ({f.name: given.pop(f.name) for f in fields(r) if f.name in given} for r in (Roles, Settings))
         metric, options = given.pop("metric", None), {name: value for name, value in given.items() if value is not None}
         if "threshold" in options:
@@ -48,12 +51,14 @@ class Request:
     def holds_counts(self) -> bool:
         return is_counts(self.table, self.roles)
 
-    def ratings(self, extra: Sequence[str] = (), *, cases_for: CasesFor = "nothing") -> Ratings:
+    def ratings(
+        self, extra: Sequence[str] = (), *, cases_for: CasesFor = "nothing", truth_as: TruthAs = "binary"
+    ) -> Ratings:
         if is_findings(self.table):
             raise InputError(
                 "This verb takes ratings, and the frame holds findings. Use afroc(), or highest_rating() first."
             )
-        return read_ratings(self.table, self.roles, cases_for=cases_for, extra=extra)
+        return read_ratings(self.table, self.roles, cases_for=cases_for, extra=extra, truth_as=truth_as)
 
     def findings(self, extra: Sequence[str] = (), *, with_intervals: bool = False) -> Findings:
         return read_findings(self.table, self.roles, extra=extra, with_intervals=with_intervals)
@@ -71,21 +76,28 @@ class Request:
         locates = any(measure.takes("located") for measure in measures)
         return measures, [self.table.require(self.options.get("located", "located"), "located")] if locates else []
 
-    def study(self, *, with_intervals: bool = True) -> tuple[Study, list[Measure]]:
+    def study(self, *, with_intervals: bool = True) -> tuple[Data, list[Measure]]:
         """Read ratings, findings or counts, each group on its own."""
         if self.holds_counts:
             ratings, options = self.counts(with_intervals=with_intervals)
             of_tables = [metric.name for metric in suited("ratings", lambda statistic: statistic.needs == "table")]
+            if "average" in options and with_intervals:
+                raise InputError(
+                    "Finished tables do not show which cases their labels share. Pass interval=None, or the ratings."
+                )
             measures = choose_measures("ratings", of_tables if self.metric is None else self.metric, options)
             if unfit := [measure.name for measure in measures if measure.metric.needs != "table"]:
                 known = listing(of_tables, most=20)
                 raise InputError(f"A 2x2 table has no {unfit[0]!r}. Pass ratings, or one of {known}.")
-            return ratings, measures
+            return self._averaged(ratings), measures
         measures, extra = self.measures()
         if is_findings(self.table):
-            return self.findings(with_intervals=with_intervals), measures
+            return self._averaged(self.findings(with_intervals=with_intervals)), measures
         cases_for: CasesFor = "clusters" if with_intervals else "nothing"
-        return read_ratings(self.table, self.roles, cases_for=cases_for, extra=extra), measures
+        return self._averaged(self.ratings(extra, cases_for=cases_for, truth_as=_truth_as(measures))), measures
+
+    def _averaged(self, study: Study) -> Data:
+        return Averaged(study) if "average" in self.options else study
 
     def refuse_sampling(self, what: str = "This verb") -> None:
         if self.roles.weight_type == SAMPLING:
@@ -146,7 +158,9 @@ class Request:
         if is_findings(table):
             data = read_findings(table, roles, keys, extra=extra, with_intervals=True)
         else:
-            data = read_ratings(table, roles, keys, cases_for="pairs", extra=[*located, *extra])
+            data = read_ratings(
+                table, roles, keys, cases_for="pairs", extra=[*located, *extra], truth_as=_truth_as(measures)
+            )
         instead = (
             "Use mrmc(), or pass by= that column." if one_reader else "Name it as modality= or reader=, or in by=."
         )
@@ -155,11 +169,11 @@ class Request:
                 "The score columns are taken as modalities, with one reader. If each is a reader, pass "
                 "scores_as='reader'. Otherwise use compare(), or name the readers with reader=."
             )
-        design = Design(data, modality, reader, instead)
+        design = Design(self._averaged(data), modality, reader, instead)
         if (
             isinstance(data, Ratings)
             and data.ids is None
-            and data.groups.count > design.studies.count * len(data.scores)
+            and design.data.groups.count > design.studies.count * (len(data.scores) if roles.is_stack else 1)
         ):
             if not one_reader or roles.modality is None:
                 raise InputError("Readings are paired by case, but there is no column 'case'. Name it with case=.")
@@ -168,3 +182,7 @@ class Request:
                 "To pair them, pass case=."
             )
         return design, measures
+
+
+def _truth_as(measures: Sequence[Measure]) -> TruthAs:
+    return "absent" if all(measure.metric.needs == "no truth" for measure in measures) else "binary"

@@ -14,6 +14,9 @@ Name = Hashable
 Names = Name | Sequence[Name]
 Column: TypeAlias = Name | pl.Expr | pl.Series | ArrayLike | Callable[..., object]
 Columns: TypeAlias = Column | Sequence[Column]
+Truths: TypeAlias = Columns
+ScoreColumns: TypeAlias = Columns | Mapping[Any, Column]
+Average = Literal["macro", "weighted", "micro"]
 Numbers = float | Sequence[float]
 ByMetric = float | Mapping[str, float]
 Band = Literal["pointwise", "simultaneous"]
@@ -22,7 +25,7 @@ Missing = Literal["raise", "drop"]
 Ties = Literal["half", "zero"]
 Effect = Literal["random", "fixed"]
 Covariance = Literal["jackknife", "delong", "bootstrap"]
-IntervalMethod = Literal["auto", "wilson", "exact", "log", "delong", "logit", "bootstrap"]
+IntervalMethod = Literal["auto", "wilson", "exact", "log", "delong", "logit", "jackknife", "bootstrap"]
 AnyMetric = str | Metric | Callable[..., object]
 
 
@@ -38,10 +41,13 @@ class OfRatings(TypedDict, total=False):
     weight_type: Literal["frequency", "sampling"]
     missing: Missing
     scores_as: Literal["modality", "reader"]
+    labels: Literal["all"] | Sequence[object] | None
+    exclude: object
 
 
 class OfEstimates(OfRatings, total=False):
     lesion_by: Columns | None
+    average: Average | Sequence[Average] | None
     level: float
     resamples: int
     seed: int
@@ -59,17 +65,32 @@ class OfMetrics(OfEstimates, total=False):
     sensitivity: Numbers | None
     rates: Numbers | None
     located: Column | None
+    bins: int | Sequence[int] | None
+    binning: Literal["quantile", "uniform"] | None
 
 
 # A verb's help gains the entries for those of its arguments that it does not explain itself.
 HELP = """
-truth : column
+truth : column or list of columns
     The reference standard. Any column is a name, a polars expression or selector, `pd.col(...)`, a function of the
     frame, a Series (aligned by its index in pandas) or an array. It is worked out on the whole frame, before grouping.
-score : column or list of columns
+    A list has a column for each label, and goes with a list of scores.
+score : column, list of columns, or dict of columns by class
     The rating or score. A list is stacked, its names becoming a key. The rows of one `case` are then its units.
+    With a dict each class is set against the rest, under the key `label`, and without a threshold the largest decides.
 scores_as : {"modality", "reader"}
     What a list of score columns has a column for, and so the name of that key.
+labels : "all" or list, optional
+    The score is a predicted class. Each of these classes is set against the rest, under the key `label`.
+exclude : value or list, optional
+    Truth values whose rows are left out, label by label. `None` in the list stands for a blank.
+average : {"macro", "weighted", "micro"}, optional
+    One estimate over the keys `label` and `iou`: their mean, that weighted by their positives, or the metric of all
+    their rows together.
+bins : int, optional
+    How many bins of probability there are; by default 10.
+binning : {"quantile", "uniform"}, optional
+    Whether the bins of `ece` have equal counts, the default, or equal widths.
 by : column or list of columns, optional
     The keys. On ratings and marks they default to whichever of `modality` and `reader` exist. On findings they are
     added to the frame's own, and on a curve they replace them.
@@ -125,7 +146,7 @@ rates : list of float, optional
     The false marks per case over which `cpm` averages; by default 1/8, 1/4, ..., 8.
 located : column, optional
     Whether a diseased case's mark was on the lesion; by default `located`. Normal cases may leave it null.
-interval : {"auto", "wilson", "exact", "log", "delong", "logit", "bootstrap"} or None
+interval : {"auto", "wilson", "exact", "log", "delong", "logit", "jackknife", "bootstrap"} or None
     A metric that the method does not apply to gets its default. None gives estimates alone, and is fastest.
     `"logit"` is for areas, and holds its level near 0 and 1.
 reference : optional

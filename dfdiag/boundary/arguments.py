@@ -37,9 +37,10 @@ def read_columns(given: object, arguments: Mapping[str, object]) -> tuple[Table,
     named = {name for columns in [*found.values(), keys or []] for name, values in columns if values is None}
     taken = set(table.names)
     for role, columns in found.items():
+        # A selector makes a list of scores even if it finds one column.
         selects = isinstance(value := values[role], pl.Expr) and value.meta.has_multiple_outputs() and role == "score"
         several = listed[role] is not None or selects or len(columns) > 1
-        if several and role not in ("score", *SEVERAL):
+        if several and role not in ("truth", "score", *SEVERAL):
             raise InputError(f"{role}= gives the columns {listing(name for name, _ in columns)}. Pass one.")
         own = []
         for name, column in _with_names(columns, role) if several else columns:
@@ -69,6 +70,14 @@ def _is_computed(value: object) -> bool:
 
 def _as_several(value: Any, role: str, table: Table) -> list[object] | None:
     """List the columns of an argument that is a collection of them. An array may hold names or a column's values."""
+    if role == "score" and isinstance(value, dict):
+        return list(value.values())
+    if role == "truth" and isinstance(value, list | tuple | pd.Index) and not table.find(value):
+        return (
+            None
+            if isinstance(value, pd.Index) and not all(map(table.find, value[: len(table.names) + 1]))
+            else list(value)
+        )
     if role not in ("score", *SEVERAL):
         if isinstance(value, list):
             raise InputError(f"{role}= is a list. Pass one column's name, or its values as an array or a Series.")

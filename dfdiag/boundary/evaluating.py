@@ -159,7 +159,11 @@ class OnPandas(Evaluator):
     def evaluate(self, value: Any, role: str) -> list[Computed]:
         frame, labels = self.given, column_labels(self.given)
         if isinstance(value, pl.Expr):
-            read = labels if value.meta.has_multiple_outputs() else [n for n in value.meta.root_names() if n in labels]
+            read = (
+                labels
+                if value.meta.has_multiple_outputs()
+                else [n for n in dict.fromkeys(value.meta.root_names()) if n in labels]
+            )
             table = PandasTable(frame)
             found = OnPolars(pl.DataFrame([table.natural_column(name) for name in read])).evaluate(value, role)
             return [one if one.values is None else self.evaluate(one.values, role)[0] for one in found]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dfdiag.charts.confusion import confusion_chart, operating_points
+from dfdiag.charts.confusion import confusion_chart, crosstab_chart, operating_points
 from dfdiag.charts.curves import curve_chart
 from dfdiag.charts.estimates import estimate_chart, variance_chart
 from dfdiag.charts.figure import Chart
@@ -26,6 +26,7 @@ Draw = Callable[[Table, Wishes], Chart | Forest]
 # The columns that mark each other kind of result.
 CHARTS: list[tuple[tuple[str, ...], Draw]] = [
     (("metric", "estimate"), estimate_chart),
+    (("truth", "predicted", "count", "share"), crosstab_chart),
     (("metric", *COMPONENTS), variance_chart),
     (("metric", "n_readers", "n_cases", "power"), planning_chart),
     (("metric", "expected", "n_cases", "power"), power_curve_chart),

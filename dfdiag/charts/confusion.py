@@ -8,16 +8,18 @@ import polars as pl
 
 from dfdiag.charts import channels, figure, text
 from dfdiag.charts.columns import details, in_row_order, numbers, one_row_each, read_keys
-from dfdiag.charts.layout import Wishes, arrange
+from dfdiag.charts.layout import Layout, Wishes, arrange
 from dfdiag.charts.points import Points
 from dfdiag.charts.style import COLORS, INK, Spec
 from dfdiag.charts.trend import Coordinate, trend_chart, written
 from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.schema import labels
 from dfdiag.schema.counts import CELLS
-from dfdiag.schema.groups import group_rows
+from dfdiag.schema.errors import InputError
+from dfdiag.schema.groups import Groups, group_rows
 from dfdiag.schema.table import Table
 
+MOST_CLASSES = 40
 DETAILS = ("threshold", "tp", "fp", "tn", "fn")
 # Each cell's row and column, and the other cell of its row.
 GRID = {
@@ -97,10 +99,7 @@ def _thresholds(threshold: pl.Series) -> Coordinate:
 def _heat_map(keys: list[pl.Series], counts: dict[str, Array], wishes: Wishes) -> figure.Chart:
     wishes.refuse("a 2x2 table", "color", "dash")
     table_rows, groups = one_row_each(keys, len(counts["tp"]))
-    # Each table needs a panel of its own, so facet= only says which keys come first.
-    first = arrange(groups, replace(wishes, color=[], dash=[])).panel.names
-    rest = [key.name for key in groups.keys if key.name not in first and key.n_unique() > 1]
-    layout = arrange(groups, replace(wishes, color=[], dash=[], facet=first + rest))
+    layout = _a_panel_each(groups, wishes)
     rows = []
     for cell, (truth, call, other) in GRID.items():
         shares = _share(counts, cell, other)
@@ -109,16 +108,61 @@ def _heat_map(keys: list[pl.Series], counts: dict[str, Array], wishes: Wishes) -
             lines = [f"{cell.upper()} {text.number(count, 0 if count.is_integer() else 2)}"]
             lines += [] if np.isnan(shares[row]) else [f"{share:.1%}"]
             rows.append(place | {"role": "cell", "x": call, "y": truth, "share": share, "label": "\n".join(lines)})
+    side = 220 if groups.count == 1 else 150
+    return cell_chart(layout, rows, ("Call", ["Positive", "Negative"]), ("Truth", ["Diseased", "Normal"]), side)
+
+
+def crosstab_chart(table: Table, wishes: Wishes) -> figure.Chart:
+    wishes.refuse("a table of classes", "color", "dash")
+    keys, count, share = read_keys(table, "truth"), numbers(table, "count"), np.nan_to_num(numbers(table, "share"))
+    one_row_each([*keys, table.column("truth"), table.column("predicted")], len(count))
+    group, groups = group_rows(keys, len(count))
+    layout = _a_panel_each(groups, wishes)
+    true, called = (text.spelled(table.column(name)) for name in ("truth", "predicted"))
+    classes, places = list(dict.fromkeys(true + called)), layout.places()
+    if len(classes) > MOST_CLASSES:
+        raise InputError(f"A heat map shows at most {MOST_CLASSES} classes, and these are {len(classes)}. Filter them.")
+    rows = [
+        places[own]
+        | {"role": "cell", "x": x, "y": y, "share": part, "label": text.number(n, 0 if n.is_integer() else 1)}
+        for own, x, y, n, part in zip(group, called, true, count.tolist(), share.tolist(), strict=True)
+    ]
+    return cell_chart(layout, rows, ("Predicted", classes), ("Truth", classes), max(30 * len(classes), 180))
+
+
+def _a_panel_each(groups: Groups, wishes: Wishes) -> Layout:
+    """Each table needs a panel of its own, so facet= only says which keys come first."""
+    first = arrange(groups, replace(wishes, color=[], dash=[])).panel.names
+    rest = [key.name for key in groups.keys if key.name not in first and key.n_unique() > 1]
+    return arrange(groups, replace(wishes, color=[], dash=[], facet=first + rest))
+
+
+def cell_chart(
+    layout: Layout,
+    rows: list[Spec],
+    across: tuple[str, list[str]],
+    down: tuple[str, list[str]],
+    side: int,
+    shade_title: str = "Share of row",
+) -> figure.Chart:
+    """Draw cells with their `label`, shaded by their `share`. Each axis is a title and its labels in order."""
+    fits = max(map(len, across[1])) * 6.5 < side / len(across[1])
     plain: Spec = {"domain": False, "ticks": False, "labelPadding": 4}
-    x = channels.position("Call", {"domain": ["Positive", "Negative"]}, "nominal", labelAngle=0, **plain)
-    y = channels.position("Truth", {"domain": ["Diseased", "Normal"]}, "nominal", **plain)
+    x = channels.position(across[0], {"domain": across[1]}, "nominal", labelAngle=0 if fits else -45, **plain)
+    y = channels.position(down[0], {"domain": down[1]}, "nominal", **plain)
     scale = alt.Scale(domain=[0, 1], range=["#F4F7FB", COLORS[0]], interpolate="rgb")
-    legend = alt.Legend(format="%", titleFontWeight="normal", gradientLength=100, tickCount=3)
-    shade = alt.Color(field="share", type="quantitative", title="Share of row", scale=scale, legend=legend)
+    legend = alt.Legend(
+        format="%" if shade_title == "Share of row" else ".1f",
+        titleFontWeight="normal",
+        gradientLength=100,
+        tickCount=3,
+    )
+    shade = alt.Color(field="share", type="quantitative", title=shade_title, scale=scale, legend=legend)
     ink = alt.when("datum.share > 0.55").then(alt.value("white")).otherwise(alt.value(INK))
     layers = [
         channels.layer("cell").mark_rect(stroke="white", strokeWidth=2).encode(color=shade),
-        channels.layer("cell").mark_text(fontSize=12, lineBreak="\n", dy=-6).encode(text="label:N", color=ink),
+        channels.layer("cell")
+        .mark_text(fontSize=12, lineBreak="\n", dy=-6 * any("\n" in row["label"] for row in rows))
+        .encode(text="label:N", color=ink),
     ]
-    side = 220 if groups.count == 1 else 150
     return figure.assemble(layout, rows, layers, channels.axes(x=x, y=y), width=side, height=side)

@@ -3,7 +3,7 @@
 import altair as alt
 import numpy as np
 
-from dfdiag.charts import channels, figure, text
+from dfdiag.charts import channels, extras, figure, text
 from dfdiag.charts.columns import details, numbers
 from dfdiag.charts.layout import Layout, Wishes, arrange, check_size, partition
 from dfdiag.charts.outline import POINT, X, Y, outlines
@@ -23,24 +23,28 @@ PATH: Spec = {"detail": "group:N", "order": "order:Q"}
 def curve_chart(curves: Curves, individual: Curves | None, wishes: Wishes, log: bool) -> figure.Chart:
     check_size(curves.groups, "curves")
     layout, areas, steps = arrange(curves.groups, wishes), _areas(curves, log), curves.kind.shape == "steps"
-    plane = Plane(curves.kinds, log, layout, _legend(layout, areas))
+    plane = Plane(curves.kinds, log, layout, _legend(layout, areas), extras.heights(curves))
     places, attainable = layout.places(plane.legend), curves.attainable()
-    rows = plane.chance(curves.lines) + _areas_in_panels(plane, areas)
+    rows = (
+        plane.chance(curves.lines)
+        + _areas_in_panels(plane, areas)
+        + extras.rows(curves, plane, plane.layout.places(plane.legend))
+    )
     for curve in np.flatnonzero(curves.lines.defined).tolist():
         observed, rest = outlines(curves, curve, attainable, plane)
         summary = {"summary": areas[curve]} if areas[curve] else {}
         rows += _described(curves, observed, places[curve] | {"role": "curve"} | summary)
         rows += _vertices(rest, places[curve] | {"role": "continuation"})
 
-    line: Spec = {"interpolate": "step-before" if steps else "linear", "strokeJoin": "round"}
-    dashed, layers = PATH | channels.series_dash(layout, plane.legend), [CHANCE_LAYER]
+    line: Spec = {"interpolate": "step-before" if steps else "linear", "strokeJoin": "round", "clip": True}
+    dashed, layers = PATH | channels.series_dash(layout, plane.legend), [CHANCE_LAYER, *extras.layers()]
     width = 1.8 if layout.series.count * layout.panel.count >= curves.groups.count else 1.0
     drawn = channels.layer("curve")
     if {*curves.kind.band} <= {*curves.table.names}:
-        band = drawn.mark_area(opacity=0.15, clip=True, **line)
+        band = drawn.mark_area(opacity=0.15, **line)
         layers.append(band.encode(y="low:Q", y2="high:Q", detail="group:N"))
     if curves.kind.beside in curves.table.names:
-        layers.append(drawn.mark_line(strokeWidth=1.2, opacity=0.5, clip=True).encode(y="beside:Q", **dashed))
+        layers.append(drawn.mark_line(strokeWidth=1.2, clip=True).encode(y="beside:Q", color=alt.value(GUIDE), **PATH))
     if individual is not None:
         # With a further key they are what was averaged; without, the points that were fitted.
         as_lines = any(name not in layout.groups.names for name in individual.groups.names)
@@ -52,7 +56,7 @@ def curve_chart(curves: Curves, individual: Curves | None, wishes: Wishes, log: 
     layers += [
         channels.layer("continuation").mark_line(strokeWidth=1.2, opacity=0.5).encode(**dashed),
         drawn.mark_line(strokeWidth=width, **line).encode(**dashed),
-        drawn.transform_filter("datum.marked").mark_circle(size=24, opacity=1),
+        drawn.transform_filter("datum.marked").mark_circle(size=24, opacity=1, clip=bool(plane.heights)),
         channels.layer("area").mark_text(fontSize=11, fontWeight="bold", **corner).encode(text="summary:N"),
         drawn.transform_filter("datum.x_text").mark_circle(**POINTER_TARGET).encode(tooltip=tooltip),
     ]

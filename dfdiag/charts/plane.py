@@ -24,6 +24,8 @@ class Plane:
     log: bool
     layout: Layout
     legend: list[str]
+    # The heights to show, where they should not follow from all that is drawn.
+    heights: tuple[float, float] | None = None
 
     @property
     def kind(self) -> Kind:
@@ -38,7 +40,10 @@ class Plane:
             fractions = "datum.value < 1 ? '1/' + 1 / datum.value : '' + datum.value"
             x = channels.position(self.kind.x.title, scale, values=list(CPM_RATES), labelExpr=fractions)
         color = channels.series_color(self.layout, self.legend, symbol)
-        return channels.axes(x=x, y=_linear(self.kind.y)) | {"color": color}
+        y = _linear(self.kind.y)
+        if self.heights:
+            y["scale"] = {"domain": list(self.heights), "nice": False}
+        return channels.axes(x=x, y=y) | {"color": color}
 
     def chance(self, lines: Polylines | None = None) -> list[Spec]:
         """Give each panel its chance line: the diagonal, or a height if all its curves have the same."""

@@ -38,6 +38,17 @@ def pr(ratings: Ratings) -> pl.DataFrame:
     )
 
 
+def findings_pr(findings: Findings) -> pl.DataFrame:
+    """Recall is over all lesions, so the curve may stop short of 1. The column `fn` tells later verbs so."""
+    whole = counting.tally(froc_items(findings))
+    tally = whole.where(whole.score != UNMARKED)
+    (tp, fp), n_lesions = tally.called(), segments.spread(whole.n_positive, tally.offsets).astype(np.int64)
+    lines, threshold = Polylines(tally.offsets, ratio(tp, n_lesions), ratio(tp, tp + fp)), tally.score - 1
+    return _frame(
+        "pr", findings.groups, labels.take(findings.levels.values, threshold), lines, tp=tp, fp=fp, fn=n_lesions - tp
+    )
+
+
 def lroc_items(ratings: Ratings, located: str) -> tuple[Items, Array]:
     """Rank the scores, with a diseased case that was marked in the wrong place as unmarked; and list them."""
     values = ratings.column(located).filter(ratings.positive)

@@ -92,7 +92,7 @@ def _best_point(curves: Curves, place: Array, curve: Array, *, limit_x: bool) ->
 
 def _at_recall(curves: Curves, place: Array, curve: Array, interpolate: bool) -> tuple[Array, Array, Array]:
     lines = curves.lines
-    ends, defined = lines.offsets[curve + 1], lines.defined[curve]
+    ends, defined = lines.offsets[curve + 1], lines.defined[curve] & ~_beyond(lines, place, curve)
     first = np.minimum(segments.search(lines.x, lines.offsets, place - slack(place), curve, "left"), ends - 1)
     if not interpolate:
         best = _best_from_here_on(lines)[first]

@@ -7,22 +7,36 @@ import numpy as np
 from dfdiag.findings.inputs import Input
 from dfdiag.kernels import matching
 from dfdiag.kernels.arrays import Array
-from dfdiag.schema.errors import InputError, as_list, check_number, is_number
+from dfdiag.schema.errors import InputError, as_list, check_choice, check_number, is_number, some
+
+BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
+
+
+def least_overlaps(iou: object) -> list[float]:
+    found = sorted({check_number("iou", least, 0, 1) for least in some("iou", iou)})
+    if found[0] == 0:
+        raise InputError("iou=0 would let any mark find any lesion. Pass a number above 0, up to 1.")
+    return found
 
 
 @dataclass(frozen=True)
 class Geometry:
-    """The coordinate columns, which every table names alike, and either `iou` or the regions' size."""
+    """The coordinate columns, which every table names alike, and either the least `iou` or the regions' size."""
 
     argument: str
     coordinates: list[object]
     iou: float | None = None
     size_argument: str = "radius"
     size: object = None
+    box_format: str = "xyxy"
 
     @classmethod
-    def choose(cls, point: object, box: object, radius: object, diameter: object, iou: object) -> "Geometry | None":
+    def choose(
+        cls, point: object, box: object, radius: object, diameter: object, iou: object, box_format: str
+    ) -> "Geometry | None":
         """Check that the arguments name one rule. None means matching by lesion id."""
+        if check_choice("box_format", box_format, BOX_FORMATS) != "xyxy" and box is None:
+            raise InputError("box_format= goes with box=. Leave it out.")
         sizes = {name: size for name, size in (("radius", radius), ("diameter", diameter)) if size is not None}
         if point is None and box is None and iou is None and not sizes:
             return None
@@ -30,9 +44,7 @@ class Geometry:
             name, size = sizes.popitem()
             return cls("point", as_list(point), None, name, size)
         if box is not None and point is None and iou is not None and not sizes and len(as_list(box)) in (4, 6):
-            if (least := check_number("iou", iou, 0, 1)) == 0:
-                raise InputError("iou=0 would let any mark find any lesion. Pass a number above 0, up to 1.")
-            return cls("box", as_list(box), least)
+            return cls("box", as_list(box), least_overlaps(iou)[0], box_format=box_format)
         raise InputError(
             "To match by geometry, pass point=[x, y] or [x, y, z] with one of radius= and diameter=, or else "
             "box=[x1, y1, x2, y2] or [x1, y1, z1, x2, y2, z2] with iou=."
@@ -55,11 +67,23 @@ class Geometry:
             given.refuse(
                 ~np.isfinite(numbers), f"column {name!r} is missing or no finite number", "Fill it in.", [name]
             )
-        if self.iou is not None:
-            for low, high, pair in self._sides(values, names):
-                remedy = "A box is its lower corner, then its upper corner; not a corner and a size."
+        return values if self.iou is None else self._corners(given, values, names)
+
+    def _corners(self, given: Input, values: list[Array], names: list[str]) -> list[Array]:
+        sides = self._sides(values, names)
+        if self.box_format == "xyxy":
+            remedy = "A box is its lower corner, then its upper corner."
+            if all((size >= 0).all() for _, size, _ in sides):
+                remedy += " If it is a corner and a size, pass box_format='xywh'; if a centre and a size, 'cxcywh'."
+            for low, high, pair in sides:
                 given.refuse(low > high, f"the box is inverted ({pair[0]!r} is above {pair[1]!r})", remedy, pair)
-        return values
+            return values
+        fits = all((low <= high).all() for low, high, _ in sides)
+        remedy = "If it is two corners, pass box_format='xyxy'." if fits else "A size is 0 or more."
+        for _, size, pair in sides:
+            given.refuse(size < 0, f"the box's size {pair[1]!r} is negative", remedy, pair)
+        lows = [start - size / 2 if self.box_format == "cxcywh" else start for start, size, _ in sides]
+        return [*lows, *(low + size for low, (_, size, _) in zip(lows, sides, strict=True))]
 
     def regions(self, given: Input) -> list[Array]:
         """Read lesions or ignore regions: their coordinates and then, by point, their radius."""

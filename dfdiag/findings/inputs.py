@@ -66,6 +66,11 @@ class Input:
             values = values.cast(pl.String)
         return values.cast(pl.Float64, strict=False).to_numpy()
 
+    def classes(self, name: object) -> pl.Series:
+        values = labels.blanked(self[self.require(name, "label")])
+        self.refuse(values.is_null().to_numpy(), f"the class {values.name!r} is missing", "Fill it in.")
+        return values
+
     def refuse(self, chosen: Array, problem: str, remedy: str, showing: Sequence[str] = ()) -> None:
         """If any row is chosen, raise an error that shows the first few."""
         if not chosen.any():

@@ -27,7 +27,7 @@ def afroc_items(findings: Findings, *, weighted: bool, all_cases: bool) -> Items
 def highest_ranks(findings: Findings) -> Array:
     """Rank each case's highest mark, on a lesion or not."""
     highest = findings.highest_false.copy()
-    np.maximum.at(highest, findings.lesion_owner, findings.lesion_rank)
+    np.maximum.at(highest, findings.lesion_owner, findings.lesion_highest())
     return findings.beside_no_mark(highest)
 
 

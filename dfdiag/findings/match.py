@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
-from dfdiag.findings.geometry import Geometry
+from dfdiag.findings.by_class import split_by_class
+from dfdiag.findings.geometry import Geometry, least_overlaps
 from dfdiag.findings.inputs import Input
 from dfdiag.findings.outcomes import Matcher
+from dfdiag.findings.overlaps import read_overlaps
 from dfdiag.findings.readings import plan_readings
 from dfdiag.findings.reference import read_reference
 from dfdiag.findings.rows import findings_frame
@@ -14,7 +17,8 @@ from dfdiag.findings.unused import warn_of_classes, warn_of_readings
 from dfdiag.schema.cases import name_cases
 from dfdiag.schema.errors import InputError, check_choice, check_whole
 from dfdiag.schema.lookalikes import Repeats
-from dfdiag.schema.read_ratings import default_keys, report_missing
+from dfdiag.schema.parts import report_missing
+from dfdiag.schema.read_ratings import default_keys
 from dfdiag.schema.scores import Scores, missing_rows
 from dfdiag.schema.table import Roles, Table
 
@@ -26,37 +30,71 @@ class Rules:
     geometry: Geometry | None
     max_marks: int | None
     duplicates: str
+    iou: object = None
+    label: object = None
+    mark: object = "mark"
 
 
 def match(table: Table, others: dict[str, Table], roles: Roles, rules: Rules) -> pl.DataFrame:
-    """`others` holds the truth table and, where given, those of readings, cases and ignore regions."""
+    """`others` holds the truth table and, where given, those of readings, cases, ignore regions and overlaps."""
     check_choice("duplicates", rules.duplicates, ["ignore", "false"])
     if roles.direction != "higher":
         raise InputError("direction= is for ratings. A mark's score must be higher when more suspicious: negate it.")
     if "ignore" in others and rules.geometry is None:
         raise InputError("ignore= needs marks with coordinates. Pass point= or box= too.")
+    if "overlaps" in others and (rules.geometry or rules.iou is None):
+        raise InputError("overlaps= needs iou=, the least overlap that counts, and neither point= nor box=.")
+    ious = [0.0] if rules.iou is None else least_overlaps(rules.iou)
     max_marks = None if rules.max_marks is None else check_whole("max_marks", rules.max_marks, 1)
 
     marks = Input.open("marks", table, roles.case)
     inputs = {title: Input.open(title, other, roles.case) for title, other in others.items()}
     score_name, keys = marks.require(roles.score, "score"), default_keys(table, roles)
-    lesion_name = None if rules.geometry else marks.require(rules.lesion or "lesion", "lesion")
+    by_id = rules.geometry is None and "overlaps" not in inputs
+    lesion_name = marks.require(rules.lesion or "lesion", "lesion") if by_id else None
     reference = read_reference(
-        inputs["truth"], inputs.get("cases"), keys, rules.lesion, rules.lesion_weight, rules.geometry
+        inputs["truth"], inputs.get("cases"), keys, rules.lesion, rules.lesion_weight, rules.geometry, rules.label
     )
     readings = plan_readings(marks, keys, reference, inputs.get("readings"))
+    label_name = None if rules.label is None else marks.require(rules.label, "label")
+    if label_name:
+        reference, readings = split_by_class(reference, readings, marks.classes(label_name))
+    overlaps = None
+    if "overlaps" in inputs:
+        overlaps = read_overlaps(inputs["overlaps"], marks, rules.mark, rules.lesion or "lesion", keys, reference)
     if (gap := missing_rows(marks[score_name])) is not None:
         report_missing(score_name, gap.sum(), len(gap), f" ({name_cases(marks.ids, gap)})", roles.missing)
         # The reading took place all the same.
         marks = marks.where(~gap)
         readings = replace(readings, of_mark=readings.of_mark[~gap])
+        if overlaps is not None:
+            overlaps = overlaps._replace(mark=np.cumsum(~gap)[overlaps.mark] - 1).take(~gap[overlaps.mark])
 
     scores = Scores(marks[score_name], ordered=marks.table.is_ordered(score_name))
-    used = {marks.case_name, score_name, lesion_name, *(key for key in keys if key not in table.computed_keys)}
+    used = {
+        marks.case_name,
+        score_name,
+        lesion_name,
+        label_name,
+        *(key for key in keys if key not in table.computed_keys),
+    }
     cargo = [marks[name] for name in table.names if name not in used]
     telling = [marks[lesion_name], *cargo] if lesion_name else cargo
-    matcher = Matcher(marks, scores.oriented, reference, readings, rules.geometry, lesion_name, inputs.get("ignore"))
+    matcher = Matcher(
+        marks,
+        scores.oriented,
+        reference,
+        readings,
+        rules.geometry,
+        lesion_name,
+        inputs.get("ignore"),
+        ious,
+        overlaps,
+        rules.label,
+    )
     outcomes = matcher.decide(telling, max_marks, rules.duplicates)
     warn_of_readings(Repeats(marks.table, roles, keys))
-    warn_of_classes(cargo, matcher.case, reference)
-    return findings_frame(readings, reference, outcomes, scores.shown(scores.oriented), cargo)
+    if not label_name:
+        warn_of_classes(cargo, matcher.case, reference)
+    key = pl.Series("iou", ious) if np.ndim(rules.iou) else None  # type: ignore[arg-type]
+    return findings_frame(readings, reference, outcomes, key, scores.shown(scores.oriented), cargo)

@@ -1,6 +1,6 @@
 """Decide what became of every mark."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,9 +16,9 @@ from dfdiag.kernels.arrays import Array, reverse, sum_by, value_at
 from dfdiag.kernels.matching import Contacts
 from dfdiag.schema import labels
 from dfdiag.schema.cases import name_cases
+from dfdiag.schema.classes import class_codes
 from dfdiag.schema.errors import InputError, warn
 from dfdiag.schema.findings import DUPLICATE, FALSE_MARK, HIT, IGNORED
-from dfdiag.schema.lookup import lookup
 
 MAX_PAIRS_IN_A_CASE = 50_000_000
 # Boxes of equal score claim lesions in order of overlap, so all their overlaps are held at once.
@@ -50,53 +50,78 @@ class Matcher:
     geometry: Geometry | None
     lesion_name: str | None
     ignore: Input | None
+    # The least overlaps, each of which gets its outcomes; and the caller's own overlaps, if there is no geometry.
+    ious: Sequence[float] = (0.0,)
+    overlaps: Contacts | None = None
+    label: object = None
 
-    def decide(self, cargo: list[pl.Series], max_marks: int | None, duplicates: str) -> Outcomes:
+    def decide(self, cargo: list[pl.Series], max_marks: int | None, duplicates: str) -> list[Outcomes]:
         order, new_score = self._ranked(cargo)
         counts = self._within_cap(order, max_marks)
         coordinates = self.geometry.marks(self.marks) if self.geometry else []
-        finder, on_lesion = self._find(order, new_score, counts, coordinates)
-        if self.geometry and len(order) and len(self.reference.weight) and (finder < 0).all():
+        if self.overlaps is None:
+            found = self._find(order, new_score, counts, coordinates)
+        else:
+            found = [self._assign(self.overlaps, order, counts, least) for least in self.ious]
+        if self.geometry and len(order) and len(self.reference.weight) and (found[0][0] < 0).all():
             warn("No mark finds any lesion. The marks and the truth table may differ in axis order or units.")
-
-        outcome = np.where(counts, np.uint8(FALSE_MARK), np.uint8(IGNORED))
-        outcome[on_lesion >= 0] = DUPLICATE
-        outcome[finder[finder >= 0]] = HIT
+        # The share of each mark that lies in an ignore region.
+        inside = np.full(len(order), -np.inf)
         if self.ignore is not None and self.geometry is not None:
-            for found in self._in_regions(self.ignore, self.geometry, coordinates, outcome == FALSE_MARK):
-                outcome[found.mark] = IGNORED
-        if duplicates == "false":
-            outcome[outcome == DUPLICATE] = FALSE_MARK
-        on_lesion[outcome != DUPLICATE] = -1
-        return Outcomes(order, outcome, on_lesion, finder, self._mark_offsets, self._lesion_offsets)
+            for touch in self._in_regions(self.ignore, self.geometry, coordinates, counts & (found[-1][1] < 0)):
+                np.maximum.at(inside, touch.mark, -touch.distance if self.geometry.iou else 0.0)
+        decided = []
+        for least, (finder, on_lesion) in zip(self.ious, found, strict=True):
+            outcome = np.where(counts & (inside < least), np.uint8(FALSE_MARK), np.uint8(IGNORED))
+            outcome[on_lesion >= 0] = FALSE_MARK if duplicates == "false" else DUPLICATE
+            outcome[finder[finder >= 0]] = HIT
+            on_lesion[outcome != DUPLICATE] = -1
+            decided.append(Outcomes(order, outcome, on_lesion, finder, self._mark_offsets, self._lesion_offsets))
+        return decided
 
-    def _find(self, order: Array, new_score: Array, counts: Array, coordinates: list[Array]) -> tuple[Array, Array]:
-        """Return the mark that found each lesion of each reading, and the lesion closest to each mark."""
-        reference, readings = self.reference, self.readings
+    def _find(
+        self, order: Array, new_score: Array, counts: Array, coordinates: list[Array]
+    ) -> list[tuple[Array, Array]]:
+        """Return, at each overlap, the mark that found each lesion of each reading, and each mark's closest lesion."""
         by_box = self.geometry is not None and self.geometry.iou is not None
-        eligible = (counts & (reference.n_lesions > 0)[self.case])[order]
+        eligible = (counts & (self.reference.n_lesions > 0)[self.case])[order]
         marks, new_score = order[eligible], new_score[eligible]
         if self.geometry is None:
             batches = self._by_id(marks)
         else:
-            rule = self.geometry.rule(coordinates, reference.regions)
-            batches = self._contacts(marks, reference.lesions, rule, new_score if by_box else None)
+            rule = self.geometry.rule(coordinates, self.reference.regions)
+            batches = self._contacts(marks, self.reference.lesions, rule, new_score if by_box else None)
         # Marks of one reading and score share a rank.
         rank = value_at(marks, np.cumsum(new_score), len(order))
-        claims, on_lesion = matching.Claims(len(order), self._lesion_offsets[-1]), np.full(len(order), -1)
-        for found in batches:
+        found = [(matching.Claims(len(order), self._lesion_offsets[-1]), np.full(len(order), -1)) for _ in self.ious]
+        for batch in batches:
             # Higher scores come first, then closer contacts; they arrive in the order that settles what is left.
-            by_priority = np.lexsort((found.distance, rank[found.mark]))
-            mark, lesion, distance = (part[by_priority] for part in found)
-            del found, by_priority
-            closest = matching.first_of_each(mark)
-            on_lesion[mark[closest]] = lesion[closest]
-            lesion += self._lesion_offsets[readings.of_mark[mark]] - reference.lesions[self.case[mark]]
-            if by_box:
-                claims.pair_off(Contacts(mark, lesion, distance))
-            else:
-                claims.share(Contacts(mark, lesion, distance), self.score)
-        return claims.finder, on_lesion
+            batch = batch.take(np.lexsort((batch.distance, rank[batch.mark])))
+            for least, (claims, on_lesion) in zip(self.ious, found, strict=True):
+                batch = batch.take(-batch.distance >= least) if by_box and least > self.ious[0] else batch
+                if by_box:
+                    claims.pair_off(self._as_read(batch, on_lesion))
+                else:
+                    claims.share(self._as_read(batch, on_lesion), self.score)
+        return [(claims.finder, on_lesion) for claims, on_lesion in found]
+
+    def _assign(self, overlaps: Contacts, order: Array, counts: Array, least: float) -> tuple[Array, Array]:
+        overlaps = self._of_own_class(overlaps.take(counts[overlaps.mark] & (-overlaps.distance >= least)))
+        place, on_lesion = value_at(order, np.arange(len(order)), len(order)), np.full(len(order), -1)
+        pairs = self._as_read(overlaps.take(np.lexsort((overlaps.region, overlaps.distance))), on_lesion)
+        # Numbering the marks by their rank keeps row order from settling a tie.
+        best = matching.best_assignment(pairs._replace(mark=place[pairs.mark]))
+        return value_at(best.region, order[best.mark], self._lesion_offsets[-1], -1), on_lesion
+
+    def _as_read(self, found: Contacts, on_lesion: Array) -> Contacts:
+        """Note each mark's first lesion, and number the lesions anew in each reading."""
+        closest = matching.first_of_each(found.mark)
+        on_lesion[found.mark[closest]] = found.region[closest]
+        start = self._lesion_offsets[self.readings.of_mark[found.mark]] - self.reference.lesions[self.case[found.mark]]
+        return found._replace(region=found.region + start)
+
+    def _of_own_class(self, found: Contacts) -> Contacts:
+        return found.take(segments.owners(self.reference.lesions)[found.region] == self.case[found.mark])
 
     @cached_property
     def _lesion_offsets(self) -> Array:
@@ -149,8 +174,7 @@ class Matcher:
     def _by_id(self, marks: Array) -> Iterator[Contacts]:
         ids = labels.blanked(self.marks[str(self.lesion_name)])
         named = ids.is_not_null().to_numpy()
-        known = [pl.Series(segments.owners(self.reference.lesions)), self.reference.lesion_ids]
-        lesion = lookup(known, [pl.Series(self.case[named]), ids.filter(named)])
+        lesion = self.reference.find_lesions(self.case[named] // self.reference.n_classes, ids.filter(named))
         self.marks.where(named).refuse(
             lesion < 0,
             "the mark names a lesion that its case does not have",
@@ -158,7 +182,8 @@ class Matcher:
             [ids.name],
         )
         marks = marks[named[marks]]
-        yield Contacts(marks, value_at(np.flatnonzero(named), lesion, len(named))[marks], np.zeros(len(marks)))
+        lesion = value_at(np.flatnonzero(named), lesion, len(named))[marks]
+        yield self._of_own_class(Contacts(marks, lesion, np.zeros(len(marks))))
 
     def _contacts(
         self, marks: Array, regions: Array, rule: matching.Rule, starts: Array | None = None
@@ -198,7 +223,15 @@ class Matcher:
             warn(f"No ignore region is on a listed case. Check its column {ignore.case_name!r}.")
         # A challenge's list of regions covers more cases than one fold of it does.
         rows = np.flatnonzero(case >= 0)
-        rows = rows[np.argsort(case[rows])]
-        offsets = segments.from_owners(case[rows], len(self.reference.n_lesions))
+        case = case[rows]
+        if (classes := self.reference.classes) is not None:
+            # A region holds for its own class or, if it names none, for all.
+            rows, label = np.repeat(rows, len(classes)), np.tile(np.arange(len(classes)), len(rows))
+            case, name = np.repeat(case, len(classes)) * len(classes) + label, ignore.table.find(self.label)
+            if name is not None:
+                own = labels.blanked(ignore[name])
+                holds = own.is_null().to_numpy()[rows] | (class_codes(own, classes)[rows] == label)
+                rows, case = rows[holds], case[holds]
+        rows, offsets = rows[np.argsort(case)], segments.from_owners(case, len(self.reference.n_lesions))
         rule = geometry.rule(coordinates, [values[rows] for values in regions], ignoring=True)
         return self._contacts(np.flatnonzero(eligible), offsets, rule)

@@ -42,7 +42,7 @@ def plan_readings(marks: Input, keys: list[str], reference: Reference, stated: I
         seen = groups
         group, groups = group_rows([stated.key(key) for key in keys], len(stated))
         _, group, case = codes.combine(group, case, n_cases)
-        _require_room(int(np.maximum(reference.n_lesions, 1)[case].sum()), groups)
+        require_room(int(np.maximum(reference.n_lesions, 1)[case].sum()), groups)
         mark_group = lookup(groups.keys, seen.keys)[mark_group] if keys else mark_group
     wanted = mark_group.astype(np.int64) * n_cases + mark_case
     if stated is None and len(case) == groups.count * n_cases:
@@ -69,7 +69,7 @@ def _every_case(groups: Groups, reference: Reference) -> tuple[Array, Array]:
     offsets = segments.from_owners(case_kind, kinds.count)
     lengths = np.where(group_kind < 0, 0, np.diff(offsets, append=0)[group_kind])
     rows = sum_by(case_kind, np.maximum(reference.n_lesions, 1), kinds.count)
-    _require_room(int(rows[group_kind[group_kind >= 0]].sum()), groups)
+    require_room(int(rows[group_kind[group_kind >= 0]].sum()), groups)
     case = codes.stable_order(case_kind, kinds.count)[segments.ranges(offsets[group_kind], lengths)]
     if about_cases and (unread := ~any_at(case, n_cases)).any():
         which = name_cases(reference.identity[-1], unread)
@@ -77,7 +77,7 @@ def _every_case(groups: Groups, reference: Reference) -> tuple[Array, Array]:
     return np.repeat(np.arange(groups.count, dtype=np.int32), lengths), case
 
 
-def _require_room(n_rows: int, groups: Groups) -> None:
+def require_room(n_rows: int, groups: Groups) -> None:
     problem = f"The findings of {counted(groups.count, 'group')} would have {n_rows:,} rows or more"
     remedy = "Check by=, say who read what with readings=, or match a few groups at a time."
     if n_rows > MAX_ROWS:

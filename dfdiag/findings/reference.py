@@ -31,18 +31,36 @@ class Reference:
     weight: Array
     lesion_columns: list[pl.Series]
     regions: list[Array]
+    # Each lesion's class, if marks must agree with it. Once split by the `classes`, each case stands once for each.
+    lesion_classes: pl.Series | None = None
+    classes: pl.Series | None = None
 
     @property
     def n_lesions(self) -> Array:
         return np.diff(self.lesions)
 
     def find(self, given: Input) -> Array:
-        """Find the case of each row of another table; -1 if it is not listed."""
-        return lookup(self.identity, given.identity(self.scope))
+        """Find the case of each row of another table, as numbered before any split; -1 if it is not listed."""
+        return lookup([column.gather_every(self.n_classes) for column in self.identity], given.identity(self.scope))
+
+    @property
+    def n_classes(self) -> int:
+        return 1 if self.classes is None else max(len(self.classes), 1)
+
+    def find_lesions(self, case: Array, ids: pl.Series) -> Array:
+        """Find lesions by their ids in these cases, which are numbered as `find` does; -1 if there is none."""
+        known = [pl.Series(segments.owners(self.lesions) // self.n_classes), self.lesion_ids]
+        return lookup(known, [pl.Series(case.astype(np.int64)), ids])
 
 
 def read_reference(
-    truth: Input, cases: Input | None, keys: list[str], lesion: object, lesion_weight: object, geometry: Geometry | None
+    truth: Input,
+    cases: Input | None,
+    keys: list[str],
+    lesion: object,
+    lesion_weight: object,
+    geometry: Geometry | None,
+    label: object,
 ) -> Reference:
     scope = [key for key in keys if truth.table.find(key)]
     listed = truth if cases is None else cases
@@ -78,13 +96,23 @@ def read_reference(
     if cases is not None:
         row = value_at(listed_case, np.arange(len(cases)), count)
         case_columns = [cases[name].gather(row) for name in _others(cases, scope)]
-    for name in _others(truth, scope, id_name, weight_name):
+    for name in _others(truth, scope, id_name, weight_name, None if label is None else truth.require(label, "label")):
         if _describes_cases(truth[name], case, is_lesion, count):
             case_columns.append(labels.take(truth[name], value_at(case, np.arange(len(truth)), count, -1)))
         else:
             lesion_columns.append(lesions[name].gather(order))
     weight = _weights(lesions, weight_name, order, offsets)
-    return Reference(scope, identity, case_columns, offsets, ids, weight, lesion_columns, [v[order] for v in regions])
+    return Reference(
+        scope,
+        identity,
+        case_columns,
+        offsets,
+        ids,
+        weight,
+        lesion_columns,
+        [v[order] for v in regions],
+        None if label is None else lesions.classes(label).gather(order),
+    )
 
 
 def _others(given: Input, scope: list[str], *used: str | None) -> list[str]:

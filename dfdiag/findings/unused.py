@@ -48,8 +48,8 @@ def warn_of_classes(cargo: list[pl.Series], mark_case: Array, reference: Referen
             if varies_within(case, labels.encode(both.drop_nulls())[0], count).any():
                 warn(
                     f"Matching does not use the marks' {marked.name!r} or the truth's {true.name!r}, so a mark can "
-                    "find a lesion of another class. To keep classes apart, filter both tables to one class at a "
-                    "time and pass every case as cases=. If any mark may find any lesion, drop the marks' column."
+                    "find a lesion of another class. To keep classes apart, pass label=, with one name in both tables. "
+                    "If any mark may find any lesion, drop the marks' column."
                 )
                 return
 

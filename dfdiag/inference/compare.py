@@ -22,9 +22,11 @@ from dfdiag.kernels.resampling import percentiles
 from dfdiag.metrics.measures import Measure, assemble
 from dfdiag.metrics.statistics import Area, WholeCurve
 from dfdiag.metrics.tables import LogRatio, Proportion, is_ratio
+from dfdiag.schema.averaged import Averaged
 from dfdiag.schema.errors import InputError, listing
 
 FEW_CLUSTERS = 30
+NORMAL = ("delong", "jackknife", "logit")
 
 
 def compare(
@@ -66,6 +68,8 @@ class _Comparison:
     def methods(self) -> tuple[str, ...]:
         """List the values of `interval` that apply, the default first."""
         statistic = self.measure.statistic
+        if isinstance(self.design.data, Averaged):
+            return tuple(method for method in offered(self.measure, self.design.data) if method != "wilson")
         if self.design.data.sampled:
             return offered(self.measure, self.design.data)
         if isinstance(statistic, Area):
@@ -87,7 +91,7 @@ class _Comparison:
             self._add_modalities(layout, layout.studies, method, [values[layout.readings] for values in interval[:3]])
         if method == "log":
             self._ratios()
-        elif method in ("delong", "logit") or self.design.data.sampled:
+        elif method in NORMAL or self.design.data.sampled:
             self._linear(method, interval.se)
         elif not whole:  # the covariance is unknown, and only estimates remain
             self._linear("delong", interval.se)
@@ -99,7 +103,7 @@ class _Comparison:
     def _warn_of_few_clusters(self, method: str) -> None:
         """Rates that no score test fits, and ratios of them, rest on a variance that few cases show poorly."""
         found, is_rate = self.found, isinstance(self.measure.statistic, Proportion)
-        if method == "log" or (is_rate and self.methods() == ("bootstrap",)):
+        if method == "log" or (is_rate and self.methods() == ("bootstrap",) and "average" not in self.measure.options):
             sides = found.sample.classes if method == "log" else [found.counted]
             found.groups.warn(
                 (np.min([found.roster.total(side) for side in sides], axis=0) < FEW_CLUSTERS)
@@ -113,7 +117,7 @@ class _Comparison:
         numbers: Columns = dict(zip(("se", "ci_low", "ci_high"), interval, strict=True))
         numbers |= {
             "estimate": self.found.estimate[readings],
-            "df": np.array(np.inf if method in ("delong", "logit") else np.nan),
+            "df": np.array(np.inf if method in NORMAL else np.nan),
         }
         n_cases = self.design.cases_by_modality[studies[:, None], layout.modalities]
         self.table.add(studies, "modality", method, numbers, modality=layout.modalities, n_readers=1, n_cases=n_cases)
@@ -132,9 +136,11 @@ class _Comparison:
             )
 
     def _linear(self, method: str, own_se: Array) -> None:
-        covariances = products(self.design, deviations(self.design, self.found, "delong"))
-        value, pairs = self.found.estimate, self.found.sample.disjoint_pairs()
-        size = Share(self.found).effective_size(self.settings.tail) if method == "wilson" else pairs
+        averaged = isinstance(self.design.data, Averaged)
+        covariances = products(self.design, deviations(self.design, self.found, "jackknife" if averaged else "delong"))
+        value = self.found.estimate
+        size = Share(self.found).effective_size(self.settings.tail) if method == "wilson" else None
+        trials = self.found.sample.disjoint_pairs() if method == "logit" else value
         for layout in self.design.layouts:
             estimate, covariance = self.found.estimate[layout.readings], self.design.blocks(covariances, layout)
             first, second = self.question.pairs(layout)
@@ -143,8 +149,8 @@ class _Comparison:
             if method in ("logit", "wilson"):
                 one, other = (
                     Wilson(value[side], size[side])
-                    if method == "wilson"
-                    else Logit(value[side], own_se[side], pairs[side])
+                    if size is not None
+                    else Logit(value[side], own_se[side], trials[side])
                     for side in (layout.readings[:, first], layout.readings[:, second])
                 )
                 each |= self.table.mover_difference(

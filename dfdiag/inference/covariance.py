@@ -2,21 +2,22 @@
 
 import numpy as np
 
+from dfdiag.inference.averages import evaluation_of, sample_of
 from dfdiag.inference.design import Design
 from dfdiag.inference.deviations import Deviations
 from dfdiag.inference.evaluation import Evaluation
-from dfdiag.inference.sample import Sample
 from dfdiag.inference.settings import Settings
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.statistics import Area
+from dfdiag.schema.averaged import Averaged
 from dfdiag.schema.errors import InputError, check_choice
 
 COVARIANCES = ("jackknife", "delong", "bootstrap")
 
 
 def evaluate(design: Design, measure: Measure, settings: Settings) -> Evaluation:
-    found = Evaluation(Sample(design.data, measure.items(design.data), by_case=True), measure, settings)
+    found = evaluation_of(design.data, sample_of(design.data, measure, by_case=True), measure, settings)
     infinite = f"{measure.name} is infinite and so has no variance. The tests that need it are null."
     found.groups.warn(np.isinf(found.estimate), infinite)
     return found
@@ -36,6 +37,8 @@ def deviations(design: Design, found: Evaluation, method: str) -> Deviations:
     elif method == "bootstrap":
         width = min(design.most_readings, found.settings.resamples)
         result = Deviations.of_draws(roster, found.resamples(design.readings, design.block), width)
+    elif isinstance(design.data, Averaged):
+        raise InputError("DeLong's covariance is for one label's area, not an average. Pass covariance='jackknife'.")
     elif isinstance(found.statistic, Area) or design.data.sampled:
         result = found.linear()
     else:

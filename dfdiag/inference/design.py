@@ -8,8 +8,9 @@ import polars as pl
 
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, any_at, sum_by, value_at
-from dfdiag.metrics.statistics import Study
+from dfdiag.metrics.statistics import Data
 from dfdiag.schema import labels
+from dfdiag.schema.averaged import Averaged
 from dfdiag.schema.cases import Roster
 from dfdiag.schema.errors import InputError, counted, listing, warn
 from dfdiag.schema.groups import group_rows
@@ -48,7 +49,7 @@ class Layout:
 class Design:
     """A study's groups are its readings. Leaving out modality and reader gives the studies to analyse apart."""
 
-    def __init__(self, data: Study, modality: str | None, reader: str | None, instead: str) -> None:
+    def __init__(self, data: Data, modality: str | None, reader: str | None, instead: str) -> None:
         """`instead` says what to do when readings are pooled."""
         if not data.whole:
             warn(FRACTIONAL_WEIGHTS)
@@ -69,8 +70,10 @@ class Design:
         )
         n_cases = len(self.study_of_case)
         self.copies = np.ones(n_cases, dtype=np.int64)
-        if isinstance(data, Ratings) and roster.copies is not None and data.whole:
-            data.check_copies_agree(self.case[data.owner], n_cases)
+        if roster.copies is not None and data.whole:
+            rated, entry = (data.inner, data.of_entry) if isinstance(data, Averaged) else (data, np.arange(roster.size))
+            assert isinstance(rated, Ratings)
+            rated.check_copies_agree(self.case[entry][rated.owner], n_cases)
             self.copies = value_at(self.case, roster.copies, n_cases)
         self.entries = roster.offsets
 
@@ -80,8 +83,8 @@ class Design:
         return coded.astype(np.int64), levels
 
     def _checked_roster(self) -> Roster:
-        if isinstance(self.data, Ratings):
-            self.data.check_read_once()
+        if isinstance(rated := self.data.inner if isinstance(self.data, Averaged) else self.data, Ratings):
+            rated.check_read_once()
         return self.data.roster
 
     @cached_property

@@ -5,20 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from dfdiag.inference.evaluation import Evaluation
+from dfdiag.inference.averages import evaluation_of, sample_of
 from dfdiag.inference.intervals import Intervals
 from dfdiag.inference.sample import Sample
 from dfdiag.inference.settings import Settings
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.measures import Measure, Rows, assemble, by_metric
-from dfdiag.metrics.statistics import Area, Study
+from dfdiag.metrics.statistics import Area, Data
 from dfdiag.metrics.tables import Cells, Proportion
 from dfdiag.schema import labels
+from dfdiag.schema.averaged import Averaged
 from dfdiag.schema.errors import InputError, check_choice, check_number, listing, warn
 from dfdiag.schema.groups import as_column, as_counts
 from dfdiag.schema.ratings import FRACTIONAL_WEIGHTS
 
-METHODS = ("auto", "wilson", "exact", "log", "probit", "delong", "logit", "bootstrap")
+METHODS = ("auto", "wilson", "exact", "log", "probit", "delong", "logit", "jackknife", "bootstrap")
 SUMS_OF_WEIGHTS = (
     "The tables hold sums of sampling weights, which do not count cases: there is no interval. Use metrics() on the "
     "ratings, with weight_type='sampling'."
@@ -35,8 +36,14 @@ def choose_methods(interval: str, measures: Sequence[Measure], offers: Sequence[
     return [interval if interval in offer else offer[0] for offer in offers]
 
 
-def offered(measure: Measure, study: Study) -> tuple[str, ...]:
+def offered(measure: Measure, study: Data) -> tuple[str, ...]:
     """List the values of `interval` that apply, the default first."""
+    if isinstance(study, Averaged):
+        is_rate = (
+            isinstance(measure.statistic, Proportion) and measure.options["average"] == "micro" and not study.sampled
+        )
+        closed = ("jackknife", "logit") if isinstance(measure.statistic, Area) else ("wilson",) if is_rate else ()
+        return (*closed, "bootstrap")
     if not study.sampled:
         return (*measure.statistic.intervals, "bootstrap")
     if isinstance(measure.statistic, Area):
@@ -45,7 +52,7 @@ def offered(measure: Measure, study: Study) -> tuple[str, ...]:
 
 
 def estimates(
-    study: Study,
+    study: Data,
     measures: Sequence[Measure],
     interval: str | None,
     settings: Settings,
@@ -67,42 +74,46 @@ def estimates(
         key = (measure.statistic.items, repr(measure.options.get("threshold")))
         if key not in shared:
             # Only the latest is kept, so that a long list of thresholds costs no more memory than one.
-            shared = {
-                key: Sample(study, measure.items(study), by_case=allowed.any() and (study.clustered or study.sampled))
-            }
-        evaluation = Evaluation(shared[key], measure, settings)
+            shared = {key: sample_of(study, measure, by_case=allowed.any() and (study.clustered or study.sampled))}
+        evaluation = evaluation_of(study, shared[key], measure, settings)
         estimate, wanted = evaluation.estimate, allowed & ~np.isnan(evaluation.estimate)
         found = Intervals(evaluation, wanted, np.nan if own_goal is None else own_goal).by(method)
-        n_positive, n_negative = shared[key].sizes(measure.statistic)
+        n_positive, n_negative = evaluation.sizes()
+        if measure.metric.needs == "no truth":
+            n_positive = n_negative = np.full(groups.count, np.nan)
         columns: dict[str, object] = {
             "estimate": estimate,
             "se": found.se,
             "ci_low": found.low,
             "ci_high": found.high,
             "interval": labels.only(as_column("interval", method or "", groups.count), wanted),
-            "n_positive": as_counts(n_positive, study.whole),
-            "n_negative": as_counts(n_negative, study.whole),
+            "n_positive": _sizes(n_positive, study.whole),
+            "n_negative": _sizes(n_negative, study.whole),
         }
         if own_goal is not None:
             meets = found.high < own_goal if measure.metric.lower_is_better else found.low > own_goal
             columns["goal"], columns["p_goal"] = np.full(groups.count, own_goal), found.p_goal
             columns["meets_goal"] = labels.only(pl.Series(meets), ~np.isnan(found.p_goal))
         if counts:
-            columns |= _counts(shared[key], measure)
+            columns |= _counts(evaluation.sample, measure)
         parts.append(Rows(measure, np.arange(groups.count), columns))
     return assemble(study, groups, parts)
+
+
+def _sizes(counts: Array, whole: bool) -> pl.Series:
+    return labels.only(pl.Series(as_counts(np.nan_to_num(counts), whole)), ~np.isnan(counts))
 
 
 def _counts(sample: Sample, measure: Measure) -> dict[str, pl.Series]:
     """Count a proportion's rows above and below its line. Any other metric has none."""
     statistic, study = measure.statistic, sample.study
-    if not isinstance(statistic, Proportion):
+    if not isinstance(statistic, Proportion) or measure.options.get("average", "micro") != "micro":
         return dict.fromkeys(("count", "total"), pl.Series(dtype=pl.Int64).clear(study.groups.count))
     cells, sides = Cells.of(sample.unweighted), {"count": statistic.above, "total": statistic.below}
     return {name: pl.Series(as_counts(cells.add(side), study.whole)) for name, side in sides.items()}
 
 
-def groups_with_intervals(study: Study) -> Array:
+def groups_with_intervals(study: Data) -> Array:
     """Flag the groups whose rows can be taken for a sample of cases, and warn about the rest."""
     if not study.whole:
         warn(SUMS_OF_WEIGHTS if study.sampled else FRACTIONAL_WEIGHTS)

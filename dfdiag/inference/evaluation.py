@@ -14,9 +14,10 @@ from dfdiag.inference.sample import Sample
 from dfdiag.inference.settings import Settings
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, ratio
+from dfdiag.kernels.resampling import Advance
 from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.options import tie_credit
-from dfdiag.metrics.statistics import Area
+from dfdiag.metrics.statistics import Area, OfSums
 from dfdiag.metrics.tables import Cells, OfTable, Proportion
 from dfdiag.schema.cases import Roster
 from dfdiag.schema.errors import FunctionError, InputError
@@ -24,17 +25,24 @@ from dfdiag.schema.errors import FunctionError, InputError
 
 class Evaluation:
     def __init__(
-        self, sample: Sample, measure: Measure, settings: Settings, known: tuple[Array, Array] | None = None
+        self,
+        sample: Sample,
+        measure: Measure,
+        settings: Settings,
+        known: tuple[Array, Array] | None = None,
+        if_undefined: str = "",
     ) -> None:
         """`known` is what the statistic's `with_se` would give."""
         self.sample, self.measure, self.settings = sample, measure, settings
         self.statistic, self.groups = measure.statistic, sample.study.groups
-        with self._naming(np.arange(self.groups.count)):
+        with self.naming(np.arange(self.groups.count)):
             self.estimate, self.model_se = known or self.statistic.with_se(sample.tally, measure.options)
-        self.groups.warn(np.isnan(self.estimate), f"{measure.name} is undefined, because {self.statistic.undefined}.")
+        self.groups.warn(
+            np.isnan(self.estimate), f"{measure.name} is undefined, because {self.statistic.undefined}.{if_undefined}"
+        )
 
     @contextmanager
-    def _naming(self, groups: Array, when: str = "") -> Iterator[None]:
+    def naming(self, groups: Array, when: str = "") -> Iterator[None]:
         """Say where a caller's function failed, on tallies that repeat these groups."""
         try:
             yield
@@ -70,6 +78,14 @@ class Evaluation:
             return True
         return not np.allclose(found, self.estimate, 1e-9, 1e-12, equal_nan=True)
 
+    @property
+    def draws_classes_apart(self) -> bool:
+        """Fixing the sizes of the classes would hide the part of an error that comes from the prevalence."""
+        return not (self.sample.study.sampled or self.depends_on_prevalence)
+
+    def sizes(self) -> tuple[Array, Array]:
+        return self.sample.sizes(self.statistic)
+
     def linear(self) -> Deviations:
         """Give the deviations that have a closed form: an area's or, under sampling weights, also a rate's."""
         sample, roster = self.sample, self.roster
@@ -89,15 +105,21 @@ class Evaluation:
             return area_shifts(sample, estimate, tie_credit(self.measure.options))
         if isinstance(self.statistic, OfTable):
             rest = (roster.spread(total) - own for total, own in zip(Cells.of(sample.tally), sample.cells, strict=True))
-            with self._naming(roster.group, ", without one case"):
+            with self.naming(roster.group, ", without one case"):
                 dropped = self.statistic.formula(Cells(*rest), self.measure.options)
+        elif isinstance(self.statistic, OfSums):
+            sides = (sample.positive, ~sample.positive)
+            terms = self.statistic.terms(sample.tally.score.astype(np.float64))
+            own = np.add(*map(sample.by_case, sides, terms)), *map(sample.by_case, sides)
+            sums = zip(self.statistic.sums(sample.tally), own, strict=True)
+            dropped = self.statistic.formula(*(roster.spread(total) - part for total, part in sums))
         else:
             dropped = np.full(roster.size, np.nan)
             with self.settings.bar(len(estimate), "jackknife") as advance:
                 for group in np.flatnonzero(np.isfinite(estimate))[:, None]:
                     entries = slice(*roster.offsets[group[0] : group[0] + 2])
-                    cases = Reweighted(sample, self.measure, group, np.zeros_like(roster.group[entries], np.int64))
-                    with self._naming(group, ", without one case"):
+                    cases = self.reweighted(group, np.zeros(1, dtype=np.int64), apart=False)
+                    with self.naming(group, ", without one case"):
                         dropped[entries] = cases.cases.leave_one_out(cases, cases.width)[:, 0]
                     advance(1)
         # An infinite ratio has no variance.
@@ -118,14 +140,20 @@ class Evaluation:
         settings, gaps = self.settings, np.zeros(self.groups.count, dtype=bool)
         with settings.bar(len(sets) * settings.resamples, "bootstrap") as advance:
             for groups in sets:
-                offsets, entries = segments.select(self.roster.offsets, groups)
-                own = 0 if block is None else segments.spread(codes.densify(block[groups])[0].astype(np.int64), offsets)
-                # Fixing the sizes of the classes would hide the part of an error that comes from the prevalence.
-                apart = self.roster.diseased[entries] & (not (self.sample.study.sampled or self.depends_on_prevalence))
-                cases = Reweighted(self.sample, self.measure, groups, 2 * own + apart.astype(np.int64))
-                with self._naming(groups, ", in a resample"):
-                    draws = cases.cases.bootstrap(cases, cases.width, settings.resamples, settings.seed, advance)
+                own = np.zeros(len(groups)) if block is None else codes.densify(block[groups])[0]
+                draws = self.draws(groups, own.astype(np.int64), advance)
                 gaps[groups] = np.isnan(draws).any(axis=0)
                 yield groups, np.where(self.resampleable[groups], draws, np.nan)
         message = f"{self.measure.name} is undefined in some resamples. Its interval rests on the others."
         self.groups.warn(gaps & self.resampleable, message)
+
+    def draws(self, groups: Array, block: Array, advance: Advance) -> Array:
+        cases = self.reweighted(groups, block, apart=self.draws_classes_apart)
+        with self.naming(groups, ", in a resample"):
+            return cases.cases.bootstrap(cases, cases.width, self.settings.resamples, self.settings.seed, advance)
+
+    def reweighted(self, groups: Array, block: Array, *, apart: bool) -> Reweighted:
+        """Make a stratum of each block or, if `apart`, of its diseased cases and of its others."""
+        offsets, entries = segments.select(self.roster.offsets, groups)
+        stratum = 2 * segments.spread(block, offsets) + (self.roster.diseased[entries] & apart)
+        return Reweighted(self.sample, self.measure, groups, stratum)

@@ -18,7 +18,7 @@ from dfdiag.metrics.statistics import Area
 from dfdiag.metrics.tables import LogRatio, Proportion
 from dfdiag.schema.errors import InputError
 
-FEW_ERRORS = 3
+FEW_ERRORS, MOSTLY = 3, 0.6
 CAUSES_OF_NO_INTERVAL = {
     "log": "a cell of the table is empty, or",
     "probit": "the best curve is the chance line (check direction= and positive=), or there is no fit without some "
@@ -121,6 +121,8 @@ class Intervals:
         low, high = np.clip([found.estimate - reach, found.estimate + reach], *found.measure.metric.range)
         return Interval(se, low, high, self._p_goal(ratio(self.goal - found.estimate, se)))
 
+    _jackknife = _delong
+
     def _logit(self, found: Evaluation) -> Interval:
         area = Logit(found.estimate, self._delong(found).se, found.sample.disjoint_pairs())
         rate, goal = found.estimate, self.goal
@@ -181,10 +183,16 @@ class Intervals:
         return Interval(se, low, high, self._p_goal(ratio(ndtri(self.goal) - probit, spread)))
 
     def _bootstrap(self, found: Evaluation) -> Interval:
-        numbers = np.full((len(self.wanted), 4), np.nan)
+        numbers, shifted = np.full((len(self.wanted), 4), np.nan), np.zeros(len(self.wanted), dtype=bool)
         for group, draws in found.resamples(list(np.flatnonzero(self.wanted & found.resampleable)[:, None])):
             short = (1 + np.sum(self._side * draws <= self._side * self.goal)) / (1 + np.sum(~np.isnan(draws)))
             numbers[group] = *percentiles(draws[:, 0], found.settings.tail), short
+            shifted[group] = found.statistic.biased and np.mean(draws > found.estimate[group]) > MOSTLY
+        found.groups.warn(
+            shifted,
+            f"{found.measure.name} is within the reach of noise, which only raises it, so its interval lies too high. "
+            "Use fewer bins, or judge by calibration_intercept and calibration_slope.",
+        )
         return Interval(without_noise(numbers[:, 0], found.estimate), *numbers.T[1:])
 
 

@@ -22,6 +22,7 @@ from dfdiag.metrics.options import tie_credit
 from dfdiag.metrics.registry import suited
 from dfdiag.metrics.statistics import Area
 from dfdiag.schema import labels
+from dfdiag.schema.averaged import Averaged
 from dfdiag.schema.errors import InputError, check_choice, counted, listing, warn
 from dfdiag.schema.findings import Findings
 from dfdiag.schema.groups import group_rows
@@ -63,6 +64,8 @@ def regress(design: Design, measures: Sequence[Measure], model: Model, settings:
 class _Regression:
     def __init__(self, design: Design, measure: Measure, model: Model) -> None:
         data = design.data
+        assert not isinstance(data, Averaged)
+        self.data = data
         if not isinstance(measure.statistic, Area):
             areas = [metric.name for metric in suited(data.kind, lambda statistic: isinstance(statistic, Area))]
             raise InputError(f"regress() models an area, not {measure.name!r}. Pass one of {listing(areas)}.")
@@ -88,7 +91,7 @@ class _Regression:
 
     def _column(self, name: str) -> pl.Series:
         """Read a covariate for each item."""
-        data, positive = self.design.data, self.items.positive
+        data, positive = self.data, self.items.positive
         if name in data.groups.names:
             return data.groups[name].gather(self.items.group)
         values = labels.blanked(data.column(name))

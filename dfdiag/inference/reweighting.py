@@ -31,7 +31,7 @@ class Reweighted:
         if isinstance(measure.statistic, Area):
             self._tally, run = self._tally.runs()
             slot = run[slot]
-        self._value = measure.statistic.near(self._tally, measure.options)
+        self.value = measure.statistic.near(self._tally, measure.options)
         cell, weight = 2 * slot + sample.positive[items], None if sample.weight is None else sample.weight[items]
 
         highest, content, hashed = np.zeros(len(distinct), np.int64), np.zeros(len(distinct), np.uint64), scramble(cell)
@@ -46,6 +46,10 @@ class Reweighted:
         self._weight = None if weight is None else weight[speaks]
 
     def __call__(self, counts: Array) -> Array:
+        return self.value(self.tally(counts)).reshape(len(counts), self._tally.n_groups)
+
+    def tally(self, counts: Array) -> Tally:
+        """Tally the resamples, one after the other."""
         tally, size, n_rows = self._tally, len(counts), len(self._tally.score)
         mass = counts.take(self._kind, axis=1, mode="clip")
         mass = mass if self._weight is None else mass * self._weight
@@ -54,4 +58,4 @@ class Reweighted:
         np.add.at(cells, cell, mass.ravel())
         offsets = tally.offsets if size == 1 else segments.from_lengths(np.tile(np.diff(tally.offsets), size))
         score = tally.score if size == 1 else np.tile(tally.score, size)
-        return self._value(Tally(offsets, score, cells[1::2], cells[::2])).reshape(size, tally.n_groups)
+        return Tally(offsets, score, cells[1::2], cells[::2])

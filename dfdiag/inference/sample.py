@@ -1,5 +1,6 @@
 """A metric's items, tied to the cases that they come from."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
@@ -9,14 +10,14 @@ from dfdiag.inference.logit import disjoint_pairs
 from dfdiag.kernels import codes, counting, segments
 from dfdiag.kernels.arrays import Array, any_at, sum_by
 from dfdiag.kernels.tally import Items, Tally
-from dfdiag.metrics.statistics import Statistic, Study
+from dfdiag.metrics.statistics import Data, Statistic
 from dfdiag.metrics.tables import Cells
 from dfdiag.schema.cases import Roster
-from dfdiag.schema.findings import Findings
+from dfdiag.schema.ratings import Ratings
 
 
-def owners(study: Study, items: Items) -> Array:
-    owner = items.owner if isinstance(study, Findings) else study.owner
+def owners(study: Data, items: Items) -> Array:
+    owner = study.owner if isinstance(study, Ratings) else items.owner
     assert owner is not None
     return owner.astype(np.int64, copy=False)
 
@@ -28,17 +29,24 @@ class Sample:
     and one item stands for them. Nothing is worked out before it is needed.
     """
 
-    def __init__(self, study: Study, items: Items, *, by_case: bool | np.bool_) -> None:
-        self.study, self._items, self._by_case = study, items, by_case
-        self.weight = items.weight if by_case else None
+    def __init__(self, study: Data, items: Items | Callable[[], Items], *, by_case: bool | np.bool_) -> None:
+        self.study, self._given, self.is_by_case = study, items, by_case
+
+    @cached_property
+    def items(self) -> Items:
+        return self._given() if callable(self._given) else self._given
+
+    @property
+    def weight(self) -> Array | None:
+        return self.items.weight if self.is_by_case else None
 
     @cached_property
     def _sorted(self) -> tuple[Tally, Array]:
-        return counting.tally_and_slots(self._items)
+        return counting.tally_and_slots(self.items)
 
     @cached_property
     def tally(self) -> Tally:
-        return self._sorted[0] if self._by_case else counting.tally(self._items)
+        return self._sorted[0] if self.is_by_case else counting.tally(self.items)
 
     @cached_property
     def _counts(self) -> Array:
@@ -50,19 +58,19 @@ class Sample:
 
     @cached_property
     def slot(self) -> Array:
-        return self._sorted[1] if self._by_case else self._cell >> 1
+        return self._sorted[1] if self.is_by_case else self._cell >> 1
 
     @cached_property
     def positive(self) -> Array:
-        return self._items.positive if self._by_case else (self._cell & 1).astype(bool)
+        return self.items.positive if self.is_by_case else (self._cell & 1).astype(bool)
 
     @cached_property
     def owner(self) -> Array:
-        return owners(self.study, self._items) if self._by_case else np.arange(len(self._cell))
+        return owners(self.study, self.items) if self.is_by_case else np.arange(len(self._cell))
 
     @cached_property
     def roster(self) -> Roster:
-        if self._by_case:
+        if self.is_by_case:
             return self.study.roster
         group, copies = segments.owners(self.tally.offsets)[self.slot], self._counts[self._cell].astype(np.int64)
         return Roster(self.tally.n_groups, group, self.owner, self.positive, copies)
@@ -71,7 +79,7 @@ class Sample:
     def items_by_group(self) -> tuple[Array, Array]:
         """The items sorted by group, and the offsets of each group's."""
         group = self.roster.group[self.owner]
-        return codes.stable_order(group, self.tally.n_groups), segments.from_owners(group, self.tally.n_groups)
+        return codes.stable_order(group, self.roster.n_groups), segments.from_owners(group, self.roster.n_groups)
 
     @cached_property
     def classes(self) -> tuple[Array, Array]:
@@ -81,8 +89,8 @@ class Sample:
     @cached_property
     def unweighted(self) -> Tally:
         """The tally of the items themselves. Finished tables have no items but their weights."""
-        is_weighted = self._items.weight is not None and self.study.whole
-        return counting.tally(replace(self._items, weight=None)) if is_weighted else self.tally
+        is_weighted = self.items.weight is not None and self.study.whole
+        return counting.tally(replace(self.items, weight=None)) if is_weighted else self.tally
 
     def sizes(self, statistic: Statistic) -> tuple[Array, Array]:
         """Count each group's positives and negatives, whatever their weights."""
@@ -117,4 +125,4 @@ class Sample:
 
     def clustered(self, chosen: Array | slice = slice(None)) -> Array:
         """Flag the groups in which some case has several of the chosen items."""
-        return any_at(self.roster.group[sum_by(self.owner[chosen], None, self.roster.size) > 1], self.tally.n_groups)
+        return any_at(self.roster.group[sum_by(self.owner[chosen], None, self.roster.size) > 1], self.roster.n_groups)

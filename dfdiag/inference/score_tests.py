@@ -16,6 +16,7 @@ from dfdiag.kernels.arrays import Array, ratio, value_at
 from dfdiag.metrics.tables import Proportion
 from dfdiag.schema import labels
 from dfdiag.schema.findings import Findings
+from dfdiag.schema.ratings import Ratings
 
 # The method's name, then the numbers of the differences and of the global test.
 Tests = tuple[str, Columns, Columns]
@@ -91,10 +92,10 @@ class ScoreTests:
         case = self.design.case[self.found.sample.owner[chosen]]
         if isinstance(data, Findings):
             unit = labels.encode(data.column("lesion").gather(data.lesion_row))[0]
-        elif data.unit is not None:
+        elif isinstance(data, Ratings) and data.unit is not None:
             unit = labels.encode(data.column(data.unit))[0][chosen]
         else:  # a list of score columns is paired by row
-            unit = chosen if data.row is None else data.row[chosen]
+            unit = data.row[chosen] if isinstance(data, Ratings) and data.row is not None else chosen
         row = codes.combine(case, unit, int(unit.max(initial=0)) + 1)[0]
         return value_at(chosen, row.astype(np.int64), len(self._counts))
 

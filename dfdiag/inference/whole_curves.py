@@ -28,7 +28,8 @@ class WholeCurves:
     def __init__(self, table: TestTable, question: Question) -> None:
         self.table, self.question, self.design = table, question, table.design
         data = table.design.data
-        assert isinstance(data, Ratings)
+        if not isinstance(data, Ratings):
+            raise InputError("metric='roc' tests one label's curves. Leave out average=.")
         if data.clustered or data.sampled or not data.whole:
             raise InputError(
                 "metric='roc' permutes cases, so each needs one row, and a whole weight if any. Pass metric='auc', "

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dfdiag.kernels import codes, segments, threads
-from dfdiag.kernels.arrays import Array, any_at, ratio
+from dfdiag.kernels.arrays import Array, any_at, ratio, sum_by
 
 # Given marks and regions in pairs, this returns the pairs that touch and, for those, a distance.
 Rule = Callable[[Array, Array], tuple[Array, Array]]
@@ -21,6 +21,9 @@ class Contacts(NamedTuple):
     mark: Array
     region: Array
     distance: Array
+
+    def take(self, rows: Array) -> "Contacts":
+        return Contacts(*(part[rows] for part in self))
 
 
 def contacts(marks: Array, case: Array, regions: Array, rule: Rule) -> Iterator[Contacts]:
@@ -88,6 +91,36 @@ def first_of_each(owner: Array) -> Array:
     first = np.full(len(distinct), len(owner))
     np.minimum.at(first, own, np.arange(len(owner)))
     return any_at(first, len(owner))
+
+
+def best_assignment(found: Contacts) -> Contacts:
+    """Pair marks and regions one to one, for the largest sum of 1 less the distance."""
+    from scipy.optimize import linear_sum_assignment
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    if not len(found.mark):
+        return found
+    found = found.take(np.lexsort((found.region, found.mark, found.distance)))
+    (mark, marks), (region, regions) = (np.unique(ends, return_inverse=True)[::-1] for ends in found[:2])
+    links = coo_array((np.ones(len(mark)), (mark, len(marks) + region)), shape=(len(marks) + len(regions),) * 2)
+    count, part = connected_components(links, directed=False)
+    # Where there is one mark or one region, the closest pair wins. Only the rest needs the solver.
+    tangled = np.minimum(sum_by(part[: len(marks)], None, count), sum_by(part[len(marks) :], None, count)) > 1
+    part = part[mark]
+    kept, order, offsets = (
+        first_of_each(part) & ~tangled[part],
+        codes.stable_order(part, count),
+        segments.from_owners(part, count),
+    )
+    for one in np.flatnonzero(tangled):
+        pairs = order[offsets[one] : offsets[one + 1]]
+        row, column = (np.unique(ends[pairs], return_inverse=True)[1] for ends in (mark, region))
+        gain, chosen = np.zeros((2, row.max() + 1, column.max() + 1))
+        gain[row, column] = 1 - found.distance[pairs]
+        chosen[linear_sum_assignment(gain, maximize=True)] = 1
+        kept[pairs] = chosen[row, column] > 0
+    return found.take(kept)
 
 
 class Claims:

@@ -8,6 +8,7 @@ import numpy as np
 
 from dfdiag.findings.items import afroc_items, froc_items, froc_trace, highest_rating_items
 from dfdiag.kernels.arrays import Array, ratio, sum_by
+from dfdiag.kernels.precision import interpolated_precision
 from dfdiag.kernels.tally import Items, Tally
 from dfdiag.metrics.metric import SHARE, Metric
 from dfdiag.metrics.options import THRESHOLD, TIES, Option, Options
@@ -59,6 +60,12 @@ def _of_froc(function: Callable[[Tally, Options], Array]) -> OfTally:
     return OfTally(function=function, kind="findings", items=_marks, sizes=_lesions_and_cases)
 
 
+def of_marks(summary: Callable[[Tally, Array], Array]) -> OfTally:
+    """Sum up a precision-recall curve, whose recall is over all lesions, found or not."""
+    statistic = _of_froc(lambda tally, options: summary(tally.where(tally.score != UNMARKED), tally.n_positive))
+    return replace(statistic, depends_on_prevalence=True, skipped_if_undefined=True, undefined="there is no lesion")
+
+
 def _at_threshold(statistic: OfTable, *, all_cases: bool) -> OfTable:
     """Make a table of hits (tp), misses (fn), false marks (fp) and cases (tn)."""
 
@@ -93,4 +100,5 @@ register(
     _false_marks("fp_per_case", "False marks per case", all_cases=True),
     _false_marks("fp_per_normal_case", "False marks per normal case", all_cases=False),
     Metric("cpm", _of_froc(_cpm), label="CPM", range=SHARE, options=(RATES,)),
+    Metric("coco_ap", of_marks(interpolated_precision), label="COCO average precision", range=SHARE),
 )

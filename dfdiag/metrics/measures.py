@@ -12,9 +12,10 @@ from dfdiag.kernels.arrays import Array, value_at, varies_within
 from dfdiag.kernels.tally import Items
 from dfdiag.metrics import registry
 from dfdiag.metrics.metric import Metric
-from dfdiag.metrics.options import COLUMN_ORDER, Options
-from dfdiag.metrics.statistics import Statistic, Study
+from dfdiag.metrics.options import AVERAGE, COLUMN_ORDER, Options
+from dfdiag.metrics.statistics import Data, Statistic, Study
 from dfdiag.schema import labels
+from dfdiag.schema.averaged import Averaged
 from dfdiag.schema.errors import InputError, listing, some
 from dfdiag.schema.groups import Groups, as_column
 from dfdiag.schema.ratings import Ratings
@@ -52,7 +53,7 @@ def choose_measures(kind: str, wanted: object, given: Options) -> list[Measure]:
     names = [metric.name for metric in metrics]
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"Several metrics are named {twice[0]!r}. Name each, as in Metric.of_ratings(name, function).")
-    for name in given:
+    for name in given.keys() - {AVERAGE.name}:
         if not any(_takes(metric, name) for metric in metrics):
             takers = listing((metric.name for metric in registry.suited(kind) if _takes(metric, name)), most=20)
             remedy = f"Leave it out, or pass as metric= one of {takers}." if takers else "Leave it out."
@@ -61,7 +62,11 @@ def choose_measures(kind: str, wanted: object, given: Options) -> list[Measure]:
     for metric in metrics:
         if absent := [option.name for option in metric.options if option.required and option.name not in given]:
             raise InputError(f"The metric {metric.name!r} needs {absent[0]}=, as in {absent[0]}=0.9.")
-        own = {option.name: option.settings(given[option.name]) for option in metric.options if option.name in given}
+        own = {
+            option.name: option.settings(given[option.name])
+            for option in (*metric.options, AVERAGE)
+            if option.name in given
+        }
         measures += [Measure(metric, dict(zip(own, values, strict=True))) for values in product(*own.values())]
     return measures
 
@@ -89,8 +94,9 @@ class Rows:
     columns: Mapping[str, object]
 
 
-def assemble(study: Study, groups: Groups, parts: Sequence[Rows]) -> pl.DataFrame:
+def assemble(data: Data, groups: Groups, parts: Sequence[Rows]) -> pl.DataFrame:
     """Interleave the measures' rows group by group, with a column for each option that was given."""
+    study = data.inner if isinstance(data, Averaged) else data
     used = [option for part in parts for option in part.measure.options]
     given = [option for option in dict.fromkeys([*COLUMN_ORDER, *used]) if option in used]
     if clash := [name for name in given if name in ("metric", *parts[0].columns)]:

@@ -29,7 +29,7 @@ class Metric:
     lower_is_better : bool
         Sets the side of a margin or a goal.
     chance : float or None
-        Its value for a test with no information, where a chart draws a line.
+        Where a chart draws a line: its value for a test with no information, or for a calibrated one.
     options : tuple
         The keywords that it takes.
     """
@@ -56,7 +56,7 @@ class Metric:
 
     @property
     def needs(self) -> Needs:
-        """What it is computed from: a 2x2 `"table"`, the `"ranks"` of the scores, or the `"scores"` themselves."""
+        """What it is computed from: a `"table"`, `"ranks"`, `"scores"`, `"probabilities"`, or `"no truth"` at all."""
         return self.statistic.needs
 
     @classmethod

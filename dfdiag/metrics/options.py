@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from dfdiag.schema.averaged import AVERAGES
 from dfdiag.schema.errors import InputError, check_choice, check_number, check_range, some
 
 # One setting of each option that the caller gave. Its type is whatever that option's check lets through.
@@ -48,6 +49,8 @@ def _thresholds(name: str, value: object) -> Sequence[object]:
 
 THRESHOLD, PREVALENCE = Option("threshold", _thresholds), Option("prevalence", shares)
 TIES, LOCATED = Option("ties", one_of("half", "zero")), Option("located", lambda name, column: [column])
+# Every metric takes this one.
+AVERAGE = Option("average", lambda name, kinds: [check_choice(name, kind, AVERAGES) for kind in some(name, kinds)])
 RANGES = tuple(Option(axis, lambda name, ends: [check_range(name, ends)]) for axis in ("fpr", "tpr"))
 
 

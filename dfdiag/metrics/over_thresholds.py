@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from dfdiag.curves.coordinates import lroc_items, lroc_trace
 from dfdiag.curves.measure import partial_area
-from dfdiag.kernels import segments
-from dfdiag.kernels.arrays import Array, ratio
+from dfdiag.kernels.arrays import Array
+from dfdiag.kernels.precision import average_precision
 from dfdiag.kernels.tally import Items, Tally
+from dfdiag.metrics.free_response import of_marks
 from dfdiag.metrics.metric import SHARE, Metric
 from dfdiag.metrics.options import LOCATED, RANGES, TIES, Option, Options, shares
 from dfdiag.metrics.registry import register
@@ -31,12 +30,6 @@ def _standardized_partial_auc(tally: Tally, options: Options) -> Array:
     perfect, under_diagonal = high - low, (high * high - low * low) / 2
     chance = under_diagonal if "fpr" in options else perfect - under_diagonal
     return (1 + (area - chance) / (perfect - chance)) / 2
-
-
-def _average_precision(tally: Tally, options: Options) -> Array:
-    tp, fp = tally.called()
-    gained = np.where(tally.positives > 0, tally.positives * ratio(tp, tp + fp), 0.0)
-    return ratio(segments.total(gained, tally.offsets), tally.n_positive)
 
 
 def _sensitivity_at_specificity(tally: Tally, options: Options) -> Array:
@@ -65,7 +58,15 @@ register(
         label="Standardized partial AUC",
         options=RANGES,
     ),
-    Metric("average_precision", OfTally(function=_average_precision, depends_on_prevalence=True), range=SHARE),
+    Metric(
+        "average_precision",
+        OfTally(
+            function=lambda tally, options: average_precision(tally, tally.n_positive),
+            depends_on_prevalence=True,
+            on_findings=of_marks(average_precision),
+        ),
+        range=SHARE,
+    ),
     _at("sensitivity_at_specificity", _sensitivity_at_specificity, "specificity"),
     _at("specificity_at_sensitivity", _specificity_at_sensitivity, "sensitivity"),
     Metric(

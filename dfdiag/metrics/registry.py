@@ -19,7 +19,13 @@ def register(*metrics: Metric) -> None:
 
 
 def suited(kind: str, condition: Callable[[Statistic], bool] = lambda statistic: True) -> list[Metric]:
-    return [m for m in REGISTRY.values() if m.statistic.kind in (kind, "either") and condition(m.statistic)]
+    forms = (_for_kind(metric, kind) for metric in REGISTRY.values())
+    return [metric for metric in forms if metric.statistic.kind in (kind, "either") and condition(metric.statistic)]
+
+
+def _for_kind(metric: Metric, kind: str) -> Metric:
+    other = metric.statistic.on_findings
+    return replace(metric, statistic=other) if other and kind == "findings" else metric
 
 
 def folded(metric: object) -> str:
@@ -58,6 +64,7 @@ def find(wanted: object, kind: str) -> Metric:
             f"metric={wanted!r} is not known.{nearest(wanted, [*known, *ALIASES])} For {kind}, pass a Metric, or one "
             f"of {listing(known, most=60)}."
         )
+    found = _for_kind(found, kind)
     if found.statistic.kind not in (kind, "either"):
         step = "highest_rating()" if kind == "findings" else "match()"
         raise InputError(

@@ -7,16 +7,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from dfdiag.kernels import placements
+import numpy as np
+
+from dfdiag.kernels import placements, segments
 from dfdiag.kernels.arrays import Array
 from dfdiag.kernels.tally import Items, Tally
 from dfdiag.metrics.options import Options, tie_credit
+from dfdiag.schema.averaged import Averaged
 from dfdiag.schema.errors import InputError
 from dfdiag.schema.findings import Findings
 from dfdiag.schema.ratings import Ratings
 
 Study = Ratings | Findings
-Needs = Literal["table", "ranks", "scores"]
+Data = Study | Averaged
+Needs = Literal["table", "ranks", "scores", "probabilities", "no truth"]
 ItemsOf = Callable[[Ratings, Options], Items] | Callable[[Findings, Options], Items]
 
 
@@ -38,6 +42,12 @@ class Statistic:
     # Counts the positives and negatives that the value rests on, if they are not simply its items.
     sizes: Callable[[Tally], tuple[Array, Array]] | None = None
     undefined: str = "a class is absent or weighs nothing"
+    # Whether an average leaves out the labels on which it is undefined, as COCO's does.
+    skipped_if_undefined: bool = False
+    # Whether noise alone raises it, so that resamples lie above the estimate.
+    biased: bool = False
+    # What the same name means for findings.
+    on_findings: "Statistic | None" = None
 
     def value(self, tally: Tally, options: Options) -> Array:
         """Give each group's value, or NaN where it is undefined."""
@@ -64,6 +74,24 @@ class OfTally(Statistic):
 
     def value(self, tally: Tally, options: Options) -> Array:
         return self.function(tally, options)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OfSums(Statistic):
+    """A function of one sum over the items, and of how many positives and negatives there are."""
+
+    # What an item of each score adds, if it is a positive and if it is a negative.
+    terms: Callable[[Array], tuple[Array, Array]]
+    formula: Callable[[Array, Array, Array], Array]
+    undefined: str = "the group is empty, or lacks a class that it needs"
+
+    def sums(self, tally: Tally) -> tuple[Array, Array, Array]:
+        as_positive, as_negative = self.terms(tally.score.astype(np.float64, copy=False))
+        total = segments.total(tally.positives * as_positive + tally.negatives * as_negative, tally.offsets)
+        return total, tally.n_positive, tally.n_negative
+
+    def value(self, tally: Tally, options: Options) -> Array:
+        return self.formula(*self.sums(tally))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,14 +3,14 @@
 import numpy as np
 import polars as pl
 
+from dfdiag.inference.averages import sample_of
 from dfdiag.inference.estimates import groups_with_intervals
 from dfdiag.inference.evaluation import Evaluation
 from dfdiag.inference.intervals import Intervals
-from dfdiag.inference.sample import Sample
 from dfdiag.inference.settings import Settings
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.measures import Measure
-from dfdiag.metrics.statistics import Study
+from dfdiag.metrics.statistics import Data
 from dfdiag.models import categories
 from dfdiag.models.areas import FittedArea
 from dfdiag.schema.groups import Groups
@@ -22,10 +22,10 @@ LESIONS_PREFIX = "lesions_"
 VISIBLE_DEVIATE = 2.326
 
 
-def fit_table(study: Study, measure: Measure, settings: Settings) -> pl.DataFrame:
+def fit_table(study: Data, measure: Measure, settings: Settings) -> pl.DataFrame:
     area, groups, allowed = measure.statistic, study.groups, groups_with_intervals(study)
     assert isinstance(area, FittedArea)
-    family, sample = area.rated.family, Sample(study, measure.items(study), by_case=allowed.any() and study.clustered)
+    family, sample = area.rated.family, sample_of(study, measure, by_case=allowed.any() and study.clustered)
     with settings.bar(groups.count, "fit") as advance:
         fits = area.fit(sample.tally, advance)
     converged = ~np.isnan(fits.area)

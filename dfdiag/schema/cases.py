@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from dfdiag.kernels import codes, segments
-from dfdiag.kernels.arrays import Array, any_at, varies_within
+from dfdiag.kernels.arrays import Array, any_at, value_at, varies_within
 from dfdiag.schema import labels
 from dfdiag.schema.errors import InputError, listing
 from dfdiag.schema.groups import group_rows
@@ -47,19 +47,19 @@ def name_cases(ids: pl.Series, chosen: Array) -> str:
 
 
 def check_truth_agrees(
-    name: str, diseased: Array, ids: pl.Series, scope: list[pl.Series], readings: list[pl.Series]
+    name: str, truth: Array, ids: pl.Series, scope: list[pl.Series], readings: list[pl.Series]
 ) -> None:
-    """Refuse a case that is wholly diseased in one reading and wholly normal in another.
+    """Refuse a case that is wholly of one class in one reading and wholly of another in the next.
 
     `scope` holds the other keys and the unit, across which an id may mean something else.
     """
     case, cases = group_rows([*scope, ids], len(ids))
-    if not varies_within(case, diseased, cases.count).any():
+    if not varies_within(case, truth, cases.count).any():
         return
     reading, all_readings = group_rows(readings, len(ids))
     entry, case_of, _ = codes.combine(case, reading, all_readings.count)
-    some_diseased, some_normal = (any_at(entry[rows], len(case_of)) for rows in (diseased, ~diseased))
-    conflict = any_at(case_of[~some_normal], cases.count) & any_at(case_of[~some_diseased], cases.count)
+    pure = ~varies_within(entry, truth, len(case_of))
+    conflict = varies_within(case_of[pure], value_at(entry, truth, len(case_of))[pure], cases.count)
     rows = conflict[case] & labels.nulled(ids).is_not_null().to_numpy()
     if rows.any():
         raise InputError(

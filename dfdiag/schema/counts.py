@@ -8,11 +8,11 @@ import polars as pl
 from dfdiag.kernels import codes
 from dfdiag.kernels.arrays import Array, ratio, sum_by
 from dfdiag.schema import labels
+from dfdiag.schema.amounts import read_amounts
 from dfdiag.schema.errors import InputError, warn
 from dfdiag.schema.groups import group_rows
 from dfdiag.schema.lookalikes import NAMES, Repeats, lookalikes
 from dfdiag.schema.ratings import Ratings
-from dfdiag.schema.read_ratings import read_amounts
 from dfdiag.schema.scores import Scores
 from dfdiag.schema.table import SAMPLING, Roles, Table
 from dfdiag.schema.truth import Truth
@@ -23,7 +23,7 @@ ROUNDED = 0.05
 
 
 def is_counts(table: Table, roles: Roles) -> bool:
-    return table.find(roles.truth) is None and all(table.find(cell) for cell in CELLS)
+    return not any(map(table.find, roles.truths)) and all(table.find(cell) for cell in CELLS)
 
 
 def holds_sampling_weights(table: Table) -> bool:

@@ -142,4 +142,6 @@ def _check_whole(curves: Curves, second: Array, has_threshold: Array) -> None:
     for name in curves.kinds:
         for axis, values in ((KINDS[name].x, lines.x), (KINDS[name].y, lines.y)):
             short = (curves.groups["curve"] == name).to_numpy() & (np.abs(values[ends] - 1) > ROUNDING)
-            refuse(short & (axis.span == "whole"), "does not end at a rate of 1", whole)
+            refuse(
+                short & (axis.span == "whole" and "fn" not in curves.table.names), "does not end at a rate of 1", whole
+            )

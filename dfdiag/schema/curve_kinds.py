@@ -32,10 +32,12 @@ class Kind:
     summary: tuple[str, Callable[[Polylines], Array]] | None = None
     # The chart's chance line: the diagonal, or a height for each curve.
     chance: Literal["diagonal"] | Callable[[Polylines], Array] | None = None
-    # Columns to draw where the frame has them: limits of y to shade, a faint second line, and tooltips.
+    # Columns to draw where the frame has them: limits of y to shade, a rival's line, and tooltips.
     band: tuple[str, str] = ("tpr_low", "tpr_high")
     beside: str | None = None
-    details: tuple[str, ...] = ("threshold", "tp", "fp", "n_curves", "weight_type")
+    # The column whose histogram along x is drawn at the foot.
+    spread: str | None = None
+    details: tuple[str, ...] = ("threshold", "tp", "fp", "fn", "n_curves", "weight_type")
 
     @property
     def columns(self) -> tuple[str, str]:
@@ -73,6 +75,20 @@ KINDS = {
         "steps",
         summary=("AP", _area_of_steps),
         chance=lambda lines: segments.last(lines.y, lines.offsets),
+    ),
+    "calibration": Kind(
+        Axis("predicted", "Predicted probability"),
+        Axis("observed", "Observed rate"),
+        chance="diagonal",
+        band=("ci_low", "ci_high"),
+        spread="n",
+        details=("n", "weight_type"),
+    ),
+    "decision": Kind(
+        Axis("threshold", "Risk threshold", "any"),
+        Axis("net_benefit", "Net benefit", "any"),
+        beside="treat_all",
+        details=("tp", "fp", "weight_type"),
     ),
 }
 

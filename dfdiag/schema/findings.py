@@ -11,11 +11,12 @@ import polars as pl
 from dfdiag.kernels import codes
 from dfdiag.kernels.arrays import Array, any_at, sum_by, value_at, varies_within
 from dfdiag.schema import cases, labels
+from dfdiag.schema.amounts import read_amounts
 from dfdiag.schema.cases import Roster
 from dfdiag.schema.errors import InputError, listing, warn
 from dfdiag.schema.groups import Groups, group_rows
 from dfdiag.schema.lookalikes import Repeats
-from dfdiag.schema.read_ratings import read_amounts
+from dfdiag.schema.lookup import lookup
 from dfdiag.schema.scores import Scores
 from dfdiag.schema.table import Roles, Table
 from dfdiag.schema.thresholds import for_groups
@@ -44,6 +45,8 @@ class Findings:
     lesion_owner: Array
     lesion_rank: Array
     lesion_weight: Array
+    # Ranks each lesion's highest mark. Under a rule that ignores scores, a duplicate can outscore the hit.
+    lesion_highest: Callable[[], Array]
     false_owner: Array
     false_rank: Array
     pooled: Array
@@ -140,7 +143,9 @@ def read_findings(
     if not (outcome == CLEAR).any():
         _warn_if_clear_cases_were_dropped(roster)
     marked = (outcome == HIT) | (outcome == FALSE_MARK)
-    rank, levels = _ranks(table, marked)
+    again = np.flatnonzero(outcome == DUPLICATE)
+    again = again[labels.nulled(table.column("score").gather(again)).is_not_null().to_numpy()]
+    rank, levels = _ranks(table, marked | any_at(again, len(marked)))
     lesions, false = np.flatnonzero(outcome <= MISS), np.flatnonzero(outcome == FALSE_MARK)
     mixed = [name for name in readings if name not in keys]
     findings = Findings(
@@ -150,6 +155,7 @@ def read_findings(
         lesion_owner=owner[lesions],
         lesion_rank=rank[lesions],
         lesion_weight=read_amounts(_numbers(table.column("weight").gather(lesions)), "weights").astype(np.float64),
+        lesion_highest=lambda: _with_duplicates(table.column("lesion"), owner, rank, lesions, again),
         false_owner=owner[false],
         false_rank=rank[false],
         pooled=_pooled(table, mixed, marked, group, groups.count, case),
@@ -240,6 +246,16 @@ def _ranks(table: Table, marked: Array) -> tuple[Array, Scores]:
     rank = np.full(len(marked), UNMARKED, dtype=np.int64)
     rank[marked] = coded.astype(np.int64) + 1
     return rank, Scores(scores.shown(distinct))
+
+
+def _with_duplicates(ids: pl.Series, owner: Array, rank: Array, lesions: Array, duplicates: Array) -> Array:
+    highest = rank[lesions]
+    if len(duplicates) and len(lesions):
+        known, wanted = ([pl.Series(owner[rows]), ids.gather(rows)] for rows in (lesions, duplicates))
+        lesion = lookup(known, wanted)
+        lesion = np.where(lesion < 0, lookup(known[:1], wanted[:1]), lesion)  # any of its case's, if it names none
+        np.maximum.at(highest, lesion[lesion >= 0], rank[duplicates][lesion >= 0])
+    return highest
 
 
 def _pooled(table: Table, mixed: list[str], marked: Array, group: Array, n_groups: int, case: Array) -> Array:

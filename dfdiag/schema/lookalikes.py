@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from dfdiag.schema import labels
-from dfdiag.schema.errors import InputError, as_list, listing, warn
+from dfdiag.schema.errors import InputError, listing, warn
 from dfdiag.schema.table import Query, Roles, Table
 
 ID = "(id|ids|uid|no|nr|num|number|name|idx|index|code|key)"
@@ -49,7 +49,7 @@ class Repeats:
 
     @cached_property
     def _truth(self) -> str | None:
-        return self.table.find(self.roles.truth)
+        return self.table.find(self.roles.truth) if isinstance(self.roles.truth, str) else None
 
     @cached_property
     def _unit(self) -> list[str]:
@@ -61,7 +61,7 @@ class Repeats:
 
     @cached_property
     def _unused(self) -> list[str]:
-        given = (name for name in [self.roles.weight, *as_list(self.roles.score)] if name is not None)
+        given = (name for name in [self.roles.weight, *self.roles.truths, *self.roles.scores] if name is not None)
         used = {*self.keys, *self.taken, *self._readings, *self._unit, self.case, self._truth}
         used |= set(map(self.table.find, given))
         return [name for name in self.table.names if name not in used]

@@ -23,7 +23,7 @@ NAIVE, ZONED, ELAPSED = "dates without a time zone", "dates with a time zone", "
 def lookup(known: Sequence[pl.Series], wanted: Sequence[pl.Series]) -> Array:
     """For each wanted row, find a known row with the same values in every column; -1 if there is none."""
     size = len(known[0])
-    joined = [pl.concat(_comparable(left, right)) for left, right in zip(known, wanted, strict=True)]
+    joined = [pl.concat(comparable(left, right)) for left, right in zip(known, wanted, strict=True)]
     code, distinct = group_rows(joined, len(joined[0]))
     return value_at(code[:size], np.arange(size), distinct.count, -1)[code[size:]]
 
@@ -33,7 +33,7 @@ def as_text(ids: pl.Series) -> pl.Series:
     return text.str.strip_suffix(".0") if ids.dtype.is_float() else text
 
 
-def _comparable(left: pl.Series, right: pl.Series) -> list[pl.Series]:
+def comparable(left: pl.Series, right: pl.Series) -> list[pl.Series]:
     """Bring two id columns to one type, or say why their ids can never match."""
     pair = [labels.nulled(left), labels.nulled(right).alias(left.name)]
     filled = [ids for ids in pair if ids.null_count() < len(ids)] or pair[:1]

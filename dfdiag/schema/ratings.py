@@ -13,6 +13,7 @@ from dfdiag.kernels.arrays import Array, any_at, value_at, varies_within
 from dfdiag.kernels.tally import Items
 from dfdiag.schema import cases, labels
 from dfdiag.schema.cases import Roster
+from dfdiag.schema.classes import largest
 from dfdiag.schema.errors import InputError, listing
 from dfdiag.schema.groups import Groups, group_rows
 from dfdiag.schema.scores import Scores, as_floats, common_type
@@ -55,6 +56,8 @@ class Ratings:
     rows_are_units: bool = False
     # Sampling weights. Unlike copies, they are no cases.
     weight: Array | None = None
+    # Whether the score columns are of rival classes, on the same rows.
+    largest_decides: bool = False
 
     @property
     def sampled(self) -> bool:
@@ -93,6 +96,8 @@ class Ratings:
 
     def called(self, threshold: object) -> Array:
         """Say which rows are called positive: at a threshold, or by the score itself if that is None."""
+        if threshold is None and self.largest_decides:
+            return (largest(self.scores) == np.arange(len(self.scores))[:, None]).ravel()
         if self.is_by_column(threshold):
             pairs = zip(self.scores, self.per_column("threshold", threshold), strict=True)
             return _stack([scores.decisions(self.truth) if at is None else scores.meet(at) for scores, at in pairs])
@@ -102,7 +107,8 @@ class Ratings:
     def is_by_column(self, threshold: object) -> bool:
         """Say whether all the groups of one score column have the same threshold."""
         if isinstance(threshold, dict):
-            return bool({str(name) for name in threshold} & {scores.values.name for scores in self.scores})
+            names = {scores.values.name for scores in self.scores}
+            return bool({str(name) for name in threshold} & names)
         return not isinstance(threshold, ThresholdTable)
 
     def thresholds(self, settings: Sequence[object]) -> pl.Series:

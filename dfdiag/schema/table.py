@@ -151,8 +151,8 @@ class DeferredTable(Table):
 class Roles:
     """The arguments that say which column is what. None means the role's own name, if there is such a column."""
 
-    truth: str = "truth"
-    score: str | list[str] = "score"
+    truth: str | list[str] = "truth"
+    score: str | list[str] | dict[object, str] = "score"
     by: list[str] | None = None
     case: str | None = None
     reader: str | None = None
@@ -165,18 +165,44 @@ class Roles:
     lesion_by: list[str] | None = None
     scores_as: str = "modality"
     weight_type: str = "frequency"
+    labels: object = None
+    exclude: object = None
 
     def __post_init__(self) -> None:
         check_choice("missing", self.missing, ["raise", "drop"])
         if check_choice("weight_type", self.weight_type, ["frequency", SAMPLING]) == SAMPLING and self.weight is None:
             raise InputError("weight_type='sampling' needs weight=, the column of inverse probabilities.")
         check_choice("scores_as", self.scores_as, ["modality", "reader"])
+        if isinstance(self.truth, list) and not (isinstance(self.score, list) and len(self.score) == len(self.truth)):
+            raise InputError(
+                f"truth= lists {len(self.truth)} and score= {len(self.scores)}. Pass a list of score columns, one for "
+                "each truth column. To give the truth's values, pass an array or a Series."
+            )
+        if self.labels is not None and not (isinstance(self.truth, str) and isinstance(self.score, str)):
+            raise InputError("labels= goes with one column of true classes and one of predicted ones. Leave it out.")
+        if self.positive is not None and (self.labels is not None or isinstance(self.score, dict)):
+            raise InputError("Each class is set against the rest in turn, so leave out positive=.")
         if self.scores_as == "reader" and not self.is_stack:
             raise InputError("scores_as='reader' goes with a list of score columns, one for each reader.")
 
     @property
     def is_stack(self) -> bool:
-        return isinstance(self.score, list)
+        """Whether there is a score column for each modality or reader."""
+        return isinstance(self.score, list) and isinstance(self.truth, str)
+
+    @property
+    def new_key(self) -> str | None:
+        """The key that tells the stacked columns or labels apart."""
+        labelled = isinstance(self.truth, list) or isinstance(self.score, dict) or self.labels is not None
+        return "label" if labelled else self.scores_as if self.is_stack else None
+
+    @property
+    def truths(self) -> list[str]:
+        return as_list(self.truth)
+
+    @property
+    def scores(self) -> list[str]:
+        return list(self.score.values()) if isinstance(self.score, dict) else as_list(self.score)
 
     def column(self, table: Table, role: str) -> str | None:
         """Find the column that the caller named for a role, or else the one with the role's own name, if any."""
@@ -194,11 +220,15 @@ class Roles:
             role: table.require(name, role) for role in ("case", "unit") if (name := getattr(self, role)) is not None
         }
         unused = [f"{role}={name!r}" for role, name in named.items() if name != case]
-        if unused := unused + ["missing='drop'"] * (self.missing == "drop"):
+        if (
+            unused := unused
+            + ["missing='drop'"] * (self.missing == "drop")
+            + [f"{name}=" for name in ("labels", "exclude") if getattr(self, name) is not None]
+        ):
             warn(f"{listing(unused, quote=False)} has no effect on {frame}. Leave it out.")
 
     def _by_default(self, table: Table, role: str) -> str | None:
         """A truth column may well be called `case`, and a score `reader`."""
         found = table.find(role)
-        taken = (table.find(name) for name in [self.truth, self.weight, *as_list(self.score)] if name is not None)
+        taken = (table.find(name) for name in [*self.truths, self.weight, *self.scores] if name is not None)
         return None if found is None or found in taken else found

@@ -42,15 +42,17 @@ def as_binary(values: pl.Series) -> Array | None:
     return np.array([BINARY_WORDS[word] for word in words], dtype=bool)[coded] if known else None
 
 
-def read_truth(values: pl.Series, positive: object, *, quiet: bool = False) -> tuple[Array, Truth]:
+def read_truth(values: pl.Series, positive: object, *, quiet: bool = False, advice: str = "") -> tuple[Array, Truth]:
     """Flag the diseased rows of a column without nulls."""
     if positive is None and (binary := as_binary(values)) is not None:
         return binary, Truth([1], [0])
     coded, levels = labels.encode_labels(values)
     found = listing(levels, len(levels), most=10)
     if positive is None:
+        several = " For several classes, pass a dict of score columns by class, or labels='all' for a predicted class."
         raise InputError(
-            f"Column {values.name!r} has the labels {found}. Say which means diseased, as in positive={levels[-1]!r}."
+            f"Column {values.name!r} has the labels {found}. Say which means diseased, as in "
+            f"positive={levels[-1]!r}.{advice or several * (len(levels) > 2)}"
         )
     wanted = some("positive", positive)
     places = [labels.position(levels, label) for label in wanted]

@@ -1,4 +1,4 @@
 from tests.tables import print_parts
 
 if __name__ == "__main__":
-    print_parts("tests.benchmarks", ["peers", "overheads", "oracles", "scaling", "fits", "past_memory"])
+    print_parts("tests.benchmarks", ["peers", "classifiers", "overheads", "oracles", "scaling", "fits", "past_memory"])

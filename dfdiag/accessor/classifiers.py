@@ -1,0 +1,123 @@
+"""Verbs on predicted probabilities and classes."""
+
+from __future__ import annotations
+
+from typing import Literal, Unpack
+
+import polars as pl
+
+from dfdiag.accessor.base import Frame, Verbs
+from dfdiag.accessor.shared import Column, Numbers, OfRatings, ScoreColumns, Truths
+from dfdiag.inference.calibration import calibration, decision_curve
+from dfdiag.metrics.crosstab import crosstab
+from dfdiag.schema.errors import InputError
+
+
+class ClassifierVerbs(Verbs[Frame]):
+    def calibration(
+        self,
+        truth: Truths = "truth",
+        score: ScoreColumns = "score",
+        *,
+        bins: int = 10,
+        binning: Literal["quantile", "uniform", "isotonic"] = "quantile",
+        level: float = 0.95,
+        **shared: Unpack[OfRatings],
+    ) -> Frame:
+        """Set the observed rate of disease against the predicted probability.
+
+        Parameters
+        ----------
+        binning : {"quantile", "uniform", "isotonic"}
+            Bins of equal counts, bins of equal width, or a row for each distinct probability, with the best rates that
+            never fall. The last has no limits.
+
+        Returns
+        -------
+        DataFrame
+            The keys, then `curve, predicted, observed, ci_low, ci_high, n`. The limits are Wilson's.
+
+        References
+        ----------
+        - Steyerberg et al. 2010. Epidemiology 21:128.
+        - Ayer et al. 1955. Annals of Mathematical Statistics 26:641.
+
+        Examples
+        --------
+        >>> risks = pl.DataFrame({"truth": [0, 0, 1, 1], "score": [0.1, 0.3, 0.5, 1.0]})
+        >>> risks.diag.calibration(bins=2).select("predicted", "observed", "n").rows()
+        [(0.2, 0.0, 2), (0.75, 1.0, 2)]
+        """
+        ask = self._ask(truth, score, shared, level=level)
+        ratings = ask.ratings(cases_for="nothing" if binning == "isotonic" else "clusters")
+        return ask.answer(calibration(ratings, bins, binning, ask.settings))
+
+    def decision_curve(
+        self,
+        truth: Truths = "truth",
+        score: ScoreColumns = "score",
+        *,
+        threshold: Numbers | None = None,
+        prevalence: float | None = None,
+        **shared: Unpack[OfRatings],
+    ) -> Frame:
+        """Give the net benefit of treating from each risk on, beside that of treating everyone.
+
+        For intervals and tests, use the metric `net_benefit`.
+
+        Parameters
+        ----------
+        threshold : float or list of float, optional
+            The risks; by default 0.01 to 0.99.
+        prevalence : float, optional
+            The population's share of diseased cases, if it is not the sample's.
+
+        Returns
+        -------
+        DataFrame
+            The keys, then `curve, threshold, net_benefit, treat_all, tp, fp`.
+
+        References
+        ----------
+        - Vickers and Elkin 2006. Medical Decision Making 26:565.
+
+        Examples
+        --------
+        >>> risks = pl.DataFrame({"truth": [0, 0, 1, 1], "score": [0.1, 0.3, 0.5, 1.0]})
+        >>> risks.diag.decision_curve(threshold=0.5).select("net_benefit", "treat_all").row(0)
+        (0.5, 0.0)
+        """
+        ask = self._ask(truth, score, shared)
+        return ask.answer(decision_curve(ask.ratings(), threshold, prevalence))
+
+    def crosstab(
+        self, truth: Column = "truth", predicted: ScoreColumns = "predicted", **shared: Unpack[OfRatings]
+    ) -> Frame:
+        """Count every true class against every predicted one.
+
+        Parameters
+        ----------
+        predicted : column, or dict of score columns by class
+            The predicted class. Of scores, the largest decides.
+
+        Returns
+        -------
+        DataFrame
+            The keys, then `truth, predicted, count, share`, for every cell. `share` is of that true class.
+
+        Examples
+        --------
+        >>> calls = pl.DataFrame({"truth": ["cat", "cat", "dog"], "predicted": ["cat", "dog", "dog"]})
+        >>> calls.diag.crosstab().rows()[:2]
+        [('cat', 'cat', 1, 0.5), ('cat', 'dog', 1, 0.5)]
+        """
+        if unused := [name for name in ("positive", "labels") if shared.get(name) is not None]:
+            raise InputError(f"crosstab() counts every class, so leave out {unused[0]}=.")
+        if isinstance(predicted, dict):
+            scores = pl.concat_list(predicted.values()).list
+            place = scores.arg_min() if shared.get("direction") == "lower" else scores.arg_max()
+            complete = scores.eval(pl.element().cast(pl.Float64).is_not_nan().fill_null(False)).list.all()
+            predicted = pl.when(complete).then(place.replace_strict(dict(enumerate(predicted)))).alias("predicted")
+        ask = self._ask(truth, predicted, shared)
+        ratings = ask.ratings(truth_as="classes")
+        return ask.answer(crosstab(ratings, ratings.column(str(ask.roles.truth))))

@@ -1,0 +1,167 @@
+"""Metrics of predicted probabilities."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from dfdiag.kernels import logistic, segments
+from dfdiag.kernels.arrays import Array, ratio
+from dfdiag.kernels.tally import Items, Tally
+from dfdiag.metrics.metric import SHARE, Metric
+from dfdiag.metrics.options import PREVALENCE, Option, Options, one_of
+from dfdiag.metrics.registry import register
+from dfdiag.metrics.statistics import ItemsOf, OfSums, OfTally
+from dfdiag.metrics.tables import Cells, OfTable, called_items
+from dfdiag.schema.errors import InputError, check_number, check_whole, counted, listing, some, warn
+from dfdiag.schema.ratings import Ratings
+
+# Logarithms are taken of probabilities no nearer than this to 0 and 1.
+NEAREST = 2.0**-52
+MOST_BINS = 10_000
+
+
+def check_bins(name: str, value: object) -> list[int]:
+    counts = [check_whole(name, count, 1) for count in some(name, value)]
+    if max(counts) > MOST_BINS:
+        raise InputError(f"{name}={value!r} is past the limit of {MOST_BINS:,}.")
+    return counts
+
+
+def check_risks(name: str, value: object) -> list[float]:
+    """A threshold of net benefit is a risk, whose odds weigh a false positive. At 1 they are infinite."""
+    risks = [check_number(name, risk, 0, 1) for risk in some(name, value)]
+    return [check_number(name, risk, 0, 1, strict=risk > 0) for risk in dict.fromkeys(risks)]
+
+
+def probability_items(ratings: Ratings, options: Options) -> Items:
+    for scores in ratings.scores:
+        name, values = scores.values.name, scores.as_given
+        if (outside := (values < 0) | (values > 1)).any():
+            raise InputError(
+                f"Column {name!r} holds {listing(values[outside], outside.sum())}, and a probability is from 0 to 1. "
+                "Divide percentages by 100, and pass logits through the logistic function."
+            )
+        if scores.lower:
+            raise InputError(f"Column {name!r} must be the probability of disease. Pass 1 less it, and no direction=.")
+    score = ratings.score_as_given
+    return ratings.items(score if score.dtype.kind == "f" else score.astype(np.float64))
+
+
+def _clipped_items(ratings: Ratings, options: Options) -> Items:
+    items = probability_items(ratings, options)
+    score = items.score.astype(np.float64, copy=False)
+    if (extreme := (score < NEAREST) | (score > 1 - NEAREST)).any():
+        count = int(extreme.sum() if items.copies is None else math.ceil(items.copies[extreme].sum()))
+        warn(f"{counted(count, 'score')} of 0 or 1 had to be moved in by 2**-52 for the logarithm, and may dominate.")
+    return replace(items, score=score.clip(NEAREST, 1 - NEAREST))
+
+
+def _called_at_a_risk(ratings: Ratings, options: Options) -> Items:
+    probability_items(ratings, options)
+    return called_items(ratings, options)
+
+
+def net_benefit(cells: Cells, options: Options) -> Array:
+    risk = options["threshold"]
+    return ratio(cells.tp - cells.fp * risk / (1 - risk), cells.add("tp fp tn fn"))
+
+
+def bins_of(tally: Tally, count: int, binning: str) -> Array:
+    """Number each row's bin from the lowest. A probability on an edge goes below it, so ties stay together."""
+    if binning == "uniform":
+        return np.searchsorted((np.arange(1, count) / count).astype(tally.score.dtype), tally.score)
+    mass = tally.positives.astype(np.float64) + tally.negatives
+    above = segments.running_total(mass, tally.offsets)
+    total = segments.spread(segments.last(above, tally.offsets), tally.offsets)
+    # Rows have places from 0 to one less than their number. Fractions of rows have none.
+    span = total - segments.spread(segments.total(mass != np.rint(mass), tally.offsets) == 0, tally.offsets)
+    return (
+        (np.ceil(np.nan_to_num(ratio((total - above) * count, span), posinf=count)) - 1).clip(0, count - 1).astype(int)
+    )
+
+
+def _ece(tally: Tally, options: Options) -> Array:
+    group = segments.owners(tally.offsets)
+    first = np.flatnonzero(
+        segments.changes(group, bins_of(tally, options.get("bins", 10), options.get("binning", "quantile")))
+    )
+    p = tally.score.astype(np.float64)
+    gaps = segments.total(tally.positives * (1 - p) - tally.negatives * p, np.append(first, len(p)))
+    return ratio(
+        segments.total(np.abs(gaps), np.searchsorted(first, tally.offsets)), tally.n_positive + tally.n_negative
+    )
+
+
+def _of_sums(
+    terms: Callable[[Array], tuple[Array, Array]],
+    formula: Callable[[Array, Array, Array], Array],
+    items: ItemsOf = probability_items,
+) -> OfSums:
+    return OfSums(terms=terms, formula=formula, items=items, needs="probabilities", depends_on_prevalence=True)
+
+
+def _of_tally(function: Callable[[Tally, Options], Array], items: ItemsOf, undefined: str) -> OfTally:
+    return OfTally(
+        function=function, items=items, needs="probabilities", depends_on_prevalence=True, undefined=undefined
+    )
+
+
+def _squares(p: Array) -> tuple[Array, Array]:
+    return (1 - p) ** 2, p**2
+
+
+def _mean(total: Array, positives: Array, negatives: Array) -> Array:
+    return ratio(total, positives + negatives)
+
+
+def _scaled(total: Array, positives: Array, negatives: Array) -> Array:
+    return np.where(
+        positives * negatives > 0, 1 - ratio(total * (positives + negatives), positives * negatives), np.nan
+    )
+
+
+POSITIVE = (0.0, math.inf)
+
+register(
+    Metric("brier", _of_sums(_squares, _mean), label="Brier score", range=SHARE, lower_is_better=True),
+    Metric("scaled_brier", _of_sums(_squares, _scaled), label="Scaled Brier score", range=(-math.inf, 1.0), chance=0.0),
+    Metric(
+        "log_loss",
+        _of_sums(lambda p: (-np.log(p), -np.log1p(-p)), _mean, _clipped_items),
+        range=POSITIVE,
+        lower_is_better=True,
+    ),
+    Metric(
+        "observed_expected",
+        _of_sums(lambda p: (p, p), lambda total, positives, negatives: ratio(positives, total)),
+        label="Observed over expected",
+        range=POSITIVE,
+        chance=1.0,
+    ),
+    Metric(
+        "calibration_intercept",
+        _of_tally(lambda tally, options: logistic.intercept(tally), _clipped_items, "a class is absent"),
+        chance=0.0,
+    ),
+    Metric(
+        "calibration_slope",
+        _of_tally(lambda tally, options: logistic.slope(tally), _clipped_items, "the scores separate the classes"),
+        chance=1.0,
+    ),
+    Metric(
+        "ece",
+        replace(_of_tally(_ece, probability_items, "the group is empty"), biased=True),
+        label="Expected calibration error",
+        range=SHARE,
+        lower_is_better=True,
+        options=(Option("bins", check_bins), Option("binning", one_of("quantile", "uniform"))),
+    ),
+    Metric(
+        "net_benefit",
+        OfTable(formula=net_benefit, items=_called_at_a_risk, needs="probabilities"),
+        chance=0.0,
+        options=(Option("threshold", check_risks, required=True), PREVALENCE),
+    ),
+)
