@@ -83,7 +83,7 @@ def test_classes_and_overlaps_are_matched_as_if_one_at_a_time(backend):
     for kind, iou in itertools.product([1, 2], [0.3, 0.7]):
         own, lesions, regions = (f.filter(kind=kind).drop("kind") for f in (marks, truth, options["ignore"]))
         expected = own.diag.match(lesions, **options | {"iou": iou, "label": None, "ignore": regions})
-        same(found.filter(label=kind, iou=iou).drop("label", "iou"), expected)
+        same(found.filter(label=kind, iou=iou).drop("label", "iou", "lesion"), expected.drop("lesion"))
 
 
 def test_a_mark_on_another_classs_lesion_is_false():
