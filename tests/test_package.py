@@ -18,7 +18,7 @@ VERBS = {
     *("match", "froc", "afroc", "highest_rating"),
     *("average", "area", "at", "cutoff"),
     *("metrics", "auc", "compare", "mrmc", "standalone", "variance_components", "power", "sample_size", "regress"),
-    *("fit", "curve", "plot", "adjust", "calibration", "decision_curve", "crosstab"),
+    *("fit", "curve", "plot", "adjust", "calibration", "decision_curve", "crosstab", "agreement"),
 }
 # From the bottom up.
 LAYERS = [

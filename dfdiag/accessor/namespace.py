@@ -7,6 +7,7 @@ import polars as pl
 from polars.dataframe.group_by import DynamicGroupBy, GroupBy
 from polars.lazyframe.group_by import LazyGroupBy
 
+from dfdiag.accessor.agreement import AgreementVerbs
 from dfdiag.accessor.base import Frame
 from dfdiag.accessor.charts import ChartVerbs
 from dfdiag.accessor.classifiers import ClassifierVerbs
@@ -27,6 +28,7 @@ class Diag(
     CurveVerbs[Frame],
     EstimateVerbs[Frame],
     ReaderStudyVerbs[Frame],
+    AgreementVerbs[Frame],
     PlanningVerbs[Frame],
     RegressionVerbs[Frame],
     ModelVerbs[Frame],

@@ -31,7 +31,7 @@ class ReaderStudyVerbs(Verbs[Frame]):
         readers: Effect = "random",
         cases: Effect = "random",
         covariance: Covariance = "jackknife",
-        method: Literal["or", "dbm"] = "or",
+        method: Literal["or", "dbm", "ustat", "imrmc"] = "or",
         pooled: bool = True,
         limits: Limits = "t",
         **shared: Unpack[OfMetrics],
@@ -43,8 +43,10 @@ class ReaderStudyVerbs(Verbs[Frame]):
 
         Parameters
         ----------
-        method : {"or", "dbm"}
-            Obuchowski-Rockette with Hillis's degrees of freedom, or Dorfman-Berbaum-Metz on pseudovalues.
+        method : {"or", "dbm", "ustat", "imrmc"}
+            Obuchowski-Rockette with Hillis's degrees of freedom; Dorfman-Berbaum-Metz on pseudovalues; or Gallas's
+            U-statistics, for areas, proportions and means in any design, with no global row. `"imrmc"` gives that
+            program's own figures, which are less stable on incomplete data.
         pooled : bool
             Whether every difference has the error term of all the modalities, or that of its own two.
 
@@ -58,6 +60,7 @@ class ReaderStudyVerbs(Verbs[Frame]):
         - Obuchowski and Rockette 1995. Communications in Statistics: Simulation and Computation 24:285.
         - Hillis 2007. Statistics in Medicine 26:596.
         - Hillis 2014. Statistics in Medicine 33:330.
+        - Gallas et al. 2009. Communications in Statistics: Theory and Methods 38:2586.
         - Dorfman, Berbaum and Metz 1992. Investigative Radiology 27:723.
 
         Examples
@@ -145,4 +148,4 @@ class ReaderStudyVerbs(Verbs[Frame]):
         (1, 7)
         """
         ask = self._ask(truth, score, shared)
-        return ask.answer(mrmc.variance_components(*ask.design(), covariance, ask.settings))
+        return ask.answer(mrmc.variance_components(*ask.design(one_will_do=True), covariance, ask.settings))

@@ -31,6 +31,8 @@ class Request:
     settings: Settings
     metric: object
     options: Options
+    # The kind of metric, if it does not follow from the frame.
+    kind: str | None = None
 
     @classmethod
     def of(cls, frame: object, arguments: Mapping[str, Any]) -> Self:
@@ -72,7 +74,9 @@ class Request:
 
     def measures(self) -> tuple[list[Measure], list[str]]:
         """Choose the measures, and list the further columns that they read."""
-        measures = choose_measures("findings" if is_findings(self.table) else "ratings", self.metric, self.options)
+        measures = choose_measures(
+            self.kind or ("findings" if is_findings(self.table) else "ratings"), self.metric, self.options
+        )
         locates = any(measure.takes("located") for measure in measures)
         return measures, [self.table.require(self.options.get("located", "located"), "located")] if locates else []
 
@@ -130,11 +134,18 @@ class Request:
         return modality, reader
 
     def design(
-        self, *, compares: bool = False, has_panel: bool = True, one_reader: bool = False, extra: Sequence[str] = ()
+        self,
+        *,
+        compares: bool = False,
+        has_panel: bool = True,
+        one_will_do: bool = False,
+        one_reader: bool = False,
+        extra: Sequence[str] = (),
     ) -> tuple[Design, list[Measure]]:
         """Read a study whose groups are its readings.
 
-        A verb that `compares` cannot do without a modality, nor one that `has_panel` without a reader. With
+        A verb that `compares` cannot do without a modality, nor one that `has_panel` without a reader, unless
+        `one_will_do`. With
         `one_reader`, the reader is a key only if asked for.
         """
         if not one_reader:
@@ -164,7 +175,7 @@ class Request:
         instead = (
             "Use mrmc(), or pass by= that column." if one_reader else "Name it as modality= or reader=, or in by=."
         )
-        if has_panel and reader is None and roles.is_stack:
+        if has_panel and reader is None and roles.is_stack and not one_will_do:
             raise InputError(
                 "The score columns are taken as modalities, with one reader. If each is a reader, pass "
                 "scores_as='reader'. Otherwise use compare(), or name the readers with reader=."

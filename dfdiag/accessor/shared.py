@@ -24,7 +24,7 @@ Sense = Literal["higher", "lower"]
 Missing = Literal["raise", "drop"]
 Ties = Literal["half", "zero"]
 Effect = Literal["random", "fixed"]
-Covariance = Literal["jackknife", "delong", "bootstrap"]
+Covariance = Literal["jackknife", "delong", "bootstrap", "unbiased"]
 IntervalMethod = Literal["auto", "wilson", "exact", "log", "delong", "logit", "jackknife", "bootstrap"]
 AnyMetric = str | Metric | Callable[..., object]
 
@@ -161,8 +161,9 @@ readers : {"random", "fixed"}
     Whether the conclusion is to hold for other readers.
 cases : {"random", "fixed"}
     Whether the conclusion is to hold for other cases.
-covariance : {"jackknife", "delong", "bootstrap"}
-    How the covariance over cases is estimated. DeLong's is for areas only.
+covariance : {"jackknife", "delong", "bootstrap", "unbiased"}
+    How the covariance over cases is estimated. DeLong's is for areas, and Gallas's unbiased one for areas,
+    proportions and means.
 limits : {"t", "logit"}
     Symmetric limits, or limits that stay within 0 and 1, for a metric that does. With those, a difference takes its
     limits and p values from MOVER.

@@ -99,7 +99,7 @@ def _thresholds(threshold: pl.Series) -> Coordinate:
 def _heat_map(keys: list[pl.Series], counts: dict[str, Array], wishes: Wishes) -> figure.Chart:
     wishes.refuse("a 2x2 table", "color", "dash")
     table_rows, groups = one_row_each(keys, len(counts["tp"]))
-    layout = _a_panel_each(groups, wishes)
+    layout = a_panel_each(groups, wishes)
     rows = []
     for cell, (truth, call, other) in GRID.items():
         shares = _share(counts, cell, other)
@@ -117,7 +117,7 @@ def crosstab_chart(table: Table, wishes: Wishes) -> figure.Chart:
     keys, count, share = read_keys(table, "truth"), numbers(table, "count"), np.nan_to_num(numbers(table, "share"))
     one_row_each([*keys, table.column("truth"), table.column("predicted")], len(count))
     group, groups = group_rows(keys, len(count))
-    layout = _a_panel_each(groups, wishes)
+    layout = a_panel_each(groups, wishes)
     true, called = (text.spelled(table.column(name)) for name in ("truth", "predicted"))
     classes, places = list(dict.fromkeys(true + called)), layout.places()
     if len(classes) > MOST_CLASSES:
@@ -130,7 +130,7 @@ def crosstab_chart(table: Table, wishes: Wishes) -> figure.Chart:
     return cell_chart(layout, rows, ("Predicted", classes), ("Truth", classes), max(30 * len(classes), 180))
 
 
-def _a_panel_each(groups: Groups, wishes: Wishes) -> Layout:
+def a_panel_each(groups: Groups, wishes: Wishes) -> Layout:
     """Each table needs a panel of its own, so facet= only says which keys come first."""
     first = arrange(groups, replace(wishes, color=[], dash=[])).panel.names
     rest = [key.name for key in groups.keys if key.name not in first and key.n_unique() > 1]

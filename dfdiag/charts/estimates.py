@@ -12,6 +12,7 @@ from dfdiag.charts.figure import Chart
 from dfdiag.charts.forest import Entry, Forest, Scale, forest_chart
 from dfdiag.charts.layout import Layout, Wishes, arrange, check_size, phrase
 from dfdiag.charts.over_time import time_chart, time_key
+from dfdiag.charts.pairs import holds_pairs, pairs_chart
 from dfdiag.charts.style import COLORS
 from dfdiag.inference.anova import COMPONENTS
 from dfdiag.inference.logit import upper_tail
@@ -34,6 +35,8 @@ VERDICTS = {
 
 
 def estimate_chart(table: Table, wishes: Wishes) -> Forest | Chart:
+    if holds_pairs(table):
+        return pairs_chart(table, wishes)
     if name := time_key(table, wishes):
         return time_chart(table, wishes, name)
     estimate = numbers(table, "estimate").tolist()

@@ -19,16 +19,20 @@ class Effects:
 
     random_readers: bool
     random_cases: bool
-    dbm: bool = False
+    method: str = "or"
 
     @classmethod
     def choose(cls, readers: str, cases: str, method: str = "or") -> "Effects":
         check_choice("readers", readers, ["random", "fixed"])
         check_choice("cases", cases, ["random", "fixed"])
-        check_choice("method", method, ["or", "dbm"])
+        check_choice("method", method, ["or", "dbm", "ustat", "imrmc"])
         if readers == cases == "fixed":
             raise InputError("With readers and cases both fixed, nothing varies. Pass 'random' for one of them.")
-        return cls(readers == "random", cases == "random", method == "dbm")
+        if method in ("ustat", "imrmc") and "fixed" in (readers, cases):
+            raise InputError(
+                f"method={method!r} takes readers and cases as random. Pass method='or', covariance='unbiased'."
+            )
+        return cls(readers == "random", cases == "random", method)
 
 
 class ErrorTerm(NamedTuple):
@@ -142,7 +146,7 @@ class Anova:
         elif effects.random_readers:
             value = ms + n_readers * np.maximum(between, 0)
             df = satterthwaite(self.residual_df, value, ms)
-        elif effects.dbm:
+        elif effects.method == "dbm":
             # The mean square of the pseudovalues is never negative, so it needs no truncation.
             value = var - cov1 + (n_readers - 1) * between
             df = max(self.n_modalities - 1, 1) * (n_cases[:, None] - 1.0)

@@ -62,7 +62,7 @@ class Design:
         self._order = np.lexsort((self.reader, self.modality, self.study))
         self._offsets = segments.from_owners(self.study, self.studies.count)
         self.most_readings = int(np.diff(self._offsets).max(initial=0))
-        self._place = value_at(self._order, np.arange(len(study)) - self._offsets[self.study[self._order]], len(study))
+        self.place = value_at(self._order, np.arange(len(study)) - self._offsets[self.study[self._order]], len(study))
 
         roster = self.roster = self._checked_roster()
         self.case, self.study_of_case, _ = codes.combine(
@@ -118,13 +118,13 @@ class Design:
         result = self.blank_products()
         if self.studies.count == 1 and len(self.case) == shape[0] * shape[1]:  # one fully crossed study
             one, other = (side.reshape(shape) for side in sides)
-            result[:, self._place] = one @ other.T
+            result[:, self.place] = one @ other.T
             return result
         from scipy.sparse import csr_array
 
         first, second = (csr_array((side, self.case, self.entries), shape=shape) for side in sides)
         found = (first @ second.T).tocoo()
-        result[found.row, self._place[found.col]] = found.data
+        result[found.row, self.place[found.col]] = found.data
         return result
 
     def blank_products(self) -> Array:
@@ -133,7 +133,7 @@ class Design:
     def peers(self, values: Array) -> Array:
         """Lay a value of each reading out like the columns of `products`."""
         table = np.zeros((self.studies.count, self.most_readings))
-        table[self.study, self._place] = values
+        table[self.study, self.place] = values
         return table[self.study]
 
     @staticmethod

@@ -99,6 +99,10 @@ class Deviations:
         left, right = self.by_group
         return sum((self.roster.total(one * other) for one, other in self.by_case), (left * right).sum(axis=1))
 
+    @property
+    def unknown(self) -> Array:
+        return np.isnan(self.by_group[0].sum(axis=1))
+
     def scaled(self, factor: Array) -> "Deviations":
         """Multiply each covariance by a factor for each of its two groups."""
         of_entry, (left, right) = self.roster.spread(factor), self.by_group

@@ -13,25 +13,27 @@ from dfdiag.inference.deviations import Deviations
 from dfdiag.inference.evaluation import Evaluation
 from dfdiag.inference.matched import Matched
 from dfdiag.inference.means import LIMITS, Mean, Means
+from dfdiag.inference.moments import Matrix
 from dfdiag.inference.pairs import Pairs
 from dfdiag.inference.settings import Settings
+from dfdiag.inference.ustat import UStatistics
 from dfdiag.inference.verdicts import Question, TestTable, f_test, margins
 from dfdiag.kernels.arrays import ratio
 from dfdiag.metrics.measures import Measure, Rows, assemble
 from dfdiag.schema import labels
-from dfdiag.schema.errors import InputError, check_choice
+from dfdiag.schema.errors import InputError, check_choice, warn
 from dfdiag.schema.groups import as_column
 
 ONE_READER = "has one reader, so the variation between readers is unknown. Pass readers='fixed'."
 
 
-def checked_layouts(design: Design, random_readers: bool) -> list[Layout]:
+def checked_layouts(design: Design, random_readers: bool, *, any_design: bool = False) -> list[Layout]:
     layouts = design.layouts
     for layout in layouts:
-        if not (layout.crossed or layout.nested):
+        if not (layout.crossed or layout.nested or any_design):
             raise InputError(
                 f"{design.describe_absences(layout)} Each reader must read every modality, or exactly one. "
-                "Leave out those readers."
+                "Use mrmc(method='ustat'), or leave out those readers."
             )
         if random_readers and layout.in_modality.sum(axis=1).min() < 2:
             raise InputError(f"In {design.describe(layout)}, a modality {ONE_READER}")
@@ -53,7 +55,7 @@ def warn_of_two_readers(design: Design, algorithm: int = -1) -> None:
     )
 
 
-def analyses(found: Evaluation, pairs: Pairs, of_cases: Deviations) -> Iterator[tuple[Layout, Anova]]:
+def analyses(found: Evaluation, pairs: Pairs, of_cases: Deviations | Matrix) -> Iterator[tuple[Layout, Anova]]:
     """Set up the model for each layout."""
     sums = pairs.sums(of_cases)
     for layout in pairs.design.layouts:
@@ -82,7 +84,16 @@ class Analysis:
         means = Means(found, pairs.side, TestTable(design, measure, self.settings, margin), self.limits)
         fixed = Deviations.constant(design.roster, 0)
         of_cases = deviations(design, found, self.covariance) if self.effects.random_cases else fixed
-        return means, list(analyses(found, pairs, of_cases))
+        models, negative = list(analyses(found, pairs, of_cases)), np.zeros(design.studies.count, dtype=bool)
+        for layout, anova in models:
+            var, cov1, _, _ = anova.covariances
+            negative[layout.studies] = (np.minimum(var, var - cov1) < -1e-14) & (not self.effects.random_readers)
+        design.studies.warn(
+            negative,
+            f"the unbiased variance of {measure.name} over cases is negative, and a row that rests on it gets no "
+            "verdict. Pass covariance='jackknife'.",
+        )
+        return means, models
 
 
 def mrmc(
@@ -95,9 +106,11 @@ def _tests(
     design: Design, measures: Sequence[Measure], question: Question, analysis: Analysis, pooled: bool
 ) -> list[Rows]:
     check_choice("pooled", pooled, [True, False])
-    effects, method = analysis.effects, "dbm" if analysis.effects.dbm else "or"
+    effects, method = analysis.effects, analysis.effects.method
+    if method in ("ustat", "imrmc"):
+        return _by_u_statistics(design, measures, question, analysis)
     layouts, pairs = checked_layouts(design, effects.random_readers), Pairs(design)
-    if effects.dbm:
+    if method == "dbm":
         _check_dbm(design, layouts, analysis.covariance)
     if pooled:
         _warn_of_unlike_pairs(pairs)
@@ -140,6 +153,19 @@ def _tests(
             error = anova.error(effects, counted, np.array([anova.typical_readers]))
             overall = f_test(ratio(anova.ms_modality[:, None], error.value), anova.n_modalities - 1, error.df)
             table.add(studies, "global", method, overall, n_readers=len(layout.readers), n_cases=n_cases)
+        parts.append(means.rows(design.modalities))
+    return parts
+
+
+def _by_u_statistics(design: Design, measures: Sequence[Measure], question: Question, analysis: Analysis) -> list[Rows]:
+    checked_layouts(design, random_readers=True, any_design=True)
+    if analysis.covariance not in ("jackknife", "unbiased"):
+        warn(f"covariance={analysis.covariance!r} has no effect on method={analysis.effects.method!r}. Leave it out.")
+    side, parts = Pairs(design).side, []
+    for measure, margin in zip(measures, margins(question.margin, measures), strict=True):
+        table = TestTable(design, measure, analysis.settings, margin)
+        means = Means(evaluate(design, measure, analysis.settings), side, table, analysis.limits)
+        UStatistics(design, means, side, centred=analysis.effects.method == "ustat").add_rows(question)
         parts.append(means.rows(design.modalities))
     return parts
 

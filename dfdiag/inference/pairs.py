@@ -8,6 +8,7 @@ import numpy as np
 
 from dfdiag.inference.design import Design
 from dfdiag.inference.deviations import Deviations
+from dfdiag.inference.moments import Matrix, sums_by_side
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, ratio, sum_by, value_at
 
@@ -32,13 +33,17 @@ class Pairs:
         self._in_study = kind(self, design.study, design.studies.count)
         self._in_reader = kind(self, reader.astype(np.int64), len(self._study_of_reader))
 
-    def sums(self, deviations: Deviations, among: Array | None = None, *, per_case: bool = False) -> Array:
+    def sums(self, deviations: Deviations | Matrix, among: Array | None = None, *, per_case: bool = False) -> Array:
         """Return studies by sides by sides by 2: the sum over all pairs, and over the pairs of one reader.
 
         With `among`, a flag for each case, a pair counts only if it shares one of those cases. With `per_case` its
         covariance is divided by how many it shares.
         """
         copies = self.design.copies if among is None else self.design.copies * among
+        if isinstance(deviations, Matrix):
+            shared = self.design.products(1.0 * (copies > 0)[self.design.case])
+            values = np.where(shared > 0, ratio(deviations.values, shared if per_case else 1), 0.0)
+            return sums_by_side(self.design, values, self.side, self.n_sides)
         every = self._in_study.sums(deviations, copies, per_case)
         own = np.zeros_like(every)
         np.add.at(own, self._study_of_reader, self._in_reader.sums(deviations, copies, per_case))

@@ -16,6 +16,9 @@ from dfdiag.kernels.arrays import Array, any_at, ratio, sum_by
 from dfdiag.schema.errors import InputError
 from dfdiag.schema.ratings import Ratings
 
+# These covariances are no sums over cases.
+UNSPLIT = ("bootstrap", "unbiased")
+
 
 @dataclass(frozen=True)
 class Pilot:
@@ -43,7 +46,11 @@ class Pilot:
         sizes, variances, unseen = [], [], np.zeros((4, count), dtype=bool)
         for cases in (~diseased, diseased):
             chosen = cases[design.case]
-            part = _part(design, found, whole, chosen) if covariance == "jackknife" and whole.by_case else whole
+            part = (
+                _part(design, found, whole, chosen)
+                if covariance == "jackknife" and isinstance(whole, Deviations) and whole.by_case
+                else whole
+            )
             part = part.scaled(found.roster.total(chosen))
             n_pairs = by_kind(pairs.sums(Deviations.constant(design.roster, 1), cases))
             means = np.where(n_pairs > 0, ratio(by_kind(pairs.sums(part, cases, per_case=True)), n_pairs), 0.0)
@@ -100,11 +107,11 @@ def _diseased(design: Design, found: Evaluation, covariance: str, required: bool
     mixed = any_at(design.study_of_case[both], design.studies.count)
     if required and found.depends_on_prevalence:
         raise InputError(f"{metric.name!r} itself changes with the mix of cases, so leave out prevalence=.")
-    if required and covariance == "bootstrap":
+    if required and covariance in UNSPLIT:
         raise InputError("prevalence= needs a covariance that splits by class of case. Pass covariance='jackknife'.")
     if required and mixed.any():
         raise InputError(
             f"In {design.studies.describe(mixed)}, {metric.name!r} counts some cases as both diseased and normal, so "
             "their mix cannot be changed. Leave out prevalence=."
         )
-    return design.cases_with(design.roster.diseased) & ~mixed[design.study_of_case] & (covariance != "bootstrap")
+    return design.cases_with(design.roster.diseased) & ~mixed[design.study_of_case] & (covariance not in UNSPLIT)

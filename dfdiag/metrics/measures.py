@@ -21,6 +21,8 @@ from dfdiag.schema.groups import Groups, as_column
 from dfdiag.schema.ratings import Ratings
 from dfdiag.schema.scores import common_type
 
+EXAMPLES = {"threshold": 0.1, "weights": "linear"}
+
 
 @dataclass(frozen=True)
 class Measure:
@@ -61,7 +63,9 @@ def choose_measures(kind: str, wanted: object, given: Options) -> list[Measure]:
     measures = []
     for metric in metrics:
         if absent := [option.name for option in metric.options if option.required and option.name not in given]:
-            raise InputError(f"The metric {metric.name!r} needs {absent[0]}=, as in {absent[0]}=0.9.")
+            raise InputError(
+                f"The metric {metric.name!r} needs {absent[0]}=, as in {absent[0]}={EXAMPLES.get(absent[0], 0.9)!r}."
+            )
         own = {
             option.name: option.settings(given[option.name])
             for option in (*metric.options, AVERAGE)

@@ -99,7 +99,14 @@ def _of_sums(
     formula: Callable[[Array, Array, Array], Array],
     items: ItemsOf = probability_items,
 ) -> OfSums:
-    return OfSums(terms=terms, formula=formula, items=items, needs="probabilities", depends_on_prevalence=True)
+    return OfSums(
+        terms=terms,
+        formula=formula,
+        is_mean=formula is _mean,
+        items=items,
+        needs="probabilities",
+        depends_on_prevalence=True,
+    )
 
 
 def _of_tally(function: Callable[[Tally, Options], Array], items: ItemsOf, undefined: str) -> OfTally:

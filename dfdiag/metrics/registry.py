@@ -20,7 +20,7 @@ def register(*metrics: Metric) -> None:
 
 def suited(kind: str, condition: Callable[[Statistic], bool] = lambda statistic: True) -> list[Metric]:
     forms = (_for_kind(metric, kind) for metric in REGISTRY.values())
-    return [metric for metric in forms if metric.statistic.kind in (kind, "either") and condition(metric.statistic)]
+    return [metric for metric in forms if metric.statistic.suits(kind) and condition(metric.statistic)]
 
 
 def _for_kind(metric: Metric, kind: str) -> Metric:
@@ -65,10 +65,12 @@ def find(wanted: object, kind: str) -> Metric:
             f"of {listing(known, most=60)}."
         )
     found = _for_kind(found, kind)
-    if found.statistic.kind not in (kind, "either"):
-        step = "highest_rating()" if kind == "findings" else "match()"
+    if not found.statistic.suits(kind):
+        step = "Call highest_rating() first" if kind == "findings" else "Call match() first"
+        if "agreement" in (kind, found.statistic.kind):
+            step = "Use metrics()" if kind == "agreement" else "Use agreement()"
         raise InputError(
-            f"The metric {found.name!r} is for {found.statistic.kind}. Call {step} first, or pass one of "
+            f"The metric {found.name!r} is for {found.statistic.kind}. {step}, or pass one of "
             f"{listing(known, most=60)}."
         )
     if found is wanted:

@@ -30,7 +30,7 @@ def ranked_items(ratings: Ratings, options: Options) -> Items:
 
 @dataclass(frozen=True, kw_only=True)
 class Statistic:
-    kind: Literal["ratings", "findings", "either"] = "ratings"
+    kind: Literal["ratings", "findings", "either", "agreement"] = "ratings"
     needs: Needs = "ranks"
     items: ItemsOf = ranked_items
     # The values of `interval` that apply besides the bootstrap. The first is the default.
@@ -48,6 +48,9 @@ class Statistic:
     biased: bool = False
     # What the same name means for findings.
     on_findings: "Statistic | None" = None
+
+    def suits(self, kind: str) -> bool:
+        return self.kind == kind or (self.kind == "either" and kind != "agreement")
 
     def value(self, tally: Tally, options: Options) -> Array:
         """Give each group's value, or NaN where it is undefined."""
@@ -83,6 +86,8 @@ class OfSums(Statistic):
     # What an item of each score adds, if it is a positive and if it is a negative.
     terms: Callable[[Array], tuple[Array, Array]]
     formula: Callable[[Array, Array, Array], Array]
+    # Whether the formula is the sum over the number of items.
+    is_mean: bool = False
     undefined: str = "the group is empty, or lacks a class that it needs"
 
     def sums(self, tally: Tally) -> tuple[Array, Array, Array]:

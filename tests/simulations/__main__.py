@@ -1,16 +1,7 @@
 from tests.tables import print_parts
 
-PARTS = [
-    "coverage",
-    "one_reader",
-    "cutoffs",
-    "whole_study",
-    "reader_studies",
-    "reader_limits",
-    "reader_terms",
-    "power",
-    "fits",
-]
+ONE_READER = ["coverage", "one_reader", "cutoffs", "whole_study", "classifiers"]
+READERS = ["reader_studies", "reader_limits", "reader_terms", "u_statistics", "power"]
 
 if __name__ == "__main__":
-    print_parts("tests.simulations", PARTS)
+    print_parts("tests.simulations", [*ONE_READER, *READERS, "fits"])

@@ -1,0 +1,48 @@
+"""Weigh the pairs in which a positive beats a negative on two scores at once, without forming any pair."""
+
+import numpy as np
+
+from dfdiag.kernels import codes, counting, placements, segments
+from dfdiag.kernels.arrays import Array, sum_by
+from dfdiag.kernels.tally import Items
+
+
+def joint_wins(items: Items, other: Array, tie: float) -> Array:
+    """Sum, over each group's pairs, the product of the outcomes on the items' score and on the `other` one.
+
+    Both scores are ranks from 0.
+    """
+    total = _beats_on_both(items, other)
+    for tied, free, credit in ((items.score, other, tie), (other, items.score, 0.0)):
+        if tie and len(tied):
+            # Among those tied on one score, the other decides. Pairs tied on both are counted the first time.
+            cell, group, _ = codes.combine(items.group, tied, int(tied.max()) + 1)
+            mixed = (
+                sum_by(cell[items.positive], None, len(group)) * sum_by(cell[~items.positive], None, len(group)) > 0
+            )[cell]
+            assert items.weight is not None
+            inner = Items(len(group), cell[mixed], items.positive[mixed], free[mixed], items.weight[mixed])
+            total += tie * sum_by(group, placements.concordance(counting.tally(inner), credit)[0], items.n_groups)
+    return total
+
+
+def _beats_on_both(items: Items, other: Array) -> Array:
+    """In the order of one score, count the earlier negatives below each positive on the other, a bit at a time."""
+    assert items.weight is not None
+    bits, width = int(other.max(initial=0)).bit_length(), 2 * int(items.score.max(initial=0)) + 2
+    order = codes.stable_order(
+        items.group.astype(np.int64) * width + 2 * items.score + ~items.positive, items.n_groups * width
+    )
+    key = ((items.group.astype(np.int64) << bits) | other)[order]
+    signed, total = np.where(items.positive, items.weight, -items.weight)[order], np.zeros(items.n_groups)
+    for bit in reversed(range(bits)):
+        # Those that agree on all the higher bits stand together, and still in order.
+        high = (key >> bit) & 1 == 1
+        lower = np.where(high, 0.0, np.maximum(-signed, 0.0))
+        before = np.cumsum(lower) - lower
+        before -= np.maximum.accumulate(np.where(segments.changes(key >> (bit + 1)), before, 0.0))
+        lows, highs = np.flatnonzero(~high), np.flatnonzero(high)
+        total += sum_by(key[highs] >> bits, np.maximum(signed[highs], 0.0) * before[highs], len(total))
+        order = np.concatenate([lows, highs])
+        key, signed = key[order], signed[order]
+    return total
