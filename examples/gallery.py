@@ -7,34 +7,52 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 import dfdiag
 
 
-def charts():
+def charts(style="screen"):
     """Return each picture's chart, by file name."""
+
+    def plot(frame, **options):
+        return frame.diag.plot(style=style, **options)
+
     ratings = dfdiag.simulate.ratings(n_readers=3, auc=(0.78, 0.88), levels=6)
     scores = dfdiag.simulate.ratings(n_readers=1, n_normal=300, n_diseased=100, auc=(0.78, 0.88)).drop("reader")
+    risks = scores.with_columns(score=1 / (1 + (2.1 - 1.4 * pl.col("score")).exp()))
     marks, truth = dfdiag.simulate.marks(n_normal=100, n_diseased=100, afroc=(0.7, 0.8), false_marks=2, levels=8)
     findings = marks.diag.match(truth)
     roc, afroc, first = scores.diag.roc(), findings.diag.afroc(), ratings.filter(reader=1)
-    prevalences = np.geomspace(0.001, 0.5, 40)
-    plans = ratings.diag.power(effect=0.06, n_readers=[4, 6, 10], n_cases=range(50, 601, 50))
+    one = scores.filter(modality="B").drop("modality")
+    ages = one.with_columns(age=(pl.col("case") % 3).replace_strict({0: "40–59", 1: "60–69", 2: "70–85"}))
+    dated = scores.with_columns(month=pl.date(2025, pl.col("case") % 6 + 1, 1))
+    calls = ratings.filter(modality="B").diag.confusion(by="reader", threshold=4)
+    grades = ratings.filter(modality="B").pivot("reader", values="score")
+    rates = {"metric": ["sensitivity", "specificity"], "threshold": 0.9, "counts": True}
     return {
-        "roc": roc.diag.plot() + roc.diag.cutoff().diag.plot(),
-        "readers": ratings.diag.roc().diag.plot(),
-        "afroc": afroc.diag.average().diag.plot(individual=afroc, title="A simulated reader study"),
-        "froc": findings.filter(reader=1).diag.froc().diag.plot(scale="log2"),
-        "pr": scores.diag.pr().diag.plot(),
-        "fit": first.diag.fit().diag.curve().diag.plot(individual=first.diag.roc()),
-        "confusion": scores.diag.confusion(threshold=1).diag.plot(),
-        "thresholds": first.diag.confusion(threshold=range(1, 7)).diag.plot(),
-        "prevalence": scores.diag.confusion(threshold=1, prevalence=prevalences).diag.plot(),
-        "estimates": ratings.diag.auc().diag.plot(),
-        "mrmc": ratings.diag.mrmc(reference="A", margin=0.05).diag.plot(),
-        "regression": findings.diag.regress("modality").diag.plot(),
-        "power": plans.diag.plot(),
-        "findings": findings.filter(reader=1).diag.plot(),
+        "roc": plot(roc) + plot(roc.diag.cutoff()),
+        "band": plot(one.diag.roc(band="pointwise")) + plot(calls, points=True),
+        "readers": plot(ratings.diag.roc()),
+        "afroc": plot(afroc.diag.average(), individual=afroc, estimates=findings.diag.mrmc()),
+        "froc": plot(findings.filter(reader=1).diag.froc(), scale="log2"),
+        "pr": plot(ratings.diag.pr()),
+        "fit": plot(first.diag.fit().diag.curve(), individual=first.diag.roc()),
+        "calibration": plot(risks.diag.calibration(bins=6)),
+        "decision": plot(risks.diag.decision_curve()),
+        "confusion": plot(scores.diag.confusion(threshold=1), labels=["Cancer", "Benign"]),
+        "crosstab": plot(grades.diag.crosstab("1", "2")),
+        "agreement": plot(dfdiag.simulate.ratings(levels=4).diag.agreement(pairs=True, weights="linear")),
+        "thresholds": plot(first.diag.confusion(threshold=range(1, 7))),
+        "prevalence": plot(scores.diag.confusion(threshold=1, prevalence=np.geomspace(0.001, 0.5, 40))),
+        "estimates": plot(ratings.diag.auc()),
+        "goals": plot(scores.diag.metrics(**rates, goal={"sensitivity": 0.6, "specificity": 0.7})),
+        "subgroups": plot(ages.diag.compare(modality="age").filter(pl.col("kind") != "difference")),
+        "mrmc": plot(ratings.diag.mrmc(reference="A", margin=0.05)),
+        "regression": plot(findings.diag.regress("modality")),
+        "time": plot(dated.diag.auc(by=["modality", "month"], interval="logit")),
+        "power": plot(ratings.diag.power(effect=0.06, n_readers=[4, 6, 10], n_cases=range(50, 601, 50))),
+        "findings": plot(findings.filter(reader=1)),
     }
 
 
@@ -43,8 +61,8 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", type=Path, default=Path("gallery"), help="default: %(default)s")
     folder = parser.parse_args().folder
     folder.mkdir(parents=True, exist_ok=True)
-    for name, chart in charts().items():
-        chart.save(folder / f"{name}.png")
+    for name, chart in (charts() | {"print": charts("print")["roc"]}).items():
+        chart.save(folder / f"{name}.png", scale_factor=1.5)
         print(folder / f"{name}.png")
 
 

@@ -25,6 +25,7 @@ DESCRIPTIVE = {
     "curve",
     "plot",
     "crosstab",
+    "table",
 }
 
 

@@ -18,7 +18,7 @@ VERBS = {
     *("match", "froc", "afroc", "highest_rating"),
     *("average", "area", "at", "cutoff"),
     *("metrics", "auc", "compare", "mrmc", "standalone", "variance_components", "power", "sample_size", "regress"),
-    *("fit", "curve", "plot", "adjust", "calibration", "decision_curve", "crosstab", "agreement"),
+    *("fit", "curve", "plot", "adjust", "calibration", "decision_curve", "crosstab", "agreement", "table"),
 }
 # From the bottom up.
 LAYERS = [
@@ -27,7 +27,7 @@ LAYERS = [
     {"curves", "findings"},
     {"metrics"},
     {"inference", "models"},
-    {"charts", "formats", "plan", "simulate"},
+    {"charts", "formats", "paper", "plan", "simulate"},
     {"boundary"},
     {"accessor"},
 ]

@@ -1,12 +1,15 @@
-"""The verb that draws a result."""
+"""The verbs that present a result: as a chart, or as a table for a paper."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from dfdiag.accessor.base import Frame, Verbs
-from dfdiag.accessor.shared import Names
+from dfdiag.accessor.shared import Name, Names
 from dfdiag.boundary.tables import as_table
+from dfdiag.paper.table import paper_table
+from dfdiag.schema.errors import check_choice, check_number
 
 if TYPE_CHECKING:
     import altair as alt
@@ -19,10 +22,14 @@ class ChartVerbs(Verbs[Frame]):
         color: Names | None = None,
         facet: Names | None = None,
         dash: Names | None = None,
-        title: str | None = None,
+        title: str | Sequence[str] | None = None,
         individual: object = None,
         scale: Literal["linear", "log2"] = "linear",
         points: bool | None = None,
+        estimates: object = None,
+        labels: Sequence[object] | None = None,
+        level: float | None = None,
+        style: Literal["screen", "print"] = "screen",
     ) -> alt.LayerChart | alt.FacetChart | alt.VConcatChart:
         """Draw the result of any verb, from the frame alone.
 
@@ -34,8 +41,8 @@ class ChartVerbs(Verbs[Frame]):
         color, facet, dash : str or list of str, optional
             The keys that get a colour, a panel or a dash; `[]` for none. By default each modality has a colour and
             each reader a panel.
-        title : str, optional
-            The heading.
+        title : str or list of str, optional
+            The heading, or its lines.
         individual : DataFrame, optional
             The curves that this frame came from: drawn faintly behind an average, or as points on a fitted curve.
         scale : {"linear", "log2"}
@@ -43,6 +50,15 @@ class ChartVerbs(Verbs[Frame]):
         points : bool, optional
             Whether to mark the rows as operating points, which `+` adds to the chart of a curve. By default the
             rows of `at` and `cutoff` are points. Pass true for a `confusion` frame or any rows of a curve.
+        estimates : DataFrame, optional
+            The intervals for the curves' areas, as `auc` or, for an average, `mrmc` gives. Without it a ROC curve
+            shows DeLong's from its own counts, which holds only if every row was a case of its own.
+        labels : (str, str), optional
+            The names of the positive and the negative class, on a 2x2 table.
+        level : float, optional
+            The intervals' level. By default it is worked out from their limits; for a curve it is 0.95.
+        style : {"screen", "print"}
+            `"print"` is one column of a journal: 85 mm wide as a PDF, with 8 pt text, and legible in grey.
 
         Returns
         -------
@@ -60,11 +76,50 @@ class ChartVerbs(Verbs[Frame]):
         >>> import altair as alt
         >>> marks, truth = dfdiag.simulate.marks(n_readers=1, false_marks=3)
         >>> up_to_one = alt.X("x:Q", title="False marks per case", scale=alt.Scale(domain=[0, 1]))
-        >>> zoomed = marks.diag.match(truth).diag.froc().diag.plot().encode(x=up_to_one).interactive()
+        >>> zoomed = marks.diag.match(truth).diag.froc().diag.plot().encode(x=up_to_one)
         """
         # Altair takes most of a second to import.
         from dfdiag.charts.choose import plot
         from dfdiag.charts.layout import Wishes
+        from dfdiag.charts.style import styled
 
-        behind = None if individual is None else as_table(individual, "individual")
-        return plot(as_table(self._frame), Wishes(color, facet, dash, title), behind, scale, points)
+        behind, limits = (
+            None if f is None else as_table(f, n) for n, f in (("individual", individual), ("estimates", estimates))
+        )
+        level = None if level is None else check_number("level", level, 0, 1, strict=True)
+        with styled(for_print=check_choice("style", style, ["screen", "print"]) == "print"):
+            return plot(
+                as_table(self._frame), Wishes(color, facet, dash, title, level, labels), behind, limits, scale, points
+            )
+
+    def table(
+        self, digits: int = 3, percent: bool = False, columns: Name | None = None, *, level: float | None = None
+    ) -> Frame:
+        """Write any estimates or test table as a journal prints it: a row for each group, a column for each metric.
+
+        Parameters
+        ----------
+        digits : int
+            The decimals of an estimate; a percentage has two fewer. A p value always has three.
+        percent : bool
+            Show proportions, and their differences, in percent. An area is no proportion.
+        columns : str, optional
+            A key to spread across the columns. The metrics then go down the rows.
+        level : float, optional
+            The level for the headers. A result does not store it, so by default it is worked out from the limits and
+            standard errors: exactly where a formula links them, and else to the nearest of 80%, 90%, 95% and 99%. If
+            none fits, the headers say only "CI".
+
+        Returns
+        -------
+        DataFrame
+            Text, with a dash for a null. `to_excel`, `to_latex`, `to_markdown` and Great Tables finish the job.
+
+        Examples
+        --------
+        >>> counts = pl.DataFrame({"tp": [41], "fn": [4], "fp": [10], "tn": [90]})
+        >>> counts.diag.metrics(metric="sensitivity", counts=True).diag.table(percent=True).to_dicts()
+        [{'Sensitivity, % (95% CI)': '91.1 (79.3–96.5); 41/45'}]
+        """
+        table = as_table(self._frame)
+        return table.restore(paper_table(table, digits, percent, columns, level))

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from typing import TypeVar
 
 import altair as alt
 import numpy as np
@@ -9,9 +10,24 @@ import polars as pl
 
 from dfdiag.charts import text
 from dfdiag.charts.layout import Layout, Partition
-from dfdiag.charts.style import AXIS, COLORS, COLORS_DISTINCT_IN_GREY, DASHES, Spec
+from dfdiag.charts.style import (
+    COLORS,
+    COLORS_DISTINCT_IN_GREY,
+    DASHES,
+    PRINT_DASHES,
+    SYMBOLS,
+    Spec,
+    axis_style,
+    legend_style,
+    legible,
+    printing,
+    thick,
+)
+from dfdiag.paper import words
 from dfdiag.schema.errors import InputError, listing
 from dfdiag.schema.groups import Groups
+
+Choice = TypeVar("Choice")
 
 
 def layer(role: str) -> alt.Chart:
@@ -20,7 +36,7 @@ def layer(role: str) -> alt.Chart:
 
 
 def position(title: str | None, scale: Spec, kind: str = "quantitative", **axis: object) -> Spec:
-    return {"type": kind, "scale": scale, **_titled(title, "axis", AXIS | axis)}
+    return {"type": kind, "scale": scale, **_titled(title, "axis", axis_style() | axis)}
 
 
 def axes(**channels: Spec) -> Spec:
@@ -41,7 +57,7 @@ def whole_ticks(span: float, most: int = 5) -> int:
 
 
 def rate(title: str) -> Spec:
-    return position(title, {"domain": [0, 1]}, values=[0, 0.2, 0.4, 0.6, 0.8, 1], format=".1f")
+    return position(title, {"domain": [0, 1]}, values=[0, 0.2, 0.4, 0.6, 0.8, 1], format=".1f", labelOverlap=True)
 
 
 def lookup(labels: Sequence[object]) -> str:
@@ -66,41 +82,59 @@ def series_color(layout: Layout, labels: Sequence[str] | None = None, symbol: st
             "be told apart. Use facet= instead, or filter the frame."
         )
     used = _of_series(layout, layout.color, COLORS)
-    return alt.Color(**_series(layout, labels, used, [color for color in COLORS if color not in used], symbol))
+    return alt.Color(
+        **_series(
+            layout, labels, [*map(legible, used)], [legible(color) for color in COLORS if color not in used], symbol
+        )
+    )
 
 
 def series_dash(layout: Layout, labels: Sequence[str] | None = None) -> Spec:
     """Dash by the dash keys; with none, dash the colours once there are too many to tell apart in grey."""
+    if printing() and layout.series.count > 1:
+        looks = _of_series(layout, layout.series, PRINT_DASHES)
+        return {"strokeDash": alt.StrokeDash(**_series(layout, labels, looks, [DASHES[0]] * len(COLORS), "stroke"))}
     if not layout.dash.names and layout.color.count <= COLORS_DISTINCT_IN_GREY:
         return {}
     used = _of_series(layout, layout.dash if layout.dash.names else layout.color, DASHES)
     return {"strokeDash": alt.StrokeDash(**_series(layout, labels, used, [DASHES[0]] * len(COLORS), "stroke"))}
 
 
-def _of_series(layout: Layout, part: Partition, choices: Sequence[object]) -> list[object]:
+def markers(base: alt.Chart, layout: Layout, labels: Sequence[str] | None, size: int, **more: bool) -> alt.Chart:
+    """Mark a line's points. In print, each series has its own shape."""
+    if not printing():
+        return base.mark_circle(size=size, opacity=1, **more)  # type: ignore[arg-type]
+    shapes, names = _of_series(layout, layout.series, SYMBOLS), list(labels or layout.series.labels)
+    shape = {"expr": f"{json.dumps(shapes)}[indexof({json.dumps(names)}, datum.series)]"}
+    return base.mark_point(size=thick(size), opacity=1, filled=True, shape=shape, **more)  # type: ignore[arg-type]
+
+
+def _of_series(layout: Layout, part: Partition, choices: Sequence[Choice]) -> list[Choice]:
     first_groups = np.unique(layout.series.of_group, return_index=True)[1]
     return [choices[level % len(choices)] for level in part.of_group[first_groups]]
 
 
 def _series(
-    layout: Layout, labels: Sequence[str] | None, looks: list[object], spare: list[object], symbol: str
+    layout: Layout, labels: Sequence[str] | None, looks: Sequence[object], spare: Sequence[object], symbol: str
 ) -> Spec:
     """Give each series its look. The spare ones go to the series of a chart that is layered on this one."""
     labels = list(labels or layout.series.labels)
-    legend: Spec = {"labelLimit": 0, "titleLimit": 0, "labelFontSize": 11, "titleFontWeight": "normal"}
+    legend: Spec = legend_style()
     legend |= {"symbolType": symbol, "symbolOpacity": 1}
     if symbol == "stroke":
-        legend |= {"symbolSize": 700, "symbolStrokeWidth": 2, "clipHeight": 14}
+        legend |= {"symbolSize": thick(700), "symbolStrokeWidth": thick(2), "clipHeight": thick(14)}
     domain: list[object] = [*labels]
     if len(layout.color.names) == 1 and not layout.panel.names:
         # A caller's layer that is coloured by the same key holds its bare values, which the legend need not list.
         (key,) = layout.color.keys
-        bare = text.spelled(key)
+        bare: list[object] = [*text.spelled(key)]
         if key.dtype == pl.Boolean or (key.dtype.is_numeric() and not key.dtype.is_decimal() and key.is_finite().all()):
             bare = [label if value is None else value for label, value in zip(bare, key, strict=True)]
         for value, look in zip(_of_series(layout, layout.color, bare), looks, strict=True):
             if value not in domain:
                 domain, looks, legend["values"] = [*domain, value], [*looks, look], labels
-    title = ", ".join(name for name in layout.series.names if name != "measure")
-    titled = _titled(title, "legend", legend if any(labels) else None)
-    return {"field": "series", "type": "nominal", "scale": {"domain": domain, "range": looks + spare}, **titled}
+    names = [name for name in layout.series.names if name != "measure"]
+    titled = _titled(", ".join(names), "legend", legend if any(labels) else None)
+    if names and any(labels):
+        titled["legend"]["title"] = text.inert(text.title_of(", ".join(map(words.key_words, names))))
+    return {"field": "series", "type": "nominal", "scale": {"domain": domain, "range": [*looks, *spare]}, **titled}

@@ -33,18 +33,23 @@ CHARTS: list[tuple[tuple[str, ...], Draw]] = [
 ]
 
 
-def plot(table: Table, wishes: Wishes, individual: Table | None, scale: str, points: bool | None) -> Chart | Forest:
+def plot(
+    table: Table, wishes: Wishes, individual: Table | None, estimates: Table | None, scale: str, points: bool | None
+) -> Chart | Forest:
     check_choice("scale", scale, ["linear", "log2"])
     check_choice("points", points, [None, True, False])
     log, draw = scale == "log2", _other_chart(table)
+    if wishes.labels is not None and draw is not confusion_chart:
+        raise InputError("labels= names the classes of a 2x2 table, and this frame holds none. Leave it out.")
     table = table.load(table.names)
     if not len(table.column(table.names[0])):
         raise InputError("The frame has no rows, so there is nothing to draw. Check the filter that made it.")
     curves = None if draw or points else _as_curves(table, insist=points is False)
     if curves is not None:
-        return curve_chart(curves, None if individual is None else read_curves(individual), wishes, log)
-    if individual is not None:
-        raise InputError("individual= goes with whole curves, and this frame holds none. Leave it out.")
+        return curve_chart(curves, None if individual is None else read_curves(individual), estimates, wishes, log)
+    if individual is not None or estimates is not None:
+        given = "estimates" if individual is None else "individual"
+        raise InputError(f"{given}= goes with whole curves, and this frame holds none. Leave it out.")
     if draw is None or (points and draw is confusion_chart):
         return points_chart(operating_points(table) if draw else read_points(table), wishes, log)
     if log or points:

@@ -8,7 +8,7 @@ import polars as pl
 from dfdiag.charts import text
 from dfdiag.kernels.arrays import Array
 from dfdiag.schema import labels
-from dfdiag.schema.curve import read_floats
+from dfdiag.schema.curve import optional_numbers
 from dfdiag.schema.errors import InputError
 from dfdiag.schema.groups import Groups, group_rows
 from dfdiag.schema.table import Table
@@ -36,11 +36,10 @@ def one_row_each(keys: Sequence[pl.Series], n_rows: int) -> tuple[Array, Groups]
 
 
 def numbers(table: Table, name: str) -> Array:
-    """Read a column as floats, with NaN for null. A CSV reader may have taken a column of nulls for text."""
+    """Read a column as floats, with NaN for null."""
     if name not in table.names:
         raise InputError(f"This chart needs the column {name!r}. Keep the columns as the verb gave them.")
-    values = labels.blanked(table.column(name))
-    return read_floats(values.cast(pl.String) if labels.is_text(values) else values)
+    return optional_numbers(table, name)
 
 
 def details(table: Table, names: Sequence[str], rows: Array) -> dict[str, list[str]]:

@@ -10,12 +10,12 @@ from dfdiag.charts import channels, figure, text
 from dfdiag.charts.columns import details, in_row_order, numbers, one_row_each, read_keys
 from dfdiag.charts.layout import Layout, Wishes, arrange
 from dfdiag.charts.points import Points
-from dfdiag.charts.style import COLORS, INK, Spec
+from dfdiag.charts.style import BLACK, COLORS, Spec, font, legend_style, printing
 from dfdiag.charts.trend import Coordinate, trend_chart, written
 from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.schema import labels
 from dfdiag.schema.counts import CELLS
-from dfdiag.schema.errors import InputError
+from dfdiag.schema.errors import InputError, as_list
 from dfdiag.schema.groups import Groups, group_rows
 from dfdiag.schema.table import Table
 
@@ -23,10 +23,10 @@ MOST_CLASSES = 40
 DETAILS = ("threshold", "tp", "fp", "tn", "fn")
 # Each cell's row and column, and the other cell of its row.
 GRID = {
-    "tp": ("Diseased", "Positive", "fn"),
-    "fn": ("Diseased", "Negative", "tp"),
-    "fp": ("Normal", "Positive", "tn"),
-    "tn": ("Normal", "Negative", "fp"),
+    "tp": (0, 0, "fn"),
+    "fn": (0, 1, "tp"),
+    "fp": (1, 0, "tn"),
+    "tn": (1, 1, "fp"),
 }
 
 
@@ -100,16 +100,23 @@ def _heat_map(keys: list[pl.Series], counts: dict[str, Array], wishes: Wishes) -
     wishes.refuse("a 2x2 table", "color", "dash")
     table_rows, groups = one_row_each(keys, len(counts["tp"]))
     layout = a_panel_each(groups, wishes)
-    rows = []
+    rows, classes = [], [text.inert(str(name)) for name in as_list(wishes.labels or ["Positive", "Negative"])]
+    if len(set(classes)) != 2 or len(classes) != 2:
+        raise InputError(
+            f"labels={wishes.labels!r} is not usable. Pass the positive class's name, then the negative's."
+        )
     for cell, (truth, call, other) in GRID.items():
         shares = _share(counts, cell, other)
         for place, row in zip(layout.places(), table_rows, strict=True):
             count, share = counts[cell][row], float(np.nan_to_num(shares[row]))
             lines = [f"{cell.upper()} {text.number(count, 0 if count.is_integer() else 2)}"]
             lines += [] if np.isnan(shares[row]) else [f"{share:.1%}"]
-            rows.append(place | {"role": "cell", "x": call, "y": truth, "share": share, "label": "\n".join(lines)})
+            rows.append(
+                place
+                | {"role": "cell", "x": classes[call], "y": classes[truth], "share": share, "label": "\n".join(lines)}
+            )
     side = 220 if groups.count == 1 else 150
-    return cell_chart(layout, rows, ("Call", ["Positive", "Negative"]), ("Truth", ["Diseased", "Normal"]), side)
+    return cell_chart(layout, rows, ("Call", classes), ("Truth", classes), side)
 
 
 def crosstab_chart(table: Table, wishes: Wishes) -> figure.Chart:
@@ -146,23 +153,26 @@ def cell_chart(
     shade_title: str = "Share of row",
 ) -> figure.Chart:
     """Draw cells with their `label`, shaded by their `share`. Each axis is a title and its labels in order."""
-    fits = max(map(len, across[1])) * 6.5 < side / len(across[1])
+    if printing():  # less the room for the labels at the left
+        side = min(side, layout.side - (font() * max(map(len, down[1])) // 2 - 8) // min(layout.panel.count, 2))
+    fits = max(map(len, across[1])) * 0.6 * font() < side / len(across[1])
     plain: Spec = {"domain": False, "ticks": False, "labelPadding": 4}
     x = channels.position(across[0], {"domain": across[1]}, "nominal", labelAngle=0 if fits else -45, **plain)
     y = channels.position(down[0], {"domain": down[1]}, "nominal", **plain)
     scale = alt.Scale(domain=[0, 1], range=["#F4F7FB", COLORS[0]], interpolate="rgb")
+    lying: Spec = {"direction": "horizontal", "gradientThickness": 6} if printing() else {}
     legend = alt.Legend(
         format="%" if shade_title == "Share of row" else ".1f",
-        titleFontWeight="normal",
         gradientLength=100,
         tickCount=3,
+        **legend_style() | lying,
     )
     shade = alt.Color(field="share", type="quantitative", title=shade_title, scale=scale, legend=legend)
-    ink = alt.when("datum.share > 0.55").then(alt.value("white")).otherwise(alt.value(INK))
+    ink = alt.when("datum.share > 0.55").then(alt.value("white")).otherwise(alt.value(BLACK))
     layers = [
         channels.layer("cell").mark_rect(stroke="white", strokeWidth=2).encode(color=shade),
         channels.layer("cell")
-        .mark_text(fontSize=12, lineBreak="\n", dy=-6 * any("\n" in row["label"] for row in rows))
+        .mark_text(fontSize=font(12), lineBreak="\n", dy=-font(12) / 2 * any("\n" in row["label"] for row in rows))
         .encode(text="label:N", color=ink),
     ]
     return figure.assemble(layout, rows, layers, channels.axes(x=x, y=y), width=side, height=side)

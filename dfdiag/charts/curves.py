@@ -3,16 +3,18 @@
 import altair as alt
 import numpy as np
 
-from dfdiag.charts import channels, extras, figure, text
+from dfdiag.charts import channels, extras, figure, packing, text
 from dfdiag.charts.columns import details, numbers
 from dfdiag.charts.layout import Layout, Wishes, arrange, check_size, partition
 from dfdiag.charts.outline import POINT, X, Y, outlines
 from dfdiag.charts.plane import CHANCE_LAYER, Plane
-from dfdiag.charts.style import GUIDE, POINTER_TARGET, Spec
+from dfdiag.charts.style import GUIDE, INK, POINTER_TARGET, Spec, font, printing, thick
+from dfdiag.charts.summaries import summaries
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.free_response import CPM_RATES
 from dfdiag.schema.curve import Curves
 from dfdiag.schema.errors import InputError, counted
+from dfdiag.schema.table import Table
 
 # A curve with no more points than this is a rating scale, whose points are marked.
 MOST_MARKED = 15
@@ -20,56 +22,70 @@ MOST_AREAS_IN_PANEL = 5
 PATH: Spec = {"detail": "group:N", "order": "order:Q"}
 
 
-def curve_chart(curves: Curves, individual: Curves | None, wishes: Wishes, log: bool) -> figure.Chart:
+def curve_chart(
+    curves: Curves, individual: Curves | None, estimates: Table | None, wishes: Wishes, log: bool
+) -> figure.Chart:
     check_size(curves.groups, "curves")
-    layout, areas, steps = arrange(curves.groups, wishes), _areas(curves, log), curves.kind.shape == "steps"
-    plane = Plane(curves.kinds, log, layout, _legend(layout, areas), extras.heights(curves))
+    layout, areas = arrange(curves.groups, wishes), summaries(curves, log, estimates, wishes.level)
+    plane = Plane(curves.kinds, log, layout, _legend(layout, areas.full), extras.heights(curves))
     places, attainable = layout.places(plane.legend), curves.attainable()
-    rows = (
-        plane.chance(curves.lines)
-        + _areas_in_panels(plane, areas)
-        + extras.rows(curves, plane, plane.layout.places(plane.legend))
-    )
+    in_panels = areas.brief if estimates is None else areas.full
+    rows = plane.chance(curves.lines) + _areas_in_panels(plane, in_panels) + extras.rows(curves, plane, places)
     for curve in np.flatnonzero(curves.lines.defined).tolist():
         observed, rest = outlines(curves, curve, attainable, plane)
-        summary = {"summary": areas[curve]} if areas[curve] else {}
+        summary = {"summary": in_panels[curve]} if in_panels[curve] else {}
         rows += _described(curves, observed, places[curve] | {"role": "curve"} | summary)
         rows += _vertices(rest, places[curve] | {"role": "continuation"})
-
-    line: Spec = {"interpolate": "step-before" if steps else "linear", "strokeJoin": "round", "clip": True}
-    dashed, layers = PATH | channels.series_dash(layout, plane.legend), [CHANCE_LAYER, *extras.layers()]
-    width = 1.8 if layout.series.count * layout.panel.count >= curves.groups.count else 1.0
-    drawn = channels.layer("curve")
-    if {*curves.kind.band} <= {*curves.table.names}:
-        band = drawn.mark_area(opacity=0.15, **line)
-        layers.append(band.encode(y="low:Q", y2="high:Q", detail="group:N"))
-    if curves.kind.beside in curves.table.names:
-        layers.append(drawn.mark_line(strokeWidth=1.2, clip=True).encode(y="beside:Q", color=alt.value(GUIDE), **PATH))
+    # With a further key they are what was averaged; without, the points that were fitted.
+    as_lines = individual is not None and any(name not in layout.groups.names for name in individual.groups.names)
     if individual is not None:
-        # With a further key they are what was averaged; without, the points that were fitted.
-        as_lines = any(name not in layout.groups.names for name in individual.groups.names)
         rows += _individual_rows(individual, plane, as_lines)
-        layers += _individual_layers(individual, line, as_lines)
-        width = 3.0 if as_lines else width
-    tooltip = _tooltips(curves, **({"summary": "whole curve"} if any(areas) else {}))
-    corner: Spec = {"align": "left", "dx": 6} if steps else {"align": "right", "dx": -6}
-    layers += [
-        channels.layer("continuation").mark_line(strokeWidth=1.2, opacity=0.5).encode(**dashed),
+    packed = len(rows) > packing.MOST_ROWS
+    width = 3.0 if as_lines else 1.8 if layout.series.count * layout.panel.count >= curves.groups.count else 1.0
+    layers = _layers(curves, individual, plane, thick(width), as_lines=as_lines, packed=packed)
+    notes = _notes(curves, log) + areas.note * (estimates is not None or plane.legend != layout.series.labels)
+    rows = packing.pack(rows, plane) if packed else rows
+    return figure.assemble(layout, rows, layers, plane.encoding("stroke"), notes).remember(plane)
+
+
+def _layers(
+    curves: Curves, individual: Curves | None, plane: Plane, width: float, *, as_lines: bool, packed: bool
+) -> list[alt.Chart]:
+    steps, layers = curves.kind.shape == "steps", [CHANCE_LAYER, *extras.layers()]
+    line: Spec = {
+        "interpolate": "step-before" if steps and not packed else "linear",
+        "strokeJoin": "round",
+        "clip": True,
+    }
+    drawn, points = packing.layer("curve", packed), channels.layer("point" if packed else "curve")
+    if {*curves.kind.band} <= {*curves.table.names}:
+        layers.append(drawn.mark_area(opacity=0.15, **line).encode(y="low:Q", y2="high:Q", detail="group:N"))
+    if curves.kind.beside in curves.table.names:
+        layers.append(
+            drawn.mark_line(strokeWidth=thick(1.2), **line).encode(y="beside:Q", color=alt.value(GUIDE), **PATH)
+        )
+    if individual is not None:
+        layers += _individual_layers(individual, line, as_lines, packed)
+    dashed = PATH | channels.series_dash(plane.layout, plane.legend)
+    tooltip = _tooltips(curves, **({"summary": "whole curve"} if curves.kind.summary or plane.log else {}))
+    corner: Spec = {
+        "align": "right",
+        "dx": 0 if steps else -thick(6),
+        "fontSize": font(),
+        "fontWeight": "normal" if printing() else "bold",
+    }
+    return [
+        *layers,
+        channels.layer("continuation").mark_line(strokeWidth=thick(1.2), opacity=0.5, clip=True).encode(**dashed),
         drawn.mark_line(strokeWidth=width, **line).encode(**dashed),
-        drawn.transform_filter("datum.marked").mark_circle(size=24, opacity=1, clip=bool(plane.heights)),
-        channels.layer("area").mark_text(fontSize=11, fontWeight="bold", **corner).encode(text="summary:N"),
-        drawn.transform_filter("datum.x_text").mark_circle(**POINTER_TARGET).encode(tooltip=tooltip),
+        channels.markers(
+            points.transform_filter("datum.marked"), plane.layout, plane.legend, 24, clip=bool(plane.heights)
+        ),
+        channels.layer("area")
+        .mark_text(**corner)
+        .encode(text="summary:N", **({"color": {"value": INK}} if printing() else {})),
+        points.transform_filter("datum.x_text").mark_circle(**POINTER_TARGET).encode(tooltip=tooltip),
     ]
-    return figure.assemble(layout, rows, layers, plane.encoding("stroke"), _notes(curves, log)).remember(plane)
-
-
-def _areas(curves: Curves, log: bool) -> list[str]:
-    summary = curves.kind.summary
-    if log and not curves.averaged:
-        summary = "CPM", lambda lines: np.mean([lines.height(rate) for rate in CPM_RATES], axis=0)
-    if summary is None:
-        return [""] * curves.lines.count
-    return [f"{summary[0]} {text.number(value)}" for value in summary[1](curves.lines)]
 
 
 def _legend(layout: Layout, areas: list[str]) -> list[str]:
@@ -86,7 +102,9 @@ def _areas_in_panels(plane: Plane, areas: list[str]) -> list[Spec]:
     layout, rows = plane.layout, []
     if plane.legend != layout.series.labels or not any(areas):
         return []
-    x = CPM_RATES[-1] if plane.log else 0 if plane.kind.shape == "steps" else 1
+    # A precision-recall curve may run through any corner, so its figures stand above the frame.
+    x, step = CPM_RATES[-1] if plane.log else 1, (font() + 3) / layout.side
+    first = step * 0.7 + (plane.kind.shape == "steps")
     for panel in range(layout.panel.count):
         inside = np.flatnonzero(layout.panel.of_group == panel)
         series = layout.series.of_group[inside]
@@ -94,9 +112,9 @@ def _areas_in_panels(plane: Plane, areas: list[str]) -> list[Spec]:
             for line, curve in enumerate(inside[np.argsort(series)[::-1]]):
                 label = plane.legend[layout.series.of_group[curve]]
                 # Colour alone names a curve whose label would not fit.
-                named = label and (len(label) <= 14 or layout.dash.names)
+                named = label and (len(label) <= 14 or layout.dash.names or printing())
                 summary = f"{label}: {areas[curve]}" if named else areas[curve]
-                place = {"panel": panel, "series": label, "x": x, "y": 0.05 + 0.07 * line}
+                place = {"panel": panel, "series": label, "x": x, "y": first + step * line}
                 rows.append(place | {"role": "area", "summary": summary})
     return rows
 
@@ -106,6 +124,8 @@ def _notes(curves: Curves, log: bool) -> list[str]:
     if curves.averaged:
         sizes = curves.column("n_curves").unique().sort().to_list()
         notes.append(f"Average of {f'{sizes[0]} to ' if len(sizes) > 1 else ''}{counted(sizes[-1], 'curve')}")
+        if curves.kind.x.span == "any":
+            notes[-1] += ", as far as the shortest of them goes"
         # Any other curve runs on, flat.
         short = log & (curves.lines.x[curves.lines.offsets[1:] - 1] <= CPM_RATES[0])
         notes += text.not_shown(short.sum(), "average", " ending before 1/8")
@@ -160,12 +180,17 @@ def _individual_rows(individual: Curves, plane: Plane, as_lines: bool) -> list[S
     return rows
 
 
-def _individual_layers(individual: Curves, line: Spec, as_lines: bool) -> list[alt.Chart]:
-    layers = [channels.layer("individual"), channels.layer("individual_apart").encode(color=alt.value(GUIDE))]
+def _individual_layers(individual: Curves, line: Spec, as_lines: bool, packed: bool) -> list[alt.Chart]:
+    layers = [
+        packing.layer("individual", packed),
+        packing.layer("individual_apart", packed).encode(color=alt.value(GUIDE)),
+    ]
     if as_lines:
         tooltip = channels.tooltips(individual.groups)
-        return [base.mark_line(strokeWidth=1, opacity=0.3, **line).encode(tooltip=tooltip, **PATH) for base in layers]
+        return [
+            base.mark_line(strokeWidth=thick(1), opacity=0.3, **line).encode(tooltip=tooltip, **PATH) for base in layers
+        ]
     # The points of a continuous score would bury the curve.
     size, opacity = (4, 0.5) if np.diff(individual.lines.offsets).max() > 2 * MOST_MARKED else (30, 0.9)
-    mark: Spec = {"size": size, "opacity": opacity, "strokeWidth": 1.2, "fill": "transparent"}
+    mark: Spec = {"size": thick(size), "opacity": opacity, "strokeWidth": thick(1.2), "fill": "transparent"}
     return [base.mark_point(**mark).encode(tooltip=_tooltips(individual)) for base in layers]

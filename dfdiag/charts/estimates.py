@@ -16,22 +16,27 @@ from dfdiag.charts.pairs import holds_pairs, pairs_chart
 from dfdiag.charts.style import COLORS
 from dfdiag.inference.anova import COMPONENTS
 from dfdiag.inference.logit import upper_tail
-from dfdiag.inference.verdicts import KINDS
 from dfdiag.kernels.arrays import ratio
 from dfdiag.metrics.metric import Metric
 from dfdiag.metrics.registry import described
 from dfdiag.metrics.statistics import Statistic
 from dfdiag.metrics.tables import is_ratio
+from dfdiag.paper import words
+from dfdiag.paper.levels import level_of
+from dfdiag.paper.verdicts import INTERACTION, NAMING, is_test, line_names, telling_rows
 from dfdiag.schema import labels
+from dfdiag.schema.curve import optional_numbers
 from dfdiag.schema.groups import Groups
 from dfdiag.schema.table import Table, fold
 
-# The columns that name a test table's lines.
-NAMING = ("kind", "modality", "versus")
+NUMBERS = ("estimate", "se", "ci_low", "ci_high", "margin", "goal", "p_value", "p_noninferior", "p_goal", "p_adjusted")
+SIZES = ("n_cases", "n_positive", "n_negative", "count", "total")
 VERDICTS = {
     "converged": {"false": "not converged"},
     "noninferior": {"true": "non-inferior", "false": "non-inferiority not shown"},
+    "meets_goal": {"true": "goal met", "false": "goal not met"},
 }
+Row = dict[str, float]
 
 
 def estimate_chart(table: Table, wishes: Wishes) -> Forest | Chart:
@@ -39,56 +44,43 @@ def estimate_chart(table: Table, wishes: Wishes) -> Forest | Chart:
         return pairs_chart(table, wishes)
     if name := time_key(table, wishes):
         return time_chart(table, wishes, name)
-    estimate = numbers(table, "estimate").tolist()
-    is_test = all(name in table.names for name in NAMING)
-    keys = read_keys(table, "estimate")
-    rows, groups = one_row_each([_ordered(key) for key in keys], len(estimate))
-    layout = _arrange(groups, wishes, colored=not is_test)
-    low, high, margin = (_optional(table, name, len(rows)) for name in ("ci_low", "ci_high", "margin"))
-    naming = NAMING if is_test else ()
-    names = _line_names(table, layout, naming)
-    spelled = {key.name: text.spelled(key) for key in groups.keys}
-    if is_test:
-        spelled |= _contestants(spelled["modality"], spelled["versus"])
-    remarks = _remarks(table, len(rows))
-    entries: list[Entry] = []
-    for group in _line_order(layout, is_test):
-        row, metric = rows[group], described(spelled["metric"][group])
-        scale = Scale(text.inert(metric.label), metric.chance, is_ratio(metric.statistic))
-        entry = Entry(group, scale, names[group], estimate[row], low[row], high[row], remark=remarks[row])
-        if is_test:
-            kind, modality, versus = (spelled[name][group] for name in NAMING)
-            entry = _test_entry(entry, kind, modality, versus, _side(table, row, metric) * margin[row])
-        elif "term" in spelled:
-            entry = _term_entry(entry, spelled["term"][group])
-        # A joint test stands with the contrasts above it.
-        entries.append(
-            replace(entry, scale=entries[-1].scale) if entry.remark_only and _ends_in_a_ratio(entries) else entry
-        )
-    return forest_chart(layout, _without_repeated_tests(entries), layout.caption(naming))
+    count, naming = len(numbers(table, "estimate")), NAMING * is_test(table)
+    keys = [in_row_order(labels.blanked(key)) for key in read_keys(table, "estimate")]
+    rows, groups = one_row_each(keys, count)
+    layout, group_of = _arrange(groups, wishes, colored=not naming), np.argsort(rows)
+    columns = {name: optional_numbers(table, name).tolist() for name in (*NUMBERS, *SIZES)}
+    texts = {
+        name: words.spelled(table.column(name), "")
+        for name in ("metric", "kind", "term", *VERDICTS)
+        if name in table.names
+    }
+    own_names = list(map(text.inert, line_names(table, with_nouns=True))) if naming else [""] * count
+    names, entries = _key_phrases(table, layout, naming), list[Entry]()
+    for row in np.flatnonzero(telling_rows(table)):
+        own, metric = {name: values[row] for name, values in columns.items()}, described(texts["metric"][row])
+        *outer, label = [*names[group_of[row]], *filter(None, [own_names[row]])] or [""]
+        entry = _entry(group_of[row], metric, own)
+        verdicts = [said.get(texts[name][row].lower(), "") for name, said in VERDICTS.items() if name in texts]
+        entry = replace(entry, label=label, section=words.capitalised(", ".join(outer)), remark=_remark(own, verdicts))
+        if naming:
+            entry = _test_entry(entry, texts["kind"][row], _side(own, metric) * own["margin"], entries)
+        elif "term" in texts:
+            entry = _term_entry(entry, texts["term"][row])
+        entries.append(entry)
+    return forest_chart(layout, entries, layout.caption(naming), words.confidence(wishes.level or level_of(table)))
 
 
 def variance_chart(table: Table, wishes: Wishes) -> Forest:
-    values = np.concatenate([numbers(table, name) for name in COMPONENTS])
-    component = pl.Series("component", np.repeat(COMPONENTS, len(values) // len(COMPONENTS)), dtype=pl.Enum(COMPONENTS))
-    keys = [pl.concat([key] * len(COMPONENTS)) for key in read_keys(table, COMPONENTS[0])]
-    rows, groups = one_row_each([component, *keys], len(values))
-    layout = _arrange(groups, wishes, colored=True)
-    titles = [described(name).label for name in text.spelled(groups["metric"])]
-    scales = [Scale(f"Variance component of {text.inert(label)}", 0.0) for label in titles]
-    lines = zip(scales, _line_names(table, layout, ()), values[rows].tolist(), strict=True)
-    return forest_chart(layout, [Entry(group, *line) for group, line in enumerate(lines)], layout.caption())
-
-
-def _optional(table: Table, name: str, n_rows: int) -> list[float]:
-    return numbers(table, name).tolist() if name in table.names else [np.nan] * n_rows
-
-
-def _ordered(key: pl.Series) -> pl.Series:
-    """Keep metrics, terms and kinds of row in the order that the verb gave them."""
-    if key.name == "kind" and key.dtype == pl.String and key.is_in(KINDS).all():
-        return key.cast(pl.Enum(KINDS))
-    return in_row_order(key) if key.name in ("metric", "term") else labels.blanked(key)
+    values = np.column_stack([numbers(table, name) for name in COMPONENTS]).ravel()
+    row, place = np.divmod(np.arange(len(values)), len(COMPONENTS))
+    component = pl.Series("component", COMPONENTS, dtype=pl.Enum(COMPONENTS)).gather(place)
+    rows, groups = one_row_each([*(key.gather(row) for key in read_keys(table, COMPONENTS[0])), component], len(values))
+    layout, entries = _arrange(groups, wishes, colored=True), []
+    names, titles = _key_phrases(table, layout, ()), text.worded(groups["metric"])
+    for group in np.argsort(rows):
+        scale, (*outer, label) = Scale(f"Variance component of {words.mid_sentence(titles[group])}", 0.0), names[group]
+        entries.append(Entry(group, scale, label, values[rows[group]], section=words.capitalised(", ".join(outer))))
+    return forest_chart(layout, entries, layout.caption())
 
 
 def _arrange(groups: Groups, wishes: Wishes, *, colored: bool) -> Layout:
@@ -101,92 +93,69 @@ def _arrange(groups: Groups, wishes: Wishes, *, colored: bool) -> Layout:
     return arrange(groups, wishes, facets=False)
 
 
-def _line_names(table: Table, layout: Layout, named_otherwise: Sequence[str]) -> list[str]:
-    """Name each line by the keys and options that tell it from the others."""
+def _key_phrases(table: Table, layout: Layout, named_otherwise: Sequence[str]) -> list[list[str]]:
+    """Name each group by the keys and options that tell it from the others."""
     options = table.names[table.names.index("metric") + 1 :]
     skipped = ("metric", *layout.panel.names, *named_otherwise)
     parts: list[list[str]] = [[] for _ in range(layout.groups.count)]
-    for key in sorted(layout.groups.keys, key=lambda key: key.name in layout.color.names):
+    for key in layout.groups.keys:
         if key.name not in skipped and (key.n_unique() > 1 or key.name == "term"):
-            for words, value, absent in zip(parts, text.spelled(key), key.is_null(), strict=True):
+            for own, value, absent in zip(parts, text.worded(key), key.is_null(), strict=True):
                 # An option is null for a metric that does not take it.
                 if not (absent and key.name in options):
-                    words.append(phrase(key.name, value))
-    return [", ".join(words) for words in parts]
+                    own.append(phrase(key.name, value))
+    return parts
 
 
-def _line_order(layout: Layout, is_test: bool) -> list[int]:
-    """Put side by side the lines that differ only in colour."""
-    others = [] if is_test else [key for key in layout.groups.keys if key.name not in layout.color.names]
-    ranks = [labels.encode(key)[0] for key in reversed(others)]
-    return np.lexsort([np.arange(layout.groups.count), *ranks]).tolist()
+def _entry(group: int, metric: Metric, own: Row) -> Entry:
+    title, of_lesions = text.inert(metric.label), metric.statistic.kind == "findings" and "rating" not in metric.name
+    sizes = {
+        "n/N": ("count", "total"),
+        "Cases": ("n_cases",),
+        "Lesions/cases" if of_lesions else "Cases (+/−)": SIZES[1:3],
+    }
+    heading = next((heading for heading, names in sizes.items() if not np.isnan(own[names[0]])), "Cases")
+    cases = "/".join(words.number(own[name], 0, "") for name in sizes[heading])
+    scale = Scale(title, metric.chance, is_ratio(metric.statistic), title if len(title) <= 12 else "", heading)
+    return Entry(
+        group, scale, "", own["estimate"], own["ci_low"], own["ci_high"], cases=cases, rule=(own["goal"], "goal")
+    )
 
 
-def _remarks(table: Table, n_rows: int) -> list[str]:
-    """Write each row's p value, and what its Boolean columns say."""
-    # A verdict on a margin rests on the one-sided test.
-    tests = zip(*(_optional(table, name, n_rows) for name in ("p_value", "p_noninferior", "margin")), strict=True)
-    parts = [
-        [text.p_value(two) if np.isnan(sided).all() else text.p_value(sided[0], "one-sided p") for two, *sided in tests]
-    ]
-    for name, words in VERDICTS.items():
-        if name in table.names:
-            parts.append([words.get(value.lower(), "") for value in text.spelled(table.column(name))])
-    return [", ".join(filter(None, row)) for row in zip(*parts, strict=True)]
+def _remark(own: Row, verdicts: list[str]) -> str:
+    """A verdict on a margin or a goal rests on the one-sided test."""
+    if not np.isnan(own["margin"]) or not np.isnan(own["goal"]):
+        test = text.p_value(np.fmin(own["p_noninferior"], own["p_goal"]), "one-sided p")
+    else:
+        test = text.p_value(own["p_adjusted"], "adjusted p") or text.p_value(own["p_value"])
+    return ", ".join(filter(None, [test, *verdicts]))
 
 
-def _contestants(modality: list[str], versus: list[str]) -> dict[str, list[str]]:
-    """Say what a number is the number of, as a bare "1 − 2" would read as arithmetic."""
-    noun = "algorithm" if "readers" in modality + versus else "modality"
-    columns = {"modality": modality, "versus": versus}
-    return {key: [f"{noun} {name}" if name.isdigit() else name for name in names] for key, names in columns.items()}
-
-
-def _side(table: Table, row: int, metric: Metric) -> float:
+def _side(own: Row, metric: Metric) -> float:
     """Give the sign of a difference for the worse. For a metric known by name alone, the one-sided p value shows it."""
-    if type(metric.statistic) is not Statistic or not {"se", "p_noninferior"} <= {*table.names}:
+    if type(metric.statistic) is not Statistic:
         return 1.0 if metric.lower_is_better else -1.0
-    difference, se, margin, p = (numbers(table, name)[row] for name in ("estimate", "se", "margin", "p_noninferior"))
-    return min((-1.0, 1.0), key=lambda side: abs(upper_tail(ratio(margin - side * difference, se), np.inf) - p))
+    tails = {side: upper_tail(ratio(own["margin"] - side * own["estimate"], own["se"]), np.inf) for side in (-1.0, 1.0)}
+    return min(tails, key=lambda side: abs(tails[side] - own["p_noninferior"]))
 
 
-def _test_entry(entry: Entry, kind: str, modality: str, versus: str, margin: float) -> Entry:
-    def named(name: str) -> str:
-        return ", ".join(filter(None, [entry.label, name]))
-
+def _test_entry(entry: Entry, kind: str, margin: float, earlier: list[Entry]) -> Entry:
+    name, cases = words.mid_sentence(entry.scale.title), entry.scale.cases
     if kind == "modality":
-        return replace(entry, label=named("" if modality == text.MISSING else modality))
-    scale = Scale(f"Difference in {_mid_sentence(entry.scale.title)}", 0.0)
-    entry = replace(entry, remark_only=bool(entry.remark) and np.isnan(entry.estimate))  # a test of whole curves
-    if kind == "global":
-        return replace(entry, scale=scale, label=named("all equal"), remark_only=True)
-    if kind == "ratio":
-        scale = Scale(f"Ratio of {_mid_sentence(entry.scale.title)}s", 1.0, ratio=True)
-        return replace(entry, scale=scale, label=named(f"{modality} / {versus}"))
-    return replace(entry, scale=scale, label=named(f"{modality} − {versus}"), margin=margin)
+        return entry
+    if entry.label == INTERACTION:
+        return replace(entry, label="", remark=entry.remark.replace("p ", "p for interaction ", 1), remark_only=True)
+    scale = Scale(f"Difference in {name}", 0.0, heading="Difference", cases=cases)
+    if kind == "ratio" or (kind == "global" and earlier and earlier[-1].scale.heading == "Ratio"):
+        scale = Scale(f"Ratio of {name}s", 1.0, True, "Ratio", cases)
+    # A joint test, or one of whole curves, has no estimate.
+    has_none = kind == "global" or bool(entry.remark and np.isnan(entry.estimate))
+    return replace(entry, scale=scale, rule=(margin, "margin"), remark_only=has_none)
 
 
 def _term_entry(entry: Entry, term: str) -> Entry:
     """Keep the intercept, whose test against 0 says nothing, off the scale of the effects."""
-    metric = _mid_sentence(entry.scale.title)
+    metric = words.mid_sentence(entry.scale.title)
     if term == "Intercept":
         return replace(entry, scale=Scale(f"Intercept of the model for {metric}"), remark="")
-    return replace(entry, scale=Scale(f"Coefficient in the model for {metric}", 0.0))
-
-
-def _ends_in_a_ratio(entries: list[Entry]) -> bool:
-    return bool(entries) and entries[-1].scale.title.startswith("Ratio of")
-
-
-def _mid_sentence(name: str) -> str:
-    return name[:1].lower() + name[1:] if name[1:2].islower() and not name.startswith("Youden") else name
-
-
-def _without_repeated_tests(entries: list[Entry]) -> list[Entry]:
-    """Drop a joint test that only repeats the one difference above it."""
-
-    def repeats(line: int) -> bool:
-        above = entries[max(line - 2, 0) : line]
-        return [entry.scale == entries[line].scale and not entry.remark_only for entry in above] == [False, True]
-
-    return [entry for line, entry in enumerate(entries) if not (entry.remark_only and repeats(line))]
+    return replace(entry, scale=Scale(f"Coefficient in the model for {metric}", 0.0, heading="Coefficient"))

@@ -6,7 +6,7 @@ import numpy as np
 from dfdiag.charts import channels
 from dfdiag.charts.columns import numbers
 from dfdiag.charts.plane import Plane
-from dfdiag.charts.style import GUIDE, Spec
+from dfdiag.charts.style import GUIDE, Spec, font, thick
 from dfdiag.kernels import segments
 from dfdiag.schema.curve import Curves
 
@@ -27,10 +27,10 @@ def rows(curves: Curves, plane: Plane, places: list[Spec]) -> list[Spec]:
 
 def layers() -> list[alt.Chart]:
     return [
-        channels.layer("spread").mark_rule(strokeWidth=2, opacity=0.6).encode(y2="foot:Q"),
-        channels.layer("nobody").mark_line(strokeWidth=1.2).encode(color=alt.value(GUIDE)),
+        channels.layer("spread").mark_rule(strokeWidth=thick(2), opacity=0.6).encode(y2="foot:Q"),
+        channels.layer("nobody").mark_line(strokeWidth=thick(1.2), clip=True).encode(color=alt.value(GUIDE)),
         channels.layer("rival")
-        .mark_text(align="left", baseline="bottom", dx=4, dy=-3, fontSize=11)
+        .mark_text(align="left", baseline="bottom", dx=4, dy=-3, fontSize=font())
         .encode(text="name:N", color=alt.value(GUIDE)),
     ]
 

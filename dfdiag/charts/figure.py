@@ -1,6 +1,7 @@
 """Assemble layers into an Altair chart, on which `+` can also put points into the right panels."""
 
 import math
+import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
@@ -10,12 +11,12 @@ from dfdiag.charts import channels, text
 from dfdiag.charts.layout import Layout
 from dfdiag.charts.overlay import Overlaid
 from dfdiag.charts.plane import Plane
-from dfdiag.charts.style import Spec
-from dfdiag.schema.errors import InputError
+from dfdiag.charts.style import INK, Spec, font, printing, styled
+from dfdiag.schema.errors import InputError, as_list
 
 # From a plane and the rows already on it, to further rows and their layers.
 DrawPoints = Callable[[Plane, list[Spec]], tuple[list[Spec], list[alt.Chart]]]
-MOST_COLUMNS = 5
+MOST_COLUMNS, PRINTED_LETTERS = 5, 56
 # Charts side by side would otherwise share one legend, and a modality would change colour with its area.
 OWN_LEGENDS: Spec = dict.fromkeys(("color", "strokeDash", "shape"), "independent")
 
@@ -51,7 +52,19 @@ class _AddsPoints:
         return alt.vconcat(self, other).resolve_scale(**OWN_LEGENDS)
 
 
-class Layered(_AddsPoints, alt.LayerChart):
+class Panel(alt.LayerChart):
+    def encode(self, *args: Any, **kwargs: Any) -> Self:
+        """Setting an axis again is how a caller zooms. Until then, symbols on the frame stay whole."""
+        chart = super().encode(*args, **kwargs)
+        if self.encoding is not alt.Undefined and any(chart.encoding._get(n) != self.encoding._get(n) for n in "xy"):
+            chart.layer = [layer.copy(deep=["mark"]) for layer in chart.layer]
+            for layer in chart.layer:
+                if layer.mark.type != "text" or layer.transform[0].filter.equal != "area":
+                    layer.mark.clip = True
+        return chart
+
+
+class Layered(_AddsPoints, Panel):
     pass
 
 
@@ -71,10 +84,16 @@ def assemble(
     whole: Spec = {"data": {"values": rows}, **heading(layout.title, [*layout.caption(), *notes])}
     if not layout.panel.names:
         return Layered(**panel, **whole).encode(**encoding)
-    columns = _columns(layout)
-    header = alt.Header(labelExpr=channels.lookup(layout.panel.phrases), labelFontSize=12, labelPadding=4)
+    columns = 2 if printing() else _columns(layout)
+    header = alt.Header(labelExpr=channels.lookup(layout.panel.headers), labelFontSize=font(12), labelPadding=4)
     facet = alt.Facet(field="panel", type="ordinal", title=None, header=header)
-    chart = Faceted(spec=alt.LayerChart(**panel).encode(**encoding), facet=facet, columns=columns, **whole)
+    chart = Faceted(
+        spec=Panel(**panel).encode(**encoding),
+        facet=facet,
+        spacing=10 if printing() else alt.Undefined,
+        columns=columns,
+        **whole,
+    )
     # A shared axis would hang below the gap in the last row.
     return chart.resolve_axis(x="independent") if layout.panel.count % columns else chart
 
@@ -85,11 +104,22 @@ def in_use(layers: list[alt.Chart], rows: list[Spec]) -> list[alt.Chart]:
     return [chart for chart in layers if chart["transform"][0].filter.equal in roles] or layers
 
 
-def heading(title: str | None, notes: list[str]) -> Spec:
-    place: Spec = {"anchor": "start", "frame": "group"}
-    if title is not None:
-        return {"title": alt.Title(text.inert(str(title)), subtitle=notes or alt.Undefined, fontSize=14, **place)}
-    return {"title": alt.Title(notes, fontSize=12, fontWeight="normal", **place)} if notes else {}
+def heading(title: str | Sequence[str] | None, notes: list[str], frame: str = "group") -> Spec:
+    """VegaFusion fails on a title that is a list, so every line but the first goes in the subtitle."""
+    given = [] if title is None else [text.inert(str(line)) for line in as_list(title)]
+    lines = [
+        part for line in [*given, *notes] for part in (textwrap.wrap(line, PRINTED_LETTERS) if printing() else [line])
+    ]
+    if not lines:
+        return {}
+    look: Spec = {"fontSize": font(14 if given else 12), "fontWeight": "bold" if given else "normal"}
+    look |= {
+        "anchor": "start",
+        "frame": "bounds" if printing() else frame,
+        "subtitleFontSize": font(12),
+        "subtitleColor": INK,
+    }
+    return {"title": alt.Title(lines[0], subtitle=lines[1:] or alt.Undefined, **look)}
 
 
 def _columns(layout: Layout) -> int:
@@ -103,7 +133,8 @@ def _columns(layout: Layout) -> int:
 
 def _with_points(chart: Any, points: DrawPoints) -> Chart:
     present = chart.data["values"]
-    rows, layers = points(chart.plane, present)
+    with styled(for_print=chart.plane.layout.for_print):
+        rows, layers = points(chart.plane, present)
     combined = chart.copy(deep=["spec"])
     panel = combined.spec if isinstance(combined, Faceted) else combined
     combined.data, panel.layer = {"values": present + rows}, [*panel.layer, *in_use(layers, rows)]

@@ -1,25 +1,30 @@
-"""Forest plots: a line for each estimate, with its interval and its numbers."""
+"""Forest plots: a line for each estimate, with its interval, its cases and its numbers, under headings."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import altair as alt
 
-from dfdiag.charts import channels, figure, text
+from dfdiag.charts import channels, figure
 from dfdiag.charts.layout import Layout
-from dfdiag.charts.style import GUIDE, INK, Spec
+from dfdiag.charts.style import COLUMN, GUIDE, INK, Spec, font, printing, thick
+from dfdiag.paper import words
 
-WIDTH, LINE = 300, 20
+WIDTH, NARROWEST = 240, 44
+INDENT = "\u00a0" * 3
+
 Forest = figure.Layered | alt.VConcatChart
 
 
 @dataclass(frozen=True)
 class Scale:
-    """What a panel's axis measures, and where it is ruled."""
+    """What a panel's axis measures, where it is ruled, and the headings of its columns."""
 
     title: str
     null: float | None = None
     ratio: bool = False
+    heading: str = ""
+    cases: str = "Cases"
 
 
 @dataclass(frozen=True)
@@ -32,30 +37,51 @@ class Entry:
     estimate: float
     low: float = math.nan
     high: float = math.nan
-    margin: float = math.nan
+    # The heading that it stands under.
+    section: str = ""
+    cases: str = ""
+    # A line to rule, and its name.
+    rule: tuple[float, str] = (math.nan, "")
     remark: str = ""
     # A joint test has a verdict, but nothing to estimate.
     remark_only: bool = False
 
 
-def forest_chart(layout: Layout, entries: list[Entry], caption: list[str]) -> Forest:
-    """Stack a panel for each scale and facet. The panels of one scale span the same range."""
+@dataclass(frozen=True)
+class _Line:
+    label: str = ""
+    bold: bool = False
+    texts: tuple[str, str, str] = ("", "", "")
+    entry: Entry | None = None
+    # Text that starts at the left edge, and may run across the plot.
+    across: str = ""
+
+
+def forest_chart(layout: Layout, entries: list[Entry], caption: list[str], confidence: str = "CI") -> Forest:
+    """Stack a panel for each scale and facet. Those of one scale span the same range, and all share their columns."""
     places, panels = layout.places(), []
     for scale in dict.fromkeys(entry.scale for entry in entries):
         alike = [entry for entry in entries if entry.scale == scale]
-        axis = _axis(scale, alike)
-        for panel, phrases in enumerate(layout.panel.phrases):
+        for panel, phrases in enumerate(layout.panel.headers):
             if inside := [entry for entry in alike if places[entry.group]["panel"] == panel]:
-                chart = _panel(layout, places, inside, axis, _decimals(alike))
-                panels.append(([", ".join(phrases)] if phrases else [], chart))
-    if len(panels) == 1:
-        return panels[0][1].properties(**figure.heading(layout.title, [*caption, *panels[0][0]]))
-    headed = (chart.properties(**figure.heading(None, header)) for header, chart in panels)
-    return alt.vconcat(*headed, **figure.heading(layout.title, caption))
+                panels.append(
+                    (", ".join(phrases), _axis(scale, alike), scale, _lines(inside, _decimals(alike), confidence))
+                )
+    widths = _widths([line for *_, lines in panels for line in lines])
+    if printing() and COLUMN - sum(widths) < NARROWEST + 12:
+        panels = [(*rest, _on_more_lines(lines, widths)) for *rest, lines in panels]  # type: ignore[misc]
+        widths = _widths([line for *_, lines in panels for line in lines])
+    charts = [(header, _panel(layout, scale, lines, axis, widths)) for header, axis, scale, lines in panels]
+    if len(charts) == 1:
+        return charts[0][1].properties(
+            **figure.heading(layout.title, [*caption, *filter(None, [charts[0][0]])], "bounds")
+        )
+    headed = (chart.properties(**figure.heading(None, [header] * bool(header), "bounds")) for header, chart in charts)
+    return alt.vconcat(*headed, spacing=font(20), **figure.heading(layout.title, caption, "bounds"))
 
 
 def _axis(scale: Scale, entries: list[Entry]) -> Spec:
-    values = [value for entry in entries for value in (entry.estimate, entry.low, entry.high, entry.margin)]
+    values = [value for entry in entries for value in (entry.estimate, entry.low, entry.high, entry.rule[0])]
     values = [value for value in [*values, math.nan if scale.null is None else scale.null] if math.isfinite(value)]
     low, high = min(values, default=0.0), max(values, default=1.0)
     if scale.ratio and low > 0:
@@ -71,43 +97,92 @@ def _decimals(entries: list[Entry]) -> int:
     return 2 if largest >= 10 else 3 if largest >= 0.01 or largest < 1e-12 else 2 - math.floor(math.log10(largest))
 
 
-def _written(entry: Entry, decimals: int) -> str:
-    estimate, low, high = (text.number(value, decimals) for value in (entry.estimate, entry.low, entry.high))
-    if not math.isnan(entry.low) or not math.isnan(entry.high):
-        estimate += f" [{low}, {high}]"
-    return entry.remark or "undefined" if entry.remark_only else ", ".join(filter(None, [estimate, entry.remark]))
+def _lines(entries: list[Entry], decimals: int, confidence: str) -> list[_Line]:
+    scale, has_limits = entries[0].scale, any(not math.isnan(entry.low) for entry in entries)
+    heading = (scale.heading or "Estimate") + f" ({confidence})" * has_limits
+    lines = [_Line(bold=True, texts=(scale.cases * any(entry.cases for entry in entries), heading, ""))]
+    section = ""
+    for entry in entries:
+        if entry.section != section:
+            lines.append(_Line(section := entry.section, bold=True))
+        written = words.with_interval(entry.estimate, entry.low, entry.high, decimals, "undefined")
+        texts = ("", entry.remark or "undefined", "") if entry.remark_only else (entry.cases, written, entry.remark)
+        lines.append(_Line(INDENT * bool(section) + entry.label, texts=texts, entry=entry))
+    return lines
 
 
-def _panel(layout: Layout, places: list[Spec], entries: list[Entry], axis: Spec, decimals: int) -> figure.Layered:
-    scale, (left, right) = entries[0].scale, axis["domain"]
+def _width(text: str, bold: bool) -> float:
+    """Estimate how wide a sans-serif face sets this, with a gap after it."""
+    ems = sum(
+        0.29 if letter in " \u00a0.,:;/()ijltf'" else 0.76 if letter.isupper() or letter in "mw%" else 0.56
+        for letter in text
+    )
+    return font() * (ems * (1.07 if bold else 1) + 1) if text else 0.0
+
+
+def _widths(lines: list[_Line]) -> list[float]:
+    """Give those of the labels, the cases, the numbers and the remarks."""
+    cells = [[_width(text, line.bold) for text in (line.label, *line.texts)] for line in lines]
+    return [max(column) for column in zip(*cells, strict=True)]
+
+
+def _on_more_lines(lines: list[_Line], widths: list[float]) -> list[_Line]:
+    """Make room in a narrow column: remarks move below their line and, if that is not enough, labels above it."""
+    found, too_wide = [], COLUMN - sum(widths[:3]) < NARROWEST + 12
+    for line in lines:
+        own = replace(line, texts=(*line.texts[:2], ""))
+        if too_wide and line.label:
+            found.append(_Line(bold=line.bold, across=line.label))
+            own = replace(own, label="")
+        found += [own] * bool(own.label or any(own.texts)) + [_Line(across=INDENT + line.texts[2])] * bool(
+            line.texts[2]
+        )
+    return found
+
+
+def _panel(layout: Layout, scale: Scale, lines: list[_Line], axis: Spec, widths: list[float]) -> figure.Layered:
+    places, (left, right), step = layout.places(), axis["domain"], 12 if printing() else 20
+    width = max(round(COLUMN - sum(widths) - 12), 20) if printing() else WIDTH
+    rules = {line.entry.rule for line in lines if line.entry and not math.isnan(line.entry.rule[0])}
     rows: list[Spec] = [] if scale.null is None else [{"role": "null", "x": scale.null}]
-    rows += [{"role": "margin", "x": x} for x in sorted({e.margin for e in entries if not math.isnan(e.margin)})]
-    for line, entry in enumerate(entries):
-        place = {"y": line, "series": places[entry.group]["series"]}
-        rows.append(place | {"role": "numbers", "label": _written(entry, decimals)})
-        if math.isfinite(entry.estimate):
-            rows.append(place | {"role": "estimate", "x": entry.estimate})
-        if entry.low <= entry.high:
-            # An unbounded interval runs to the edge.
-            low, high = (min(max(end, left), right) for end in (entry.low, entry.high))
-            rows.append(place | {"role": "interval", "x": low, "x_end": high})
-    labels = channels.lookup([entry.label for entry in entries])
-    plain: Spec = {"ticks": False, "domain": False, "labelPadding": 6, "labelLimit": 0}
-    y_axis = channels.position(None, {"domain": [*range(len(entries))]}, "ordinal", labelExpr=labels, **plain)
-    x_axis = channels.position(scale.title, axis, tickCount=5, labelSeparation=4, labelFlush=False)
+    rows += [{"role": "rule", "x": x, "y": 0, "label": name} for x, name in sorted(rules)]
+    starts = [-widths[0], *(width + font() + sum(widths[1:column]) for column in (1, 2, 3))]
+    for y, line in enumerate(lines):
+        written = ((start, text) for start, text in zip(starts, (line.across, *line.texts), strict=True) if text)
+        rows += [
+            {"role": "heading" if line.bold else "numbers", "y": y, "at": at, "label": text} for at, text in written
+        ]
+        if entry := line.entry:
+            place = {"y": y, "series": places[entry.group]["series"]}
+            if math.isfinite(entry.estimate):
+                rows.append(place | {"role": "estimate", "x": entry.estimate})
+            if entry.low <= entry.high:
+                # An unbounded interval runs to the edge.
+                low, high = (min(max(end, left), right) for end in (entry.low, entry.high))
+                rows.append(place | {"role": "interval", "x": low, "x_end": high})
+    plain: Spec = {"ticks": False, "domain": False, "labelAlign": "left", "labelPadding": widths[0], "labelLimit": 0}
+    plain["labelFontWeight"] = {"expr": channels.lookup(["bold" if line.bold else "normal" for line in lines])}
+    labels = channels.lookup([line.label for line in lines])
+    y_axis = channels.position(None, {"domain": [*range(len(lines))]}, "ordinal", labelExpr=labels, **plain)
+    x_axis = channels.position(
+        scale.title, axis, tickCount=max(width // 45, 2), labelSeparation=4, labelFlush=False, grid=False
+    )
     x, y = channels.axes(x=x_axis, y=y_axis).values()
     # Each line's label names its colour, and a legend would cover the numbers.
-    color = channels.series_color(layout, symbol="square")
+    color: alt.Color | Spec = channels.series_color(layout, symbol="square")
     color["legend"] = None
-    margin = channels.layer("margin").encode(x=x)
-    numbers = channels.layer("numbers").mark_text(align="left", dx=10, fontSize=11)
+    color = {"value": INK} if printing() else color
+    rule, below_headings = channels.layer("rule").encode(x=x), {"y": alt.value(step), "y2": alt.value("height")}
+    column: Spec = {"align": "left", "fontSize": font(), "color": INK, "x": {"expr": "datum.at"}}
     layers = [
-        channels.layer("null").mark_rule(color=GUIDE).encode(x=x),
-        margin.mark_rule(color=INK, strokeDash=[4, 3]),
-        margin.mark_text(text="margin", baseline="bottom", dy=-2, fontSize=10).encode(y=alt.value(0)),
-        channels.layer("interval").mark_rule(strokeWidth=1.8).encode(x=x, x2="x_end:Q", y=y, color=color),
-        channels.layer("estimate").mark_square(size=55, opacity=1).encode(x=x, y=y, color=color),
-        numbers.encode(x=alt.value("width"), y=y, text="label:N"),
+        channels.layer("null").mark_rule(color=GUIDE).encode(x=x, **below_headings),
+        rule.mark_rule(color=INK, strokeDash=[4, 3], strokeWidth=thick(1)).encode(**below_headings),
+        rule.mark_text(fontSize=font(10), color=INK).encode(y=y, text="label:N"),
+        channels.layer("interval").mark_rule(strokeWidth=thick(1.8)).encode(x=x, x2="x_end:Q", y=y, color=color),
+        channels.layer("estimate").mark_square(size=thick(thick(55)), opacity=1).encode(x=x, y=y, color=color),
+        channels.layer("heading").mark_text(fontWeight="bold", **column).encode(y=y, text="label:N"),
+        channels.layer("numbers").mark_text(**column).encode(y=y, text="label:N"),
     ]
-    height = LINE * len(entries) + 8
-    return figure.Layered(data={"values": rows}, layer=figure.in_use(layers, rows), width=WIDTH, height=height)
+    return figure.Layered(
+        data={"values": rows}, layer=figure.in_use(layers, rows), width=width, height=step * len(lines)
+    )

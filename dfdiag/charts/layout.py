@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from dfdiag.charts import text
-from dfdiag.charts.style import COLORS, DASHES, FACET_SIDE, SIDE, Spec
+from dfdiag.charts.style import COLORS, COLUMN, DASHES, FACET_SIDE, SIDE, Spec, printing
 from dfdiag.kernels.arrays import Array
+from dfdiag.paper import words
 from dfdiag.schema.errors import InputError, as_list, listing
 from dfdiag.schema.groups import Groups, group_rows
 from dfdiag.schema.table import fold
@@ -14,7 +15,7 @@ from dfdiag.schema.table import fold
 MOST_SERIES, MOST_PANELS, MOST_LEGEND_ENTRIES = 120, 40, 24
 NARROW = "Filter the frame to fewer groups, or summarise them first, as average() and mrmc() do."
 # Keys whose values say what they are.
-SELF_EVIDENT = ("curve", "metric", "measure", "term", "component")
+SELF_EVIDENT = ("curve", "metric", "measure", "term", "component", "average")
 Keys = object
 
 
@@ -25,7 +26,11 @@ class Wishes:
     color: Keys = None
     facet: Keys = None
     dash: Keys = None
-    title: str | None = None
+    title: str | Sequence[str] | None = None
+    # What the intervals' level is, if their own numbers are not to tell.
+    level: float | None = None
+    # The positive class and the negative one.
+    labels: Sequence[object] | None = None
 
     def refuse(self, chart: str, *arguments: str) -> None:
         for argument in arguments:
@@ -41,7 +46,7 @@ class Partition(Groups):
 
     @cached_property
     def values(self) -> list[tuple[str, ...]]:
-        return list(zip(*map(text.spelled, self.keys), strict=True)) or [()]
+        return list(zip(*map(text.worded, self.keys), strict=True)) or [()]
 
     @property
     def labels(self) -> list[str]:
@@ -51,6 +56,12 @@ class Partition(Groups):
     def phrases(self) -> list[list[str]]:
         """Name each combination key by key, as in "reader 3"."""
         return [list(map(phrase, self.names, values)) for values in self.values]
+
+    @property
+    def headers(self) -> list[list[str]]:
+        """The same, to start a line. The values of a key that goes unnamed keep their own letter case."""
+        named = bool(self.names) and self.names[0] not in SELF_EVIDENT
+        return [[*map(words.capitalised if named else str, own[:1]), *own[1:]] for own in self.phrases]
 
     def matches(self, groups: Groups) -> list[list[int]]:
         """List, for each of another frame's groups, the combinations that agree with it on the keys that both have."""
@@ -63,7 +74,7 @@ class Partition(Groups):
 
 
 def phrase(key: str, value: str) -> str:
-    return value if key in SELF_EVIDENT else text.inert(f"{key} {value}")
+    return value if key in SELF_EVIDENT else text.inert(f"{words.key_words(key)} {value}")
 
 
 def partition(groups: Groups, names: Sequence[str]) -> Partition:
@@ -84,10 +95,13 @@ class Layout:
     dash: Partition
     series: Partition
     panel: Partition
-    title: str | None
+    title: str | Sequence[str] | None
+    for_print: bool
 
     @property
     def side(self) -> int:
+        if self.for_print:  # less the room for the axes
+            return COLUMN - 48 if self.panel.count == 1 else (COLUMN - 60) // 2
         return SIDE if self.panel.count == 1 else FACET_SIDE
 
     def caption(self, skip: Sequence[str] = ()) -> list[str]:
@@ -95,7 +109,7 @@ class Layout:
         shown = (*self.series.names, *self.panel.names, *varying(self.groups), *SELF_EVIDENT, *skip)
         names = [key.name for key in self.groups.keys if key.name not in shown and not key.has_nulls()]
         constant = partition(self.groups, names)
-        return [", ".join(constant.phrases[0])] if constant.names else []
+        return [", ".join(constant.headers[0])] if constant.names else []
 
     def places(self, legend: Sequence[str] | None = None) -> list[Spec]:
         """Give the fields that put each group's rows in their panel and series."""
@@ -109,7 +123,7 @@ class Layout:
 
 def key_fields(groups: Groups) -> list[dict[str, str]]:
     """Give each group's keys under neutral names, since Vega reads dots and brackets in a field's name as a path."""
-    columns = {f"key_{i}": text.spelled(key) for i, key in enumerate(groups.keys)}
+    columns = {f"key_{i}": text.worded(key) for i, key in enumerate(groups.keys)}
     return [{field: values[group] for field, values in columns.items()} for group in range(groups.count)]
 
 
@@ -138,7 +152,7 @@ def arrange(
     colors, dashes, panels = (chosen[name] or [] for name in ("color", "dash", "facet"))
     series = list(dict.fromkeys(colors + dashes))
     color_of, dash_of, series_of, panel_of = (partition(groups, names) for names in (colors, dashes, series, panels))
-    layout = Layout(groups, color_of, dash_of, series_of, panel_of, wishes.title)
+    layout = Layout(groups, color_of, dash_of, series_of, panel_of, wishes.title, printing())
     _check_legible(layout)
     return layout
 

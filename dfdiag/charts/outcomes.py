@@ -6,13 +6,11 @@ import polars as pl
 
 from dfdiag.charts import channels, figure
 from dfdiag.charts.layout import Wishes, arrange, check_size, varying
-from dfdiag.charts.style import INK
+from dfdiag.charts.style import INK, Spec, font, printing
 from dfdiag.schema.errors import InputError
 from dfdiag.schema.findings import OUTCOMES, findings_keys, read_outcomes
 from dfdiag.schema.groups import group_rows
 from dfdiag.schema.table import Roles, Table
-
-BAR = 14
 
 
 def outcome_chart(table: Table, wishes: Wishes) -> figure.Chart:
@@ -37,9 +35,12 @@ def outcome_chart(table: Table, wishes: Wishes) -> figure.Chart:
     y = channels.position(None, {"domain": [*names.values()]}, "nominal", ticks=False, labelPadding=6)
     offset = alt.YOffset(field="series", type="nominal", scale={"domain": layout.series.labels})
     encoding = channels.axes(x=x, y=y) | {"yOffset": offset, "color": channels.series_color(layout, symbol="square")}
-    numbers = channels.layer("bar").mark_text(align="left", dx=3, fontSize=10)
+    numbers = channels.layer("bar").mark_text(align="left", dx=3, fontSize=font(10))
     layers = [
         channels.layer("bar").mark_bar().encode(tooltip=channels.tooltips(groups, y="outcome", x="count")),
         numbers.encode(text=alt.Text("x:Q", format=",d"), color=alt.value(INK)),
     ]
-    return figure.assemble(layout, rows, layers, encoding, height=len(names) * (BAR * layout.series.count + 12))
+    narrower: Spec = {"width": layout.side - 20 // layout.panel.count} if printing() else {}
+    return figure.assemble(
+        layout, rows, layers, encoding, height=len(names) * ((font() + 3) * layout.series.count + 12), **narrower
+    )

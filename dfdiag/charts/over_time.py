@@ -50,7 +50,9 @@ def time_chart(table: Table, wishes: Wishes, name: str) -> figure.Chart:
     band = [numbers(table, limit) for limit in ("ci_low", "ci_high") if limit in table.names]
     tips = {name: text.spelled(time), "estimate": written(estimate)}
     tips |= {limit: written(values) for limit, values in zip(("ci_low", "ci_high"), band, strict=False)}
-    x = channels.position(name, {"type": "utc", "nice": False}, "temporal", tickCount=5, labelSeparation=6)
+    x = channels.position(
+        text.title_of(name), {"type": "utc", "nice": False}, "temporal", tickCount=5, labelSeparation=6
+    )
     y = channels.position(described(metrics[0]).label if len(metrics) == 1 else "Estimate", {"zero": False})
     layout = arrange(groups, wishes, color=["modality", "metric"])
     return trend_chart(layout, group, (times.astype(np.float64), x), (estimate, y), tips, band=band, gaps=True)

@@ -13,7 +13,9 @@ from dfdiag.schema.curve_kinds import Axis, Kind, shared_kind
 from dfdiag.schema.errors import InputError
 from dfdiag.schema.groups import Groups
 
-CHANCE_LAYER = channels.layer("chance").mark_line(strokeWidth=1, strokeDash=[3, 3]).encode(color={"value": GUIDE})
+CHANCE_LAYER = (
+    channels.layer("chance").mark_line(strokeWidth=1, strokeDash=[3, 3], clip=True).encode(color={"value": GUIDE})
+)
 
 
 @dataclass(frozen=True)

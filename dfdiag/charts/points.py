@@ -10,7 +10,7 @@ from dfdiag.charts import channels, figure, text
 from dfdiag.charts.columns import details, numbers, read_keys
 from dfdiag.charts.layout import Layout, Wishes, arrange, partition, varying
 from dfdiag.charts.plane import CHANCE_LAYER, Plane
-from dfdiag.charts.style import INK, SYMBOLS, Spec
+from dfdiag.charts.style import BLACK, INK, SYMBOLS, Spec, font, legend_style, printing, thick
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.free_response import CPM_RATES
 from dfdiag.schema.curve_kinds import shared_kind
@@ -18,7 +18,7 @@ from dfdiag.schema.errors import InputError, counted, listing, warn
 from dfdiag.schema.groups import Groups, group_rows
 from dfdiag.schema.table import Table
 
-MOST_POINTS = 5000
+MOST_POINTS, MOST_LABELS = 5000, 40
 # Leaves a symbol for each other source of points.
 MOST_SYMBOLS = len(SYMBOLS) - 2
 
@@ -43,7 +43,9 @@ class Points:
                 f"The chart has no panel for the points of {self.groups.describe(np.array(lost))}. Filter both "
                 "frames alike."
             )
-        symbols = self._symbols(plane.layout, all(found[0]["role"] == role for found in places), present)
+        colored = all(found[0]["role"] == role for found in places) and not printing()
+        untold = self._untold(plane.layout, colored)
+        symbols = self._symbols(untold, present)
         rows = [
             place
             | {"x": float(x[row]), "y": float(y[row]), "x_text": text.number(x[row]), "y_text": text.number(y[row])}
@@ -51,17 +53,22 @@ class Points:
             for row in np.flatnonzero(np.isfinite(x + y))
             for place in places[self.group[row]]
         ]
+        rows += self._labels([name for name in untold if name in varying(self.groups)], x, y, places, f"{role}_label")
         fields = {"x_text": plane.kind.x.column, "y_text": plane.kind.y.column} | {name: name for name in self.details}
-        legend = alt.Legend(labelLimit=0, labelFontSize=11, symbolFillColor="white", symbolStrokeColor=INK)
+        legend = alt.Legend(
+            symbolFillColor="white", symbolStrokeColor=BLACK, symbolSize=thick(thick(100)), **legend_style()
+        )
         scale = alt.Scale(domain=list(dict.fromkeys(symbols)), range=list(SYMBOLS))
         encoding: Spec = {
             "shape": alt.Shape(field="symbol", type="nominal", title=None, scale=scale, legend=legend),
             "tooltip": channels.tooltips(self.groups, **fields),
         }
-        mark: Spec = {"filled": True, "size": 80, "opacity": 1, "stroke": INK, "strokeWidth": 0.8}
+        mark: Spec = {"filled": True, "size": thick(thick(80)), "opacity": 1, "stroke": INK, "strokeWidth": thick(0.8)}
+        beside: Spec = {"align": "left", "baseline": "top", "dx": thick(5), "dy": thick(3), "fontSize": font(10)}
         return rows, [
             channels.layer(role).mark_point(**mark).encode(**encoding),
             channels.layer(f"{role}_apart").mark_point(**mark).encode(color=alt.value("white"), **encoding),
+            channels.layer(f"{role}_label").mark_text(**beside).encode(text="label:N", color=alt.value(INK)),
         ]
 
     def _place(self, plane: Plane) -> tuple[Array, Array]:
@@ -78,8 +85,20 @@ class Points:
             warn(f"The log2 axis runs from 1/8 to 8, which leaves out {counted(off_axis.sum(), 'point')}.")
         return np.where(off_axis, np.nan, x), y
 
-    def _symbols(self, layout: Layout, colored: bool, present: list[Spec]) -> list[str]:
-        """Tell apart by symbol what colour and panel do not, as far as the symbols last."""
+    def _labels(self, names: list[str], x: Array, y: Array, places: list[list[Spec]], role: str) -> list[Spec]:
+        """Write beside each point the keys that its colour and panel do not show. Points in one place share a label."""
+        if not names or len(x) > MOST_LABELS:
+            return []
+        told, spots = partition(self.groups, names), dict[tuple[int, float, float], list[str]]()
+        for row in np.flatnonzero(np.isfinite(x + y)):
+            values = zip(names, told.values[told.of_group[self.group[row]]], strict=True)
+            label = " ".join(name[0].upper() + value if value.isdigit() else value for name, value in values)
+            for place in places[self.group[row]]:
+                spots.setdefault((place["panel"], float(x[row]), float(y[row])), []).append(text.inert(label))
+        return [{"role": role, "panel": p, "x": u, "y": v, "label": ", ".join(own)} for (p, u, v), own in spots.items()]
+
+    def _untold(self, layout: Layout, colored: bool) -> list[str]:
+        """List the keys that neither colour nor panel shows."""
         shown = [*layout.panel.names, *(layout.color.names if colored else [])]
         # A key that the chart has too is named even if constant here, lest the points pass for another group's.
         telling = varying(self.groups) + [
@@ -87,7 +106,11 @@ class Points:
             for key in layout.groups.keys
             if key.name in self.groups.names and {*text.spelled(key)} != {*text.spelled(self.groups[key.name])}
         ]
-        names = [name for name in self.groups.names if name in telling and name not in shown]
+        return [name for name in self.groups.names if name in telling and name not in shown]
+
+    def _symbols(self, untold: list[str], present: list[Spec]) -> list[str]:
+        """Tell those keys apart by symbol, as far as the symbols last."""
+        names = list(untold)
         spare = MOST_SYMBOLS - len({row["symbol"] for row in present if "symbol" in row})
         while names and partition(self.groups, names).count > spare:
             names.remove(max(names, key=lambda name: self.groups[name].n_unique()))

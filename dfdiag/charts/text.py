@@ -5,7 +5,7 @@ import re
 
 import polars as pl
 
-from dfdiag.schema import labels
+from dfdiag.paper import words
 from dfdiag.schema.errors import counted
 
 # The word joiner has no width and no glyph.
@@ -33,17 +33,19 @@ def field_title(name: str) -> str:
 
 
 def spelled(values: pl.Series, null: str = MISSING) -> list[str]:
-    """Write labels, the same whichever library or file they came through."""
-    values = labels.nulled(values)
-    if values.dtype.is_float():
-        values = values.cast(pl.String).str.strip_suffix(".0").replace("-0", "0")
-    return [null if value is None else inert(str(value)) for value in values]
+    return list(map(inert, words.spelled(values, null)))
+
+
+def worded(values: pl.Series) -> list[str]:
+    return list(map(inert, words.worded(values, MISSING)))
+
+
+def title_of(key: str) -> str:
+    return words.capitalised(words.key_words(key))
 
 
 def number(value: float, decimals: int = 3) -> str:
-    if math.isnan(value):
-        return "undefined"
-    return f"{value:z,.{decimals}f}".replace("inf", "∞").replace("-", "−")
+    return words.number(value, decimals, "undefined")
 
 
 def p_value(value: float, name: str = "p") -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dfdiag.kernels import segments
-from dfdiag.kernels.arrays import Array
+from dfdiag.kernels.arrays import Array, ratio
 
 COLUMNS_PER_PIXEL = 2
 
@@ -24,3 +24,17 @@ def visible(x: Array, y: Array, pixels: int, *, log: bool) -> Array:
         reaching = np.flatnonzero(y == segments.spread(extreme.reduceat(y, starts), offsets))
         kept.append(reaching[np.searchsorted(reaching, starts)])
     return np.unique(np.concatenate(kept))
+
+
+def corners(x: Array, y: Array, tolerance: float) -> Array:
+    """Choose the points through which a line strays by at most `tolerance` (Douglas and Peucker 1973)."""
+    points, kept = x + 1j * y, np.unique([0, len(x) - 1])
+    while True:
+        piece = np.minimum(np.searchsorted(kept, np.arange(len(x)), "right") - 1, max(len(kept) - 2, 0))
+        start, chord = points[kept[piece]], np.append(np.diff(points[kept]), 0)[piece]
+        along = np.nan_to_num(ratio(((points - start) * chord.conj()).real, np.abs(chord) ** 2)).clip(0, 1)
+        gaps = np.abs(points - start - along * chord)
+        worst = np.flatnonzero((gaps > tolerance) & (gaps == np.maximum.reduceat(gaps, kept)[piece]))
+        if not len(worst):
+            return kept
+        kept = np.union1d(kept, worst[segments.changes(piece[worst])])

@@ -7,7 +7,7 @@ import numpy as np
 
 from dfdiag.charts import channels, figure, text, thinning
 from dfdiag.charts.layout import Layout, check_size
-from dfdiag.charts.style import GUIDE, POINTER_TARGET, Spec
+from dfdiag.charts.style import GUIDE, POINTER_TARGET, Spec, thick
 from dfdiag.kernels.arrays import Array
 from dfdiag.schema.errors import InputError
 
@@ -67,8 +67,8 @@ def trend_chart(
     layers = [
         channels.layer("guide").mark_rule(strokeDash=[3, 3]).encode(**across),
         *([line.mark_area(opacity=0.18).encode(y="low:Q", y2="high:Q", detail="group:N")] if band else []),
-        line.mark_line(strokeWidth=1.8).encode(detail="group:N", **channels.series_dash(layout)),
-        line.transform_filter("datum.marked").mark_circle(size=30, opacity=1),
+        line.mark_line(strokeWidth=thick(1.8), clip=True).encode(detail="group:N", **channels.series_dash(layout)),
+        channels.markers(line.transform_filter("datum.marked"), layout, None, 30),
         line.mark_circle(**POINTER_TARGET).encode(tooltip=channels.tooltips(layout.groups, **fields)),
     ]
     notes = notes or text.not_shown(np.isnan(xs + ys).sum(), "undefined value")

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from dfdiag.inference.deviations import Deviations
+from dfdiag.inference.deviations import Deviations, inflation
 from dfdiag.inference.sample import Sample
 from dfdiag.kernels import counting, placements
 from dfdiag.kernels.arrays import Array, ratio
-from dfdiag.kernels.tally import Items
+from dfdiag.kernels.tally import Items, Tally
 from dfdiag.metrics.tables import Cells, LogRatio
 
 
@@ -47,3 +47,10 @@ def log_deviations(sample: Sample, statistic: LogRatio) -> tuple[Array, Deviatio
     # Independent rows have the binomial variance, with no factor for small samples.
     deviations = Deviations.of_classes(sample.roster, terms, sample.classes, inflated=sample.clustered())
     return np.where(usable, value, np.nan), deviations
+
+
+def independent_variance(tally: Tally, tie: float) -> tuple[Array, Array]:
+    """Give each area and DeLong's variance of it, straight from a tally whose rows are all cases of their own."""
+    area, *squares = placements.moments(tally, tie)
+    sizes = (tally.n_positive, tally.n_negative)
+    return area, np.add(*(ratio(own * inflation(size), size**2) for own, size in zip(squares, sizes, strict=True)))

@@ -64,3 +64,13 @@ def centred(tally: Tally, tie: float) -> tuple[Array, Array]:
         ratio(negatives_below(tally, tie), segments.spread(tally.n_negative, tally.offsets)) - mean,
         ratio(positives_above(tally, tie), segments.spread(tally.n_positive, tally.offsets)) - mean,
     )
+
+
+def moments(tally: Tally, tie: float) -> tuple[Array, Array, Array]:
+    """Give each group's area, and the sums of its positives' and its negatives' squared centred placements."""
+    as_positive, as_negative = centred(tally, tie)
+    sums = (
+        segments.total(n * own**2, tally.offsets)
+        for n, own in ((tally.positives, as_positive), (tally.negatives, as_negative))
+    )
+    return area(tally, tie), next(sums), next(sums)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -85,7 +86,10 @@ register(
     table_metric("npv", _after_test("tn", "tn fn", _lr_negative), "NPV", SHARE),
     table_metric("accuracy", Proportion.of("tp tn", "tp fp tn fn"), range=SHARE),
     table_metric("f1", lambda cells: ratio(2 * cells.tp, cells.add("tp tp fp fn")), range=SHARE),
-    table_metric("balanced_accuracy", lambda cells: (1 + _youden(cells)) / 2, range=SHARE, chance=0.5),
+    replace(
+        table_metric("balanced_accuracy", lambda cells: (1 + _youden(cells)) / 2, range=SHARE, chance=0.5),
+        is_proportion=True,
+    ),
     table_metric("youden", _youden, "Youden index", (-1.0, 1.0), 0.0),
     table_metric("mcc", _mcc, "MCC", (-1.0, 1.0), 0.0),
     _ratio("lr_positive", _lr_positive, "Positive likelihood ratio"),

@@ -30,6 +30,8 @@ class Metric:
         Sets the side of a margin or a goal.
     chance : float or None
         Where a chart draws a line: its value for a test with no information, or for a calibrated one.
+    is_proportion : bool
+        Whether `table(percent=True)` shows it in percent, although it is no ratio of counts.
     options : tuple
         The keywords that it takes.
     """
@@ -43,6 +45,7 @@ class Metric:
     range: tuple[float, float] = UNBOUNDED
     lower_is_better: bool = False
     chance: float | None = None
+    is_proportion: bool = False
     options: tuple[Option, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:

@@ -45,7 +45,13 @@ def _pcl(tally: Tally, options: Options) -> Array:
 
 
 def _at(name: str, function: Callable[[Tally, Options], Array], rate: str) -> Metric:
-    return Metric(name, OfTally(function=function), range=SHARE, options=(Option(rate, shares, required=True),))
+    return Metric(
+        name,
+        OfTally(function=function),
+        range=SHARE,
+        is_proportion=True,
+        options=(Option(rate, shares, required=True),),
+    )
 
 
 register(
@@ -80,6 +86,7 @@ register(
         "pcl",
         OfTally(function=_pcl, items=_located_items),
         label="PCL",
+        is_proportion=True,
         range=SHARE,
         options=(LOCATED, Option("fpr", shares, required=True)),
     ),

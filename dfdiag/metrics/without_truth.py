@@ -56,7 +56,13 @@ def _agreement(name: str, label: str, weights: tuple[str, ...] = (), chance: flo
     options = (THRESHOLD, Option("weights", check, required=name == "gwet_ac2")) if weights else (THRESHOLD,)
     share = SHARE if name == "percent_agreement" else (-np.inf, np.inf)
     return Metric(
-        name, Statistic(kind="agreement", needs="no truth"), label=label, range=share, chance=chance, options=options
+        name,
+        Statistic(kind="agreement", needs="no truth"),
+        label=label,
+        range=share,
+        is_proportion=share == SHARE,
+        chance=chance,
+        options=options,
     )
 
 
