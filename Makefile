@@ -27,7 +27,7 @@ docs: $(VENV)/.with-docs
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
 bench: $(VENV)/.with-bench
-	$(BIN)/python -m tests.benchmarks $(ARGS)
+	NPY_DISABLE_CPU_FEATURES="X86_V4 AVX512_ICL AVX512_SPR" $(BIN)/python -m tests.benchmarks $(ARGS)
 
 simulations: $(VENV)/.with-core
 	$(BIN)/python -m tests.simulations $(ARGS)

@@ -1,4 +1,4 @@
-"""Analyse a free-response reader study: its AFROC areas, an MRMC test, a regression and three figures.
+"""Analyse a free-response reader study: its AFROC areas, an MRMC test, a regression, a table and figures.
 
 With no arguments the study is simulated. For your own, pass two CSV files:
 
@@ -46,15 +46,18 @@ def show(heading: str, table: pl.DataFrame) -> None:
         print(f"\n{heading}\n{table}")
 
 
-def report(findings: pl.DataFrame) -> None:
+def report(findings: pl.DataFrame) -> pl.DataFrame:
+    """Print the results, and return the table for the paper."""
     # One reader says nothing about how readers vary.
     readers = "random" if findings["reader"].n_unique() > 1 else "fixed"
     formula = "modality" if findings["modality"].n_unique() > 1 else "1"
     show("AFROC area of each reading", findings.diag.auc().drop("interval"))
-    show(f"MRMC analysis (Obuchowski-Rockette, readers {readers})", findings.diag.mrmc(readers=readers).drop("method"))
+    test = findings.diag.mrmc(readers=readers)
+    show(f"MRMC analysis (Obuchowski-Rockette, readers {readers})", test.drop("method"))
     # Modalities may be numbered, and a number would get a slope.
     named = findings.with_columns(pl.col("modality").cast(pl.String))
     show(f"Regression of the AFROC area (readers {readers})", named.diag.regress(formula, readers=readers))
+    return test.diag.table()
 
 
 def draw(findings: pl.DataFrame, suffix: str):
@@ -67,16 +70,21 @@ def draw(findings: pl.DataFrame, suffix: str):
     )
 
 
+def table_beside(output: Path) -> Path:
+    return output.with_name(f"{output.stem}_table.html")
+
+
 def run(marks: Path | None, truth: Path | None, output: Path) -> None:
     findings = load(marks, truth)
     modalities, readers, cases = (findings[key].n_unique() for key in ("modality", "reader", "case"))
     print("A simulated study" if marks is None else f"The study in {marks}")
     print(f"Modalities: {modalities}. Readers: {readers}. Cases: {cases}.")
-    report(findings)
+    table, table_path = report(findings), table_beside(output)
     offline = importlib.util.find_spec("vl_convert") is not None
     chart = draw(findings, " (simulated study)" if marks is None else "")
     output.write_text(chart.to_html(inline=offline, embed_options={"renderer": "svg"}), encoding="utf-8")
-    print(f"\nWrote the figures to {output}.")
+    table_path.write_text(f'<meta charset="utf-8">\n{table.to_pandas().to_html(index=False)}', encoding="utf-8")
+    print(f"\nWrote the figures to {output}, and the table to {table_path}.")
     if not offline:
         print("The page loads its scripts from the internet. With the export extra, it needs no network.")
 
@@ -89,7 +97,8 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.marks and not arguments.truth:
         parser.error("pass both marks.csv and truth.csv, or neither")
-    if arguments.output.resolve() in [path.resolve() for path in (arguments.marks, arguments.truth) if path]:
+    written = {path.resolve() for path in (arguments.output, table_beside(arguments.output))}
+    if written & {path.resolve() for path in (arguments.marks, arguments.truth) if path}:
         parser.error("--output would overwrite one of the study's files")
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:

@@ -1,5 +1,6 @@
 """The demo, run as a lone copied file, and its page in a real browser."""
 
+import json
 import os
 import re
 import runpy
@@ -60,9 +61,10 @@ def opened(browser):
     def open_page(path):
         page = context.new_page()
         page.on("pageerror", problems.append)
+        page.on("console", lambda message: message.type != "error" or problems.append(message.text))
         page.on("request", lambda request: request.url == path.as_uri() or problems.append(request.url))
         page.goto(path.as_uri())
-        page.wait_for_selector(".mark-line path", state="attached")
+        page.wait_for_selector(".role-mark path", state="attached")
         return page
 
     yield open_page
@@ -99,6 +101,7 @@ def test_it_reports_the_known_areas_of_a_real_study(demo, reference):
     printed = demo(reference("studies/tony/marks.csv"), reference("studies/tony/truth.csv"), "--output", "tony.html")
     assert re.search(r"modality +\| BT .* 0\.8089 ", printed)
     assert re.search(r"modality +\| DM .* 0\.7060 ", printed)
+    assert "0.103 (0.038–0.167)" in Path("tony_table.html").read_text(encoding="utf-8")
     assert "simulated" not in printed + Path("tony.html").read_text()
 
 
@@ -151,6 +154,7 @@ def test_the_page_draws_offline_with_tooltips_and_markup_as_text(demo, opened, t
     texts = [text.replace("\u2060", "") for text in page.locator("svg text").all_text_contents()]
     assert [text for text in texts if text in TITLES] == TITLES
     assert MARKUP in texts
+    assert "<img" not in (tmp_path / "reader_study_table.html").read_text(encoding="utf-8")
     # Four FROC curves, four AFROC curves with their closing lines, and two averages over four readings.
     assert page.locator(".role-mark.mark-line path").count() == 4 + 8 + 6
     shown = tooltip(page)
@@ -167,3 +171,13 @@ def test_a_tooltip_shows_any_column_name_as_text(opened, tmp_path, name):
     page = opened(tmp_path / "roc.html")
     assert tooltip(page)[name] == MARKUP
     assert page.locator("img").count() == 0
+
+
+@pytest.mark.parametrize("style", ["screen", "print"])
+def test_every_chart_of_the_gallery_draws_with_no_error(opened, tmp_path, style):
+    charts = runpy.run_path(str(DEMO.with_name("gallery.py")))["charts"](style)
+    next(iter(charts.values())).save(tmp_path / "first.html", inline=True, embed_options={"renderer": "svg"})
+    page = opened(tmp_path / "first.html")
+    for name, chart in charts.items():
+        page.evaluate("async spec => { await vegaEmbed('#vis', spec, {renderer: 'svg'}) }", json.loads(chart.to_json()))
+        assert page.locator(".role-mark path").count(), name

@@ -52,3 +52,9 @@ def test_the_notebook_shows_a_result_in_every_cell_and_no_warning(tmp_path):
     shown = [output for output in outputs if "text/html" in output.get("data", {})]
     assert len(shown) == sum(cell.cell_type == "code" for cell in notebook.cells)
     assert not [output for output in outputs if "Warning" in output.get("text", "")]
+
+
+def test_the_paper_example(example):
+    row = only(example("paper.py")["test"], metric="wafroc", modality="With AI", kind="modality")
+    assert "{estimate:.3f} ({ci_low:.3f}–{ci_high:.3f})".format(**row) in Path("table.html").read_text(encoding="utf-8")
+    assert Path("figure.pdf").read_bytes().startswith(b"%PDF")

@@ -117,7 +117,7 @@ def test_a_margin_follows_the_direction_even_in_a_chart_of_a_saved_result():
     assert "Difference in misses" in found.diag.plot().to_json()
     saved = pl.read_csv(io.StringIO(found.write_csv().replace("missed", "unheard_of")))
     (rows,) = (rows for rows in saved.diag.plot().to_dict()["datasets"].values() if rows[0]["role"] == "null")
-    assert {"role": "margin", "x": 0.1} in rows
+    assert [row["x"] for row in rows if row.get("label") == "margin"] == [0.1]
 
 
 def test_a_margin_on_a_plain_loss_warns():

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Literal, Unpack
 
 from dfdiag.accessor.base import Frame, Verbs
+from dfdiag.accessor.past_memory import estimated
 from dfdiag.accessor.shared import (
     ByMetric,
     Columns,
@@ -18,7 +19,6 @@ from dfdiag.accessor.shared import (
 )
 from dfdiag.inference.adjusting import adjusted
 from dfdiag.inference.compare import compare
-from dfdiag.inference.estimates import estimates
 from dfdiag.inference.verdicts import Question
 
 
@@ -64,9 +64,7 @@ class EstimateVerbs(Verbs[Frame]):
         (0.9, 0.786, 0.957)
         """
         ask = self._ask(truth, score, shared)
-        return ask.answer(
-            estimates(*ask.study(with_intervals=interval is not None), interval, ask.settings, goal, counts)
-        )
+        return ask.answer(estimated(ask, interval, goal, counts))
 
     def auc(
         self,
@@ -94,7 +92,7 @@ class EstimateVerbs(Verbs[Frame]):
         """
         ask = self._ask(truth, score, shared, ties=ties)
         ask = replace(ask, metric="auc") if ask.holds_counts else ask
-        return ask.answer(estimates(*ask.study(with_intervals=interval is not None), interval, ask.settings, goal))
+        return ask.answer(estimated(ask, interval, goal))
 
     def compare(
         self,

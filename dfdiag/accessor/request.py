@@ -97,7 +97,7 @@ class Request:
         measures, extra = self.measures()
         if is_findings(self.table):
             return self._averaged(self.findings(with_intervals=with_intervals)), measures
-        cases_for: CasesFor = "clusters" if with_intervals else "nothing"
+        cases_for: CasesFor = "merged clusters" if with_intervals else "nothing"
         return self._averaged(self.ratings(extra, cases_for=cases_for, truth_as=_truth_as(measures))), measures
 
     def _averaged(self, study: Study) -> Data:

@@ -1,7 +1,10 @@
 """Dask frames: each partition is tallied where it lies, and Dask merges the tallies in a tree."""
 
-from collections.abc import Hashable
-from typing import Any
+import copy
+import math
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,9 +14,9 @@ from dfdiag.boundary.names import literal
 from dfdiag.boundary.pandas_table import PandasTable, column_labels, warn_of_null_keys
 from dfdiag.schema.errors import InputError
 from dfdiag.schema.groups import count_distinct
-from dfdiag.schema.table import DeferredTable, Query, Table
+from dfdiag.schema.table import Answer, DeferredTable, Hand, Query, Table, TooManyRows
 
-MERGED_AT_ONCE = 2
+MERGED_AT_ONCE, FEW_PARTITIONS = 2, 4
 
 
 class DaskTable(DeferredTable):
@@ -33,18 +36,54 @@ class DaskTable(DeferredTable):
         table.grouped_by, table._drop_null_keys = [literal(key) for key in grouped.by], grouped.dropna is not False
         return table
 
-    def _gather(self, query: Query) -> Table:
+    def holds_numbers(self, name: str) -> bool:
+        return self._labels[name] in self._frame.columns and self._frame[self._labels[name]].dtype.kind in "iuf"
+
+    def flattened(self, name: str) -> Self:
+        table = copy.copy(self)
+        table._frame = self._frame.copy()
+        table._frame[self._labels[name]] = self._frame[self._labels[name]].isna().map_partitions(_zero_unless)
+        return table
+
+    def shuffle(
+        self,
+        names: Sequence[str],
+        deal: Callable[[Table], list[Hand]],
+        resolve: Sequence[Callable[[list[Hand]], Answer]],
+    ) -> list[Answer]:
+        from dask import compute, delayed
+
+        dealer = delayed(_deal, nout=len(resolve))
+        shared = delayed(deal, traverse=False)
+        hands = [list(dealer(shared, partition)) for partition in self._columns(names).to_delayed()]
+        return list(
+            compute(*(delayed(one)(list(own)) for one, own in zip(resolve, zip(*hands, strict=True), strict=True)))
+        )
+
+    def _columns(self, names: Sequence[str]) -> Any:
+        labels = [self._labels[name] for name in dict.fromkeys(names)]
+        frame = self._frame[[label for label in labels if label in self._frame.columns]]
+        return frame if list(frame.columns) == labels else frame.map_partitions(_with_levels, labels)
+
+    def _merged(self, frame: Any, count: str | None, most: int | None) -> pd.DataFrame:
         from dask import delayed
 
-        names, count, most = query.names, self.count_name if query.merged else None, query.most
-        labels = [self._labels[name] for name in names]
-        frame = self._frame[[label for label in labels if label in self._frame.columns]]
-        frame = frame if list(frame.columns) == labels else frame.map_partitions(_with_levels, labels)
-        merge = delayed(_merge)
-        parts = [merge([partition], count, most) for partition in frame.to_delayed()]
+        merge = partial(delayed(_merge), count=count, most=most, limit=math.inf if count is None else self.limit)
+        parts = [merge([partition]) for partition in frame.to_delayed()]
+        if count is not None and most is None and self.limit < math.inf and len(parts) > FEW_PARTITIONS:
+            # One partition can show that merging them all would be in vain.
+            first = parts[0].compute()
+            if first is None or (len(first) > 0.9 * first[count].sum() and len(first) * len(parts) > 4 * self.limit):
+                raise TooManyRows
         while len(parts) > 1:
-            parts = [merge(parts[i : i + MERGED_AT_ONCE], count, most) for i in range(0, len(parts), MERGED_AT_ONCE)]
-        rows = parts[0].compute()
+            parts = [merge(parts[i : i + MERGED_AT_ONCE]) for i in range(0, len(parts), MERGED_AT_ONCE)]
+        if (rows := parts[0].compute()) is None:
+            raise TooManyRows
+        return rows
+
+    def _gather(self, query: Query) -> Table:
+        frame, count, most = self._columns(query.names), self.count_name if query.merged else None, query.most
+        rows = self._merged(frame, count, most)
         for label, dtype in frame.dtypes.items():
             if isinstance(dtype, pd.CategoricalDtype):
                 known = frame[label].cat.known and rows[label].dropna().isin(dtype.categories).all()
@@ -72,12 +111,24 @@ def _with_levels(part: pd.DataFrame, labels: list[Hashable]) -> pd.DataFrame:
     return part.reset_index([label for label in labels if label not in part.columns])[labels].reset_index(drop=True)
 
 
-def _merge(parts: list[pd.DataFrame], count: str | None, most: int | None) -> pd.DataFrame:
-    """Join partitions and, if `count` names a column for that, count their distinct rows."""
+def _zero_unless(missing: pd.Series) -> pd.Series:
+    return pd.Series(np.where(missing, np.float32("nan"), np.float32(0)), missing.index)
+
+
+def _deal(deal: Callable[[Table], list[Hand]], part: pd.DataFrame) -> list[Hand]:
+    return deal(PandasTable(part))
+
+
+def _merge(given: list[pd.DataFrame | None], count: str | None, most: int | None, limit: float) -> pd.DataFrame | None:
+    """Join partitions and, if `count` names a column for that, count their distinct rows. None is too many."""
+    parts = [part for part in given if part is not None]
+    if len(parts) < len(given):
+        return None
     # An empty partition may have other types, which would spread to the rest. Categories are joined by value, and
     # keep their order where all the partitions agree on it.
     rows = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
     if count is None:
         return rows
     table = PandasTable(rows)
-    return table.restore(count_distinct(pl.DataFrame([*map(table.column, table.names)]), count, most))
+    distinct = count_distinct(pl.DataFrame([*map(table.column, table.names)]), count, most)
+    return table.restore(distinct) if len(distinct) <= limit else None

@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 from polars.dataframe.group_by import DynamicGroupBy, GroupBy
+from polars.io.plugins import register_io_source
 from polars.lazyframe.group_by import LazyGroupBy
 
 ORIGIN = "_dfdiag_origin"
@@ -81,8 +83,15 @@ def batches(frame: pl.LazyFrame, size: int, *, in_order: bool = False) -> Iterat
 
 
 def scan_stream(source: Any) -> pl.LazyFrame:
-    """Open an Arrow stream as a lazy frame, which can be collected once."""
-    return pl.scan_arrow_c_stream(source)
+    """Make an Arrow stream a lazy frame, which asks the source for its stream anew each time that it is collected."""
+    unread = [pa.RecordBatchReader.from_stream(source)]
+
+    def read(columns: list[str] | None, keep: pl.Expr | None, n_rows: int | None, _: object) -> Iterator[pl.DataFrame]:
+        for batch in unread.pop() if unread else pa.RecordBatchReader.from_stream(source):
+            rows = pl.DataFrame(batch if columns is None else batch.select(columns))
+            yield rows if keep is None else rows.filter(keep)
+
+    return register_io_source(read, schema=pl.DataFrame(unread[0].schema.empty_table()).schema)
 
 
 def has_type(values: pl.Expr, types: pl.selectors.Selector) -> pl.Expr:

@@ -1,6 +1,7 @@
 """polars LazyFrames and Arrow streams, read through the streaming engine."""
 
-from collections.abc import Iterable, Sequence
+import copy
+from collections.abc import Callable, Iterable, Sequence
 from typing import Self
 
 import polars as pl
@@ -11,9 +12,11 @@ from dfdiag.boundary.names import with_given_names, with_literal_names
 from dfdiag.boundary.polars_table import PolarsTable, window_keys
 from dfdiag.schema.errors import InputError
 from dfdiag.schema.groups import count_distinct
-from dfdiag.schema.table import DeferredTable, Query, Table
+from dfdiag.schema.table import Answer, DeferredTable, Hand, Query, Table, TooManyRows
 
 ROWS_AT_ONCE = 1 << 22
+# Such a stream has no other way, so it may take more memory.
+LONGER_IF_READ_ONCE = 16
 UNREADABLE = "The keys of this lazy group_by cannot be read back. Pass them to the verb as by=."
 
 
@@ -73,14 +76,38 @@ class LazyTable(DeferredTable):
         frame = self._frame.select(self._stored(query.names))
         if not query.merged:
             return frame.collect(engine="streaming")
-        counter = _Collector(frame.collect_schema().to_frame(), self.count_name, query)
+        counter = _Collector(frame.collect_schema().to_frame(), self.count_name, query, self.limit)
         for batch in internals.batches(frame, ROWS_AT_ONCE):
             counter.add(batch)
         return counter.result()
 
+    def holds_numbers(self, name: str) -> bool:
+        dtype = self._frame.collect_schema()[name]
+        return dtype.is_float() or dtype.is_integer()
+
+    def flattened(self, name: str) -> Self:
+        table, values = copy.copy(self), pl.selectors.by_name(name).as_expr()
+        table._frame = self._frame.with_columns(pl.when(values.is_not_nan()).then(pl.lit(0, pl.Int8)).alias(name))
+        return table
+
+    def shuffle(
+        self,
+        names: Sequence[str],
+        deal: Callable[[Table], list[Hand]],
+        resolve: Sequence[Callable[[list[Hand]], Answer]],
+    ) -> list[Answer]:
+        hands: list[list[Hand]] = [[] for _ in resolve]
+        for batch in internals.batches(self._frame.select(self._stored(names)), ROWS_AT_ONCE):
+            for own, hand in zip(hands, deal(self._in_memory(batch)), strict=True):
+                own.append(hand)
+        return [one(hands.pop(0)) for one in resolve]
+
+    def _in_memory(self, rows: pl.DataFrame) -> Table:
+        return PolarsTable(rows, {name: rows[alias] for name, alias in self._aliases.items()})
+
     def _gather(self, query: Query) -> Table:
         rows = self._rows(query)
-        table = PolarsTable(rows, {name: rows[alias] for name, alias in self._aliases.items()})
+        table = self._in_memory(rows)
         table.multiplicity = rows[self.count_name].to_numpy() if query.merged else None
         return table
 
@@ -93,13 +120,30 @@ class StreamTable(LazyTable):
 
     _answers: dict[Query | None, pl.DataFrame] | None = None
 
+    def __init__(self, frame: pl.LazyFrame, *, is_read_once: bool = False) -> None:
+        super().__init__(frame)
+        self.is_read_once = is_read_once
+
+    def limited(self, limit: int) -> Self:
+        return super().limited(limit * LONGER_IF_READ_ONCE if self.is_read_once else limit)
+
+    def flattened(self, name: str) -> Self:
+        if self.is_read_once:
+            raise InputError(
+                f"The stream has too many distinct rows to count in memory, and can be read only once. Write it to "
+                f"Parquet and use pl.scan_parquet, which can be read again, or round {name!r}."
+            )
+        return super().flattened(name)
+
     def announce(self, queries: Sequence[Query]) -> None:
         if self._answers is not None:
             return
         queries = list(map(self._complete, queries))
         frame = self._frame.select(self._stored(name for query in queries for name in query.names))
         empty, n_rows = frame.collect_schema().to_frame(), 0
-        collectors = {q: _Collector(empty.select(self._stored(q.names)), self.count_name, q) for q in queries}
+        collectors = {
+            q: _Collector(empty.select(self._stored(q.names)), self.count_name, q, self.limit) for q in queries
+        }
         for batch in internals.batches(frame, ROWS_AT_ONCE, in_order=True):
             n_rows += batch.height
             for query, collector in collectors.items():
@@ -128,8 +172,8 @@ def _require_rows(count: int) -> None:
 class _Collector:
     """Answers a query a batch at a time. With many distinct rows, polars' own group_by holds on to every row."""
 
-    def __init__(self, empty: pl.DataFrame, count: str, query: Query) -> None:
-        self._count, self._query = count, query
+    def __init__(self, empty: pl.DataFrame, count: str, query: Query, limit: float) -> None:
+        self._count, self._query, self._limit = count, query, limit
         self._parts = [self._reduced(empty)]
 
     def _reduced(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -140,6 +184,8 @@ class _Collector:
         # Waiting until the new counts outnumber the old keeps the work linear, even if no row repeats.
         if sum(map(len, self._parts[1:])) > len(self._parts[0]):
             self._parts = [self.result()]
+        if self._query.merged and len(self._parts[0]) > self._limit:
+            raise TooManyRows
 
     def result(self) -> pl.DataFrame:
         return self._reduced(pl.concat(self._parts))

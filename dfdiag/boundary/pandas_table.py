@@ -1,6 +1,6 @@
 """pandas frames and their group-by objects."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from dfdiag.boundary.names import as_given, literal
 from dfdiag.boundary.pandas_columns import Crossed, repeated_text, to_pandas, to_polars
 from dfdiag.kernels import threads
 from dfdiag.schema.errors import InputError, counted, listing, warn
+from dfdiag.schema.labels import check_spelling
 from dfdiag.schema.table import Table
 
 
@@ -35,6 +36,7 @@ class PandasTable(Table):
         self.names = list(self._labels)
         self._columns: dict[str, Crossed] = {}
         self._keys: dict[str, Crossed] = {}
+        self._decoded: list[Crossed] = []
 
     @classmethod
     def from_group_by(cls, grouped: PandasGrouping, frame: pd.DataFrame) -> "PandasTable":
@@ -89,12 +91,31 @@ class PandasTable(Table):
     def key(self, name: str) -> pl.Series:
         return self._keys[name].values if name in self._keys else self.column(name)
 
+    def coded_key(self, name: str) -> tuple[pl.Series, Callable[[pl.Series], pl.Series]]:
+        """Making a long Enum can take longer than the verb itself, so categories are grouped by their codes."""
+        column = None if name in self._keys or name in self._columns else self.pandas_column(name)
+        if column is None or not isinstance(column.dtype, pd.CategoricalDtype) or column.array.codes.min(initial=0) < 0:
+            return super().coded_key(name)
+
+        def decode(codes: pl.Series) -> pl.Series:
+            crossed = to_polars(name, pd.Series(pd.Categorical.from_codes(codes.to_numpy(), dtype=column.dtype)))
+            self._decoded.append(crossed)
+            if column.cat.categories.dtype.kind not in "iuf":
+                check_spelling(crossed.values.unique())
+            return crossed.values
+
+        return pl.Series(name, column.array.codes), decode
+
     def is_ordered(self, name: str) -> bool:
         return self._crossed(name).is_ordered
 
     def restore(self, result: pl.DataFrame, *others: Table) -> Any:
         tables = [table for given in (self, *others) for table in given.sources() if isinstance(table, PandasTable)]
-        known = [crossed for table in tables for crossed in (*table._keys.values(), *table._columns.values())]
+        known = [
+            crossed
+            for table in tables
+            for crossed in (*table._keys.values(), *table._columns.values(), *table._decoded)
+        ]
 
         def origin(values: pl.Series) -> Crossed | None:
             dtype = values.dtype

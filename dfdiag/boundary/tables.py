@@ -75,7 +75,7 @@ def unwrap(given: Any, what: str = "The frame") -> tuple[Any, Callable[[Any], Ta
     if isinstance(given, dask_types()):
         return getattr(given, "obj", None), partial(DaskTable.from_group_by, given)
     if is_frame(given):
-        return internals.scan_stream(given), StreamTable
+        return internals.scan_stream(given), partial(StreamTable, is_read_once=hasattr(given, "read_next_batch"))
     raise InputError(
         f"{what} is a {type(given).__name__}. Pass a pandas, polars or Dask frame, or an Arrow table or stream."
     )

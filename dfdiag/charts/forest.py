@@ -134,15 +134,14 @@ def _on_more_lines(lines: list[_Line], widths: list[float]) -> list[_Line]:
         if too_wide and line.label:
             found.append(_Line(bold=line.bold, across=line.label))
             own = replace(own, label="")
-        found += [own] * bool(own.label or any(own.texts)) + [_Line(across=INDENT + line.texts[2])] * bool(
-            line.texts[2]
-        )
+        found += [own] * bool(own.label or any(own.texts))
+        found += [_Line(texts=("", part, "")) for part in line.texts[2].split(", ") if part]
     return found
 
 
 def _panel(layout: Layout, scale: Scale, lines: list[_Line], axis: Spec, widths: list[float]) -> figure.Layered:
     places, (left, right), step = layout.places(), axis["domain"], 12 if printing() else 20
-    width = max(round(COLUMN - sum(widths) - 12), 20) if printing() else WIDTH
+    width = max(round(COLUMN - sum(widths) - 14), 20) if printing() else WIDTH
     rules = {line.entry.rule for line in lines if line.entry and not math.isnan(line.entry.rule[0])}
     rows: list[Spec] = [] if scale.null is None else [{"role": "null", "x": scale.null}]
     rows += [{"role": "rule", "x": x, "y": 0, "label": name} for x, name in sorted(rules)]

@@ -34,7 +34,7 @@ class Plane:
         return shared_kind(self.kinds)
 
     def encoding(self, symbol: str) -> Spec:
-        x = _linear(self.kind.x)
+        x = self._linear(self.kind.x)
         if self.log:
             if self.kind.x.column != "fp_per_case":
                 raise InputError(f"scale='log2' is for FROC curves, and this is {self.kinds[0]!r}. Leave it out.")
@@ -42,7 +42,7 @@ class Plane:
             fractions = "datum.value < 1 ? '1/' + 1 / datum.value : '' + datum.value"
             x = channels.position(self.kind.x.title, scale, values=list(CPM_RATES), labelExpr=fractions)
         color = channels.series_color(self.layout, self.legend, symbol)
-        y = _linear(self.kind.y)
+        y = self._linear(self.kind.y)
         if self.heights:
             y["scale"] = {"domain": list(self.heights), "nice": False}
         return channels.axes(x=x, y=y) | {"color": color}
@@ -69,8 +69,7 @@ class Plane:
         found = zip(self.layout.panel.matches(groups), own, key_fields(groups), strict=True)
         return [[{"panel": panel, "series": None} | look | keys for panel in panels] for panels, look, keys in found]
 
-
-def _linear(axis: Axis) -> Spec:
-    return (
-        channels.position(axis.title, {"zero": True}, tickCount=5) if axis.span == "any" else channels.rate(axis.title)
-    )
+    def _linear(self, axis: Axis) -> Spec:
+        is_narrow = self.layout.for_print and self.layout.panel.count > 1
+        title = axis.title.partition(" (")[0] if is_narrow else axis.title
+        return channels.position(title, {"zero": True}, tickCount=5) if axis.span == "any" else channels.rate(title)

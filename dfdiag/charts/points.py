@@ -55,8 +55,10 @@ class Points:
         ]
         rows += self._labels([name for name in untold if name in varying(self.groups)], x, y, places, f"{role}_label")
         fields = {"x_text": plane.kind.x.column, "y_text": plane.kind.y.column} | {name: name for name in self.details}
+        # Beside the curves' legend, it would not fit a column.
+        above: Spec = {"orient": "top"} if printing() else {}
         legend = alt.Legend(
-            symbolFillColor="white", symbolStrokeColor=BLACK, symbolSize=thick(thick(100)), **legend_style()
+            symbolFillColor="white", symbolStrokeColor=BLACK, symbolSize=thick(thick(100)), **legend_style() | above
         )
         scale = alt.Scale(domain=list(dict.fromkeys(symbols)), range=list(SYMBOLS))
         encoding: Spec = {

@@ -6,9 +6,8 @@ import numpy as np
 
 from dfdiag.charts import text
 from dfdiag.charts.columns import numbers
-from dfdiag.inference.influence import independent_variance
 from dfdiag.inference.settings import Settings
-from dfdiag.kernels import segments
+from dfdiag.kernels import pairings, segments
 from dfdiag.kernels.arrays import Array, root
 from dfdiag.kernels.tally import Tally
 from dfdiag.metrics.free_response import CPM_RATES
@@ -59,7 +58,7 @@ def _from_counts(curves: Curves, areas: Array, settings: Settings) -> Array:
     steps = np.diff(counts, prepend=0)
     steps[:, curves.lines.offsets[:-1]] = 0
     tally = Tally(curves.lines.offsets, segments.owners(curves.lines.offsets), *steps)
-    reach = settings.z * root(independent_variance(tally, 0.5)[1])
+    reach = settings.z * root(pairings.of_tally(tally, 0.5).variance)
     return np.clip([areas - reach, areas + reach], 0, 1)
 
 

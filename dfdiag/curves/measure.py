@@ -7,6 +7,7 @@ import polars as pl
 
 from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array, ratio
+from dfdiag.kernels.dropping import LinesWithout
 from dfdiag.kernels.polylines import Polylines, slack
 from dfdiag.schema import labels
 from dfdiag.schema.curve import Curves, read_floats
@@ -15,7 +16,7 @@ from dfdiag.schema.errors import InputError, check_number, check_range, listing,
 from dfdiag.schema.groups import Groups
 
 
-def partial_area(lines: Polylines, fpr: object, tpr: object) -> Array:
+def partial_area(lines: Polylines | LinesWithout, fpr: object, tpr: object) -> Array:
     """Integrate under the curves over a range of `fpr`, or to their right over a range of `tpr`."""
     if (fpr is None) == (tpr is None):
         raise InputError("A partial area needs one range. Pass either fpr=(low, high) or tpr=(low, high).")

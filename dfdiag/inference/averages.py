@@ -43,6 +43,9 @@ def _pooled(study: Averaged, labelled: Sample) -> Sample:
 class Micro(Evaluation):
     """The metric of all the labels' items together."""
 
+    def linear_variance(self) -> Array:
+        return self.linear().variance
+
     def linear(self) -> Deviations:
         return Deviations.of_shifts(self.roster, self.shifts(), self.roster.total(np.ones(self.roster.size)))
 

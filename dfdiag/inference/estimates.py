@@ -58,6 +58,7 @@ def estimates(
     settings: Settings,
     goal: object = None,
     counts: bool = False,
+    sample: Sample | None = None,
 ) -> pl.DataFrame:
     groups, offers = study.groups, [offered(measure, study) for measure in measures]
     goals = by_metric(
@@ -74,7 +75,9 @@ def estimates(
         key = (measure.statistic.items, repr(measure.options.get("threshold")))
         if key not in shared:
             # Only the latest is kept, so that a long list of thresholds costs no more memory than one.
-            shared = {key: sample_of(study, measure, by_case=allowed.any() and (study.clustered or study.sampled))}
+            shared = {
+                key: sample or sample_of(study, measure, by_case=allowed.any() and (study.clustered or study.sampled))
+            }
         evaluation = evaluation_of(study, shared[key], measure, settings)
         estimate, wanted = evaluation.estimate, allowed & ~np.isnan(evaluation.estimate)
         found = Intervals(evaluation, wanted, np.nan if own_goal is None else own_goal).by(method)

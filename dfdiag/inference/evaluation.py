@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from dfdiag.inference.deviations import Deviations
-from dfdiag.inference.influence import area_shifts, area_terms
+from dfdiag.inference.influence import area_shifts
 from dfdiag.inference.reweighting import Reweighted
 from dfdiag.inference.sample import Sample
 from dfdiag.inference.settings import Settings
@@ -17,10 +17,12 @@ from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.kernels.resampling import Advance
 from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.options import tie_credit
-from dfdiag.metrics.statistics import Area, OfSums
+from dfdiag.metrics.statistics import Area, OfSteps, OfSums
 from dfdiag.metrics.tables import Cells, OfTable, Proportion
 from dfdiag.schema.cases import Roster
 from dfdiag.schema.errors import FunctionError, InputError
+
+ROUNDING = 2e-15
 
 
 class Evaluation:
@@ -29,12 +31,14 @@ class Evaluation:
         sample: Sample,
         measure: Measure,
         settings: Settings,
-        known: tuple[Array, Array] | None = None,
+        known: tuple[Array, Array | None] | None = None,
         if_undefined: str = "",
     ) -> None:
         """`known` is what the statistic's `with_se` would give."""
         self.sample, self.measure, self.settings = sample, measure, settings
         self.statistic, self.groups = measure.statistic, sample.study.groups
+        if known is None and isinstance(self.statistic, Area):
+            known = sample.pairings(tie_credit(measure.options)).area, None
         with self.naming(np.arange(self.groups.count)):
             self.estimate, self.model_se = known or self.statistic.with_se(sample.tally, measure.options)
         self.groups.warn(
@@ -86,6 +90,11 @@ class Evaluation:
     def sizes(self) -> tuple[Array, Array]:
         return self.sample.sizes(self.statistic)
 
+    def linear_variance(self) -> Array:
+        if isinstance(self.statistic, Area) and not self.sample.is_by_case:
+            return self.sample.pairings(tie_credit(self.measure.options)).variance
+        return self.linear().variance
+
     def linear(self) -> Deviations:
         """Give the deviations that have a closed form: an area's or, under sampling weights, also a rate's."""
         sample, roster = self.sample, self.roster
@@ -93,7 +102,7 @@ class Evaluation:
             above, below = sample.cells.add(self.statistic.above), sample.cells.add(self.statistic.below)
             shares = ratio(above - roster.spread(self.estimate) * below, roster.spread(roster.total(below)))
             return Deviations.of_shares(roster, shares)
-        terms = area_terms(sample, tie_credit(self.measure.options))
+        terms = sample.area_terms(tie_credit(self.measure.options))
         if sample.study.sampled:
             return Deviations.of_shares(roster, np.add(*terms) + roster.spread(np.where(self.resampleable, 0, np.nan)))
         return Deviations.of_classes(roster, terms, sample.classes)
@@ -113,6 +122,10 @@ class Evaluation:
             own = np.add(*map(sample.by_case, sides, terms)), *map(sample.by_case, sides)
             sums = zip(self.statistic.sums(sample.tally), own, strict=True)
             dropped = self.statistic.formula(*(roster.spread(total) - part for total, part in sums))
+        elif isinstance(self.statistic, OfSteps) and (dropping := sample.dropping()).is_quick:
+            dropped = self.statistic.without(dropping, self.measure.options)
+            # These come by another sum than the estimate, so no change may show as rounding.
+            dropped = np.where(np.abs(dropped - roster.spread(estimate)) < ROUNDING, roster.spread(estimate), dropped)
         else:
             dropped = np.full(roster.size, np.nan)
             with self.settings.bar(len(estimate), "jackknife") as advance:

@@ -2,31 +2,22 @@
 
 import numpy as np
 
-from dfdiag.inference.deviations import Deviations, inflation
+from dfdiag.inference.deviations import Deviations
 from dfdiag.inference.sample import Sample
 from dfdiag.kernels import counting, placements
 from dfdiag.kernels.arrays import Array, ratio
-from dfdiag.kernels.tally import Items, Tally
+from dfdiag.kernels.tally import Items
 from dfdiag.metrics.tables import Cells, LogRatio
-
-
-def area_terms(sample: Sample, tie: float) -> tuple[Array, Array]:
-    """Give each entry's shares of an area's error, through its positives and through its negatives."""
-    (as_positive, as_negative), spread = placements.centred(sample.tally, tie), sample.roster.spread
-    return (
-        ratio(sample.by_case(sample.positive, as_positive), spread(sample.tally.n_positive)),
-        ratio(sample.by_case(~sample.positive, as_negative), spread(sample.tally.n_negative)),
-    )
 
 
 def area_shifts(sample: Sample, estimate: Array, tie: float) -> Array:
     """Take out the pairs that a case is in. Those within the case are taken out twice, so they are put back."""
-    (a, b), roster = area_terms(sample, tie), sample.roster
-    own_positive, own_negative = sample.by_case(sample.positive), sample.by_case(~sample.positive)
+    (a, b), roster = sample.area_terms(tie), sample.roster
+    own_positive, own_negative = sample.by_class()
     n_positive, n_negative = roster.spread(sample.tally.n_positive), roster.spread(sample.tally.n_negative)
     change = -(a + b) * n_positive * n_negative
-    mixed = ((own_positive > 0) & (own_negative > 0))[sample.owner]
-    if mixed.any():
+    if (has_both := (own_positive > 0) & (own_negative > 0)).any():
+        mixed = has_both[sample.owner]
         weight = None if sample.weight is None else sample.weight[mixed]
         inner = Items(roster.size, sample.owner[mixed], sample.positive[mixed], -sample.slot[mixed], weight)
         wins, pairs = placements.concordance(counting.tally(inner), tie)
@@ -47,10 +38,3 @@ def log_deviations(sample: Sample, statistic: LogRatio) -> tuple[Array, Deviatio
     # Independent rows have the binomial variance, with no factor for small samples.
     deviations = Deviations.of_classes(sample.roster, terms, sample.classes, inflated=sample.clustered())
     return np.where(usable, value, np.nan), deviations
-
-
-def independent_variance(tally: Tally, tie: float) -> tuple[Array, Array]:
-    """Give each area and DeLong's variance of it, straight from a tally whose rows are all cases of their own."""
-    area, *squares = placements.moments(tally, tie)
-    sizes = (tally.n_positive, tally.n_negative)
-    return area, np.add(*(ratio(own * inflation(size), size**2) for own, size in zip(squares, sizes, strict=True)))

@@ -116,7 +116,7 @@ class Intervals:
         return deviate if np.isnan(self.goal) else upper_tail(-self._side * deviate, np.inf)
 
     def _delong(self, found: Evaluation) -> Interval:
-        se = without_noise(root(found.linear().variance), found.estimate)
+        se = without_noise(root(found.linear_variance()), found.estimate)
         reach = found.settings.z * se
         low, high = np.clip([found.estimate - reach, found.estimate + reach], *found.measure.metric.range)
         return Interval(se, low, high, self._p_goal(ratio(self.goal - found.estimate, se)))

@@ -36,7 +36,11 @@ class Reweighted:
 
         highest, content, hashed = np.zeros(len(distinct), np.int64), np.zeros(len(distinct), np.uint64), scramble(cell)
         np.maximum.at(highest, case, stratum)
-        np.add.at(content, item_case, hashed if weight is None else scramble(hashed ^ weight.view(np.uint64)))
+        if sample.is_by_case and sample.items.weight is not None:
+            hashed = scramble(hashed ^ sample.items.weight[items].view(np.uint64))
+        if sample.is_by_case and sample.items.repeats is not None:
+            hashed *= sample.items.repeats[items].astype(np.uint64)
+        np.add.at(content, item_case, hashed)
         copies = None if roster.copies is None else value_at(case, roster.copies[entries], len(distinct))
         self.cases = Resampler(highest, content, copies)
 

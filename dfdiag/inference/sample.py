@@ -7,10 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from dfdiag.inference.logit import disjoint_pairs
-from dfdiag.kernels import codes, counting, segments
-from dfdiag.kernels.arrays import Array, any_at, sum_by
+from dfdiag.kernels import codes, counting, pairings, placements, ranking, segments
+from dfdiag.kernels.arrays import Array, any_at, product, ratio, sum_by
+from dfdiag.kernels.dropping import Dropping
+from dfdiag.kernels.pairings import Pairings
 from dfdiag.kernels.tally import Items, Tally
-from dfdiag.metrics.statistics import Data, Statistic
+from dfdiag.metrics.statistics import Area, Data, Statistic
 from dfdiag.metrics.tables import Cells
 from dfdiag.schema.cases import Roster
 from dfdiag.schema.ratings import Ratings
@@ -31,14 +33,15 @@ class Sample:
 
     def __init__(self, study: Data, items: Items | Callable[[], Items], *, by_case: bool | np.bool_) -> None:
         self.study, self._given, self.is_by_case = study, items, by_case
+        self._pairings: dict[float, Pairings] = {}
 
     @cached_property
     def items(self) -> Items:
         return self._given() if callable(self._given) else self._given
 
-    @property
+    @cached_property
     def weight(self) -> Array | None:
-        return self.items.weight if self.is_by_case else None
+        return product(self.items.weight, self.items.repeats) if self.is_by_case else None
 
     @cached_property
     def _sorted(self) -> tuple[Tally, Array]:
@@ -84,7 +87,8 @@ class Sample:
     @cached_property
     def classes(self) -> tuple[Array, Array]:
         """Flag the entries that have a positive, and those that have a negative."""
-        return any_at(self.owner[self.positive], self.roster.size), any_at(self.owner[~self.positive], self.roster.size)
+        flags = any_at(2 * self.owner + self.positive, 2 * self.roster.size)
+        return flags[1::2].copy(), flags[::2].copy()
 
     @cached_property
     def unweighted(self) -> Tally:
@@ -94,12 +98,36 @@ class Sample:
 
     def sizes(self, statistic: Statistic) -> tuple[Array, Array]:
         """Count each group's positives and negatives, whatever their weights."""
+        if self._pairings and isinstance(statistic, Area) and self.items.weight is None:
+            found = next(iter(self._pairings.values()))
+            return found.n_positive, found.n_negative
         tally = self.unweighted
         return statistic.sizes(tally) if statistic.sizes else (tally.n_positive, tally.n_negative)
 
     def count(self, chosen: Array) -> Array:
         """Count each group's chosen items, whatever their weights."""
-        return self.roster.total(sum_by(self.owner[chosen], None, self.roster.size))
+        return self.roster.total(self._counts_by_case(chosen))
+
+    def _counts_by_case(self, chosen: Array | slice) -> Array:
+        repeats = self.items.repeats if self.is_by_case else None
+        return sum_by(self.owner[chosen], None if repeats is None else repeats[chosen], self.roster.size)
+
+    def pairings(self, tie: float) -> Pairings:
+        if tie not in self._pairings:
+            tallied = self.is_by_case or "tally" in vars(self)
+            self._pairings[tie] = pairings.of_tally(self.tally, tie) if tallied else ranking.paired(self.items, tie)
+        return self._pairings[tie]
+
+    def area_terms(self, tie: float) -> tuple[Array, Array]:
+        """Give each entry's shares of an area's error, through its positives and through its negatives."""
+        (as_positive, as_negative), spread = placements.centred(self.tally, tie), self.roster.spread
+        sums = self.by_class(np.column_stack([as_negative, as_positive]).ravel().take(2 * self.slot + self.positive))
+        return ratio(sums[0], spread(self.tally.n_positive)), ratio(sums[1], spread(self.tally.n_negative))
+
+    def by_class(self, values: Array | None = None) -> tuple[Array, Array]:
+        """Add up each entry's positives, and its negatives: their weights, times a value for each item."""
+        sums = sum_by(2 * self.owner + self.positive, product(values, self.weight), 2 * self.roster.size)
+        return sums[1::2], sums[::2]
 
     def by_case(self, chosen: Array, values: Array | None = None) -> Array:
         """Add up, for each entry, the weights of its chosen items, times `values` (one for each row of the tally)."""
@@ -108,8 +136,13 @@ class Sample:
             amounts = self.weight[chosen] if amounts is None else amounts * self.weight[chosen]
         return sum_by(self.owner[chosen], amounts, self.roster.size).astype(np.float64, copy=False)
 
+    def dropping(self) -> Dropping:
+        return Dropping(self.tally, self.roster.group, self.owner, self.slot, self.positive, self.weight)
+
     def disjoint_pairs(self) -> Array:
         """Count each group's independent comparisons of a positive with a negative."""
+        if not self.is_by_case:
+            return np.minimum(*self.sizes(Area()))
         some, other = self.classes
         return disjoint_pairs(*map(self.roster.total, (some, other, some | other)))
 
@@ -125,4 +158,4 @@ class Sample:
 
     def clustered(self, chosen: Array | slice = slice(None)) -> Array:
         """Flag the groups in which some case has several of the chosen items."""
-        return any_at(self.roster.group[sum_by(self.owner[chosen], None, self.roster.size) > 1], self.roster.n_groups)
+        return any_at(self.roster.group[self._counts_by_case(chosen) > 1], self.roster.n_groups)

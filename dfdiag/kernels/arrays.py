@@ -1,5 +1,6 @@
 """The array type, and elementwise helpers that every layer uses."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,12 @@ def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Array:
     """Divide quietly: 0/0 is NaN, and anything else over 0 is infinite."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.true_divide(numerator, denominator)
+
+
+def product(*factors: Array | None) -> Array | None:
+    """Multiply, with None standing for all ones."""
+    given = [factor for factor in factors if factor is not None]
+    return reduce(np.multiply, given) if given else None
 
 
 def root(variance: ArrayLike) -> Array:

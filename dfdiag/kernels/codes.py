@@ -27,6 +27,11 @@ def densify(values: Array) -> tuple[Array, Array]:
         return coded, distinct.astype(bool)
     least, width = span(values) if values.dtype.kind in "iu" else (0, 0)
     if not 0 < width <= 4 * len(values) + 1024:
+        changed = values[1:] != values[:-1]
+        if len(values) > 16 * (np.count_nonzero(changed) + 1):  # long runs, as a result's keys have
+            starts = np.append(0, np.flatnonzero(changed) + 1)
+            coded, distinct = densify(values[starts])
+            return np.repeat(coded, np.diff(starts, append=len(values))), distinct
         distinct, inverse = np.unique(values, return_inverse=True)
         return inverse.astype(code_type(len(distinct)), copy=False), distinct
     codes = np.empty(len(values), dtype=code_type(width))

@@ -1,10 +1,8 @@
 """Three ways to make a tally, and the one place that chooses among them."""
 
-from itertools import chain, pairwise
-
 import numpy as np
 
-from dfdiag.kernels import codes, segments, threads
+from dfdiag.kernels import codes, runs, segments, threads
 from dfdiag.kernels.arrays import Array, code_type, reverse, sum_by
 from dfdiag.kernels.tally import Items, Tally
 
@@ -17,14 +15,18 @@ ROWS_AT_ONCE = 1 << 16
 
 def tally(items: Items) -> Tally:
     """Tally the items by whichever method suits their shape."""
-    if (levels := _short_range(items)) is not None:
+    if (levels := short_range(items)) is not None:
         return by_levels(items, *levels)
-    if items.mass is None and len(items.score) >= LARGE_GROUP * items.n_groups > 0:
+    if items.mass is None and has_large_groups(items):
         return by_sorting_values(items)
     return by_sorting_rows(items)
 
 
-def _short_range(items: Items) -> tuple[int, int] | None:
+def has_large_groups(items: Items) -> bool:
+    return len(items.score) >= LARGE_GROUP * items.n_groups > 0
+
+
+def short_range(items: Items) -> tuple[int, int] | None:
     score = items.score
     if score.dtype.kind == "f" or not len(score):
         return None
@@ -85,73 +87,18 @@ def tally_and_slots(items: Items) -> tuple[Tally, Array]:
 
 
 def by_sorting_values(items: Items) -> Tally:
-    """Sort each class of each group on its own, and merge. Sorting values is far faster than sorting rows."""
+    """Sort each class of each group on its own, and merge."""
     # Fresh memory is slow to touch, so one array holds first the dealt scores and then the merged ones.
     score = np.empty_like(items.score)
-    runs = _sorted_runs(items, score)
-    blocks = [(g, block) for g in range(items.n_groups) for block in _blocks(runs[2 * g], runs[2 * g + 1])]
-    owner = np.array([g for g, _ in blocks])
-    places = np.split(score, np.cumsum([sum(map(len, block)) for _, block in blocks])[:-1])
-    merged = list(threads.stream(lambda task: _merge(*task[0][1], out=task[1]), zip(blocks, places, strict=True)))
-    del runs, blocks
+    blocks = runs.blocks(items, score)
+    owner = np.array([group for group, *_ in blocks])
+    places = np.split(score, np.cumsum([len(one) + len(other) for _, one, other in blocks])[:-1])
+    merged = list(threads.stream(lambda task: runs.merged(*task[0][1:], task[1]), zip(blocks, places, strict=True)))
+    del blocks
     distinct, *counts = zip(*merged, strict=True)
     offsets = segments.from_lengths(sum_by(owner, np.array([*map(len, distinct)]), items.n_groups).astype(np.int64))
     has_ties = offsets[-1] < len(score)
     return Tally(offsets, np.concatenate(distinct) if has_ties else score, *map(np.concatenate, counts))
-
-
-def _sorted_runs(items: Items, dealt: Array) -> list[Array]:
-    """Return the ascending scores of group 0's negatives, its positives, group 1's negatives, and so on."""
-    n_runs = 2 * items.n_groups
-    narrow = code_type(n_runs)
-
-    def deal(rows: slice) -> list[Array]:
-        run = 2 * items.group[rows].astype(narrow) + items.positive[rows]
-        if n_runs == 2:
-            order = np.concatenate([np.flatnonzero(run == 0), np.flatnonzero(run == 1)])
-        else:
-            order = np.argsort(run, kind="stable")
-        chunk = np.take(items.score[rows], order, out=dealt[rows], mode="clip")
-        cuts = np.searchsorted(run, np.arange(1, n_runs, dtype=narrow), sorter=order)
-        return [chunk[start:stop] for start, stop in pairwise([0, *cuts.tolist(), len(chunk)])]
-
-    def gather(pieces: tuple[Array, ...]) -> tuple[Array, list[Array]]:
-        run = np.concatenate(pieces)
-        if len(run) < max(len(dealt) // 2, threads.CHUNK):
-            run.sort()
-            return run, []
-        # The larger class would keep one thread busy long after the rest, so its halves are sorted apart.
-        middle = len(run) // 2
-        run.partition(middle)
-        return run, [run[:middle], run[middle:]]
-
-    chunks = threads.over_chunks(deal, len(dealt), max(threads.CHUNK, 1024 * n_runs))
-    runs, halves = zip(*threads.stream(gather, zip(*chunks, strict=True)), strict=True)
-    list(threads.stream(np.ndarray.sort, chain(*halves)))
-    return list(runs)
-
-
-def _blocks(negatives: Array, positives: Array) -> list[tuple[Array, Array]]:
-    """Cut two ascending runs at the same scores into pieces that fit in cache, the highest first."""
-    step = threads.CHUNK
-    pivots = np.unique(np.concatenate([negatives[step::step], positives[step::step]]))
-    cuts = [[0, *np.searchsorted(run, pivots), len(run)] for run in (negatives, positives)]
-    return [(negatives[a:b], positives[c:d]) for (a, c), (b, d) in pairwise(zip(*cuts, strict=True))][::-1]
-
-
-def _merge(negatives: Array, positives: Array, out: Array) -> tuple[Array, Array, Array]:
-    both = np.concatenate([negatives, positives])
-    # A stable sort finds the two runs, and only merges them.
-    order = np.argsort(both, kind="stable")[::-1].copy()
-    score, positive = both.take(order, out=out, mode="clip"), order >= len(negatives)
-    first = segments.changes(score)
-    if first.all():
-        return score, positive.view(np.uint8), (~positive).view(np.uint8)
-    starts = np.flatnonzero(first)
-    sizes = np.diff(starts, append=len(score))
-    hits = np.add.reduceat(positive, starts, dtype=np.int64)
-    narrow = code_type(int(sizes.max()) + 1)
-    return score[starts], hits.astype(narrow), (sizes - hits).astype(narrow)
 
 
 def _like(mass: Array | None, counts: Array) -> Array:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from dfdiag.kernels import segments, threads
-from dfdiag.kernels.arrays import Array, ratio
+from dfdiag.kernels.arrays import Array, product, ratio
 from dfdiag.kernels.polylines import Polylines
 
 
@@ -14,7 +14,8 @@ from dfdiag.kernels.polylines import Polylines
 class Items:
     """Scored things in groups: a higher score is more suspicious, and none is NaN.
 
-    An item counts `weight` times `copies`. A weight is its share of its case; copies are independent cases.
+    An item counts `weight` times `copies` times `repeats`. A weight is its share of its case, copies are independent
+    cases, and repeats are like items of the same case.
     `owner` is the item's entry in its study's roster of cases, where the items are not the study's own rows.
     """
 
@@ -25,12 +26,11 @@ class Items:
     weight: Array | None = None
     copies: Array | None = None
     owner: Array | None = None
+    repeats: Array | None = None
 
     @property
     def mass(self) -> Array | None:
-        if self.weight is None or self.copies is None:
-            return self.copies if self.weight is None else self.weight
-        return self.weight * self.copies
+        return product(self.weight, self.copies, self.repeats)
 
 
 @dataclass(frozen=True)

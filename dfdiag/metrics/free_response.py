@@ -7,13 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 from dfdiag.findings.items import afroc_items, froc_items, froc_trace, highest_rating_items
+from dfdiag.kernels import precision_without
 from dfdiag.kernels.arrays import Array, ratio, sum_by
+from dfdiag.kernels.dropping import Dropping, LinesWithout
 from dfdiag.kernels.precision import interpolated_precision
 from dfdiag.kernels.tally import Items, Tally
 from dfdiag.metrics.metric import SHARE, Metric
 from dfdiag.metrics.options import THRESHOLD, TIES, Option, Options
 from dfdiag.metrics.registry import register
-from dfdiag.metrics.statistics import Area, ItemsOf, OfTally
+from dfdiag.metrics.statistics import Area, Curve, ItemsOf, Lines, OfSteps
 from dfdiag.metrics.tables import OfTable, Proportion
 from dfdiag.schema.errors import check_number, some
 from dfdiag.schema.findings import UNMARKED, Findings
@@ -42,9 +44,17 @@ def _lesions_and_cases(tally: Tally) -> tuple[Array, Array]:
     return tally.n_positive, tally.where(tally.score == UNMARKED).n_negative
 
 
-def _cpm(tally: Tally, options: Options) -> Array:
-    trace = froc_trace(tally)
-    return np.mean([trace.height(rate) for rate in options.get("rates", CPM_RATES)], axis=0)
+def _froc_without(cases: Dropping) -> LinesWithout:
+    marked = cases.tally.score != UNMARKED
+    x, y = (cases.only(side, marked) for side in (cases.negatives, cases.positives))
+    return cases.lines(x, y, cases.total(cases.only(cases.negatives, ~marked)), cases.total(cases.positives))
+
+
+FROC = Curve(froc_trace, _froc_without)
+
+
+def _cpm(lines: Lines, options: Options) -> Array:
+    return np.mean([lines.height(rate) for rate in options.get("rates", CPM_RATES)], axis=0)
 
 
 def _false_marks_per_case(findings: Findings) -> Array:
@@ -56,14 +66,19 @@ def _marks(findings: Findings, options: Options) -> Items:
     return froc_items(findings)
 
 
-def _of_froc(function: Callable[[Tally, Options], Array]) -> OfTally:
-    return OfTally(function=function, kind="findings", items=_marks, sizes=_lesions_and_cases)
+def _of_findings(statistic: OfSteps) -> OfSteps:
+    return replace(statistic, kind="findings", items=_marks, sizes=_lesions_and_cases)
 
 
-def of_marks(summary: Callable[[Tally, Array], Array]) -> OfTally:
+def of_marks(summary: Callable[[Tally, Array], Array], without: Callable[[Dropping, Array], Array]) -> OfSteps:
     """Sum up a precision-recall curve, whose recall is over all lesions, found or not."""
-    statistic = _of_froc(lambda tally, options: summary(tally.where(tally.score != UNMARKED), tally.n_positive))
-    return replace(statistic, depends_on_prevalence=True, skipped_if_undefined=True, undefined="there is no lesion")
+    statistic = OfSteps(
+        function=lambda tally, options: summary(tally.where(tally.score != UNMARKED), tally.n_positive),
+        without=lambda cases, options: without(cases, cases.tally.score != UNMARKED),
+    )
+    return replace(
+        _of_findings(statistic), depends_on_prevalence=True, skipped_if_undefined=True, undefined="there is no lesion"
+    )
 
 
 def _at_threshold(statistic: OfTable, *, all_cases: bool) -> OfTable:
@@ -88,7 +103,9 @@ register(
     _area("highest_rating_auc", "Highest rating AUC", rated_cases),
     Metric(
         "froc_area",
-        replace(_of_froc(lambda tally, options: froc_trace(tally).area()), ends_at=_false_marks_per_case),
+        replace(
+            _of_findings(OfSteps.reading(FROC, lambda lines, options: lines.area())), ends_at=_false_marks_per_case
+        ),
         label="FROC area",
     ),
     Metric(
@@ -99,6 +116,11 @@ register(
     ),
     _false_marks("fp_per_case", "False marks per case", all_cases=True),
     _false_marks("fp_per_normal_case", "False marks per normal case", all_cases=False),
-    Metric("cpm", _of_froc(_cpm), label="CPM", range=SHARE, options=(RATES,)),
-    Metric("coco_ap", of_marks(interpolated_precision), label="COCO average precision", range=SHARE),
+    Metric("cpm", _of_findings(OfSteps.reading(FROC, _cpm)), label="CPM", range=SHARE, options=(RATES,)),
+    Metric(
+        "coco_ap",
+        of_marks(interpolated_precision, precision_without.interpolated_precision),
+        label="COCO average precision",
+        range=SHARE,
+    ),
 )

@@ -5,12 +5,14 @@ That is enough for every verb, since all can reweight cases. A subclass offers c
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
 from dfdiag.kernels import placements, segments
 from dfdiag.kernels.arrays import Array
+from dfdiag.kernels.dropping import Dropping, LinesWithout
+from dfdiag.kernels.polylines import Polylines
 from dfdiag.kernels.tally import Items, Tally
 from dfdiag.metrics.options import Options, tie_credit
 from dfdiag.schema.averaged import Averaged
@@ -22,6 +24,14 @@ Study = Ratings | Findings
 Data = Study | Averaged
 Needs = Literal["table", "ranks", "scores", "probabilities", "no truth"]
 ItemsOf = Callable[[Ratings, Options], Items] | Callable[[Findings, Options], Items]
+Lines = Polylines | LinesWithout
+
+
+class Curve(NamedTuple):
+    """Traces each group's curve, and each case's without it."""
+
+    whole: Callable[[Tally], Polylines]
+    without: Callable[[Dropping], LinesWithout]
 
 
 def ranked_items(ratings: Ratings, options: Options) -> Items:
@@ -77,6 +87,21 @@ class OfTally(Statistic):
 
     def value(self, tally: Tally, options: Options) -> Array:
         return self.function(tally, options)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OfSteps(OfTally):
+    """A statistic of a curve, whose value without each case needs no new curve."""
+
+    without: Callable[[Dropping, Options], Array]
+
+    @classmethod
+    def reading(cls, curve: Curve, read: Callable[[Lines, Options], Array]) -> Self:
+        """Make it of a function that reads heights or areas."""
+        return cls(
+            function=lambda tally, options: read(curve.whole(tally), options),
+            without=lambda cases, options: read(curve.without(cases), options),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

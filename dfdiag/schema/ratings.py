@@ -58,6 +58,8 @@ class Ratings:
     weight: Array | None = None
     # Whether the score columns are of rival classes, on the same rows.
     largest_decides: bool = False
+    # How many like rows of its case each row stands for, where a frame past memory was merged.
+    repeats: Array | None = None
 
     @property
     def sampled(self) -> bool:
@@ -72,7 +74,9 @@ class Ratings:
         return per_column(name, option, [scores.values.name for scores in self.scores])
 
     def items(self, score: Array) -> Items:
-        return Items(self.groups.count, self.group, self.positive, score, self.weight, self.copies)
+        return Items(
+            self.groups.count, self.group, self.positive, score, self.weight, self.copies, repeats=self.repeats
+        )
 
     @cached_property
     def score(self) -> Array:
@@ -141,8 +145,8 @@ class Ratings:
     def case(self) -> Array | None:
         if self.ids is None:
             return None
-        blank = labels.blanked(self.ids).null_count()
-        if blank:
+        if blank := labels.blanked(self.ids).null_count():
+            blank = blank if self.repeats is None else self.repeats[labels.blanked(self.ids).is_null()].sum()
             raise InputError(f"Column {self.ids.name!r} is missing in {blank:,} rows. Give every row its case's id.")
         return labels.encode_labels(self.ids)[0]
 
@@ -163,7 +167,7 @@ class Ratings:
 
     @property
     def clustered(self) -> bool:
-        return self.case is not None and len(self._entries[1]) < len(self.group)
+        return self.case is not None and (self.repeats is not None or len(self._entries[1]) < len(self.group))
 
     @cached_property
     def roster(self) -> Roster:

@@ -11,7 +11,7 @@ from dfdiag.schema import cases, labels
 from dfdiag.schema.amounts import read_amounts
 from dfdiag.schema.classes import LABEL, excluded
 from dfdiag.schema.errors import InputError, listing, some, warn
-from dfdiag.schema.groups import group_rows
+from dfdiag.schema.groups import Groups, group_rows
 from dfdiag.schema.lookalikes import Repeats
 from dfdiag.schema.parts import Parts
 from dfdiag.schema.ratings import Ratings
@@ -21,7 +21,7 @@ from dfdiag.schema.table import SAMPLING, Query, Roles, Table
 from dfdiag.schema.truth import Truth, read_truth
 
 TruthAs = Literal["binary", "classes", "absent"]
-CasesFor = Literal["nothing", "counts", "clusters", "pairs"]
+CasesFor = Literal["nothing", "counts", "clusters", "merged clusters", "pairs"]
 
 
 def default_keys(table: Table, roles: Roles) -> list[str]:
@@ -102,6 +102,7 @@ def read_ratings(
     """Check and code the columns in use. Rows stay apart, with their case ids, only if the verb has a use for that.
 
     With `cases_for="counts"` the verb's result cannot show which rows were of one case, so that draws a warning.
+    With `"merged clusters"` the verb honours `repeats`.
     Unless the truth is read as `"binary"`, every row counts as positive.
     """
     keys = default_keys(table, roles) if keys is None else keys
@@ -110,23 +111,25 @@ def read_ratings(
     carried = repeats.carried_keys
     mixed = [name for name in [*names.readings, *carried] if name not in names.keys or name in table.computed_keys]
     columns = [*names.keys, *names.truths, *names.scores, *names.readings, *carried, names.weight, *extra]
-    case = names.case if cases_for in ("clusters", "pairs") or names.unit else None
-    apart = bool(case) or cases_for == "pairs"
-    used = tuple(name for name in [*columns, *([case, names.unit] if apart else [])] if name)
+    case = names.case if cases_for not in ("nothing", "counts") or names.unit else None
+    apart = bool(names.unit) or cases_for == "pairs" or bool(case and cases_for == "clusters")
+    used = tuple(name for name in [*columns, case, names.unit] if name)
     looks, checks = repeats.has_suspects or cases_for == "counts", bool(names.case and names.readings and names.truths)
     table.announce(
-        [Query(used, not apart), *[repeats.query] * looks, *[Query(names.of_truth, True)] * (checks > apart)]
+        [Query(used, not apart), *[repeats.query] * looks, *[Query(names.of_truth, True)] * (checks and not case)]
     )
     if not carried:
         repeats.warn(of_clusters=cases_for != "nothing")
     if cases_for == "counts" and roles.weight_type != SAMPLING:
         _warn_of_dependent_counts(repeats, mixed)
-    whole_table, table = (table.load(used),) * 2 if apart else (table, table.merge(used))
+    whole_table, table = table, table.load(used) if apart else table.merge(used)
 
     parts = Parts(table, roles, names.truths, names.scores, names.case)
     rows = parts.rows
     if parts.key is None:
-        group, groups = group_rows([rows.pick(table.key(key)) for key in keys], rows.sizes[0])
+        coded = [table.coded_key(key) for key in keys]
+        group, groups = group_rows([rows.pick(values) for values, _ in coded], rows.sizes[0])
+        groups = Groups(tuple(decode(key) for (_, decode), key in zip(coded, groups.keys, strict=True)))
         source = np.zeros(groups.count, dtype=np.int64)
     else:
         own, place = [table.key(key) for key in names.keys], keys.index(parts.key.name)
@@ -134,13 +137,15 @@ def read_ratings(
     is_binary = truth_as == "binary" or roles.new_key == LABEL
     positive, truth = parts.positives() if is_binary else (np.ones(len(group), dtype=bool), Truth([1], [0]))
     if checks:
-        _check_truth_agrees(whole_table, names, roles, as_classes=not is_binary or parts.are_classes)
-    copies, weight, whole = _weights(table, names.weight, rows, roles.weight_type == SAMPLING)
+        _check_truth_agrees(table if case else whole_table, names, roles, as_classes=not is_binary or parts.are_classes)
+    merged = None if table.multiplicity is None else table.multiplicity[rows.numbers]
+    copies, weight, whole = _weights(table, names.weight, rows, None if case else merged, roles.weight_type == SAMPLING)
+    repeated = merged if case and merged is not None and (merged > 1).any() else None
     if (mass := copies if weight is None else weight) is not None and not mass.all():
         # A row of weight 0 is no case, though its group stays in the result.
         kept = mass > 0
         rows, group, positive = rows.where(kept), group[kept], positive[kept]
-        copies, weight = (None if values is None else values[kept] for values in (copies, weight))
+        copies, weight, repeated = (None if values is None else values[kept] for values in (copies, weight, repeated))
     scores = parts.scores(rows)
     ratings = Ratings(
         groups,
@@ -152,13 +157,14 @@ def read_ratings(
         copies,
         column=lambda name: rows.pick(table.column(table.require(name, name))),
         ids=rows.pick(table.column(case)) if case else None,
-        row=rows.numbers if cases_for in ("clusters", "pairs") and parts.key is not None else None,
+        row=rows.numbers if cases_for not in ("nothing", "counts") and parts.key is not None else None,
         unit=names.unit,
         mixed_readings=mixed,
         whole=whole,
         weight=weight,
         rows_are_units=roles.is_stack and not names.unit,
         largest_decides=isinstance(roles.score, dict),
+        repeats=repeated,
     )
     if names.unit:
         ratings.check_read_once()
@@ -188,9 +194,10 @@ def _check_truth_agrees(table: Table, names: _Columns, roles: Roles, *, as_class
         )
 
 
-def _weights(table: Table, name: str | None, rows: Stack, sampling: bool) -> tuple[Array | None, Array | None, bool]:
+def _weights(
+    table: Table, name: str | None, rows: Stack, copies: Array | None, sampling: bool
+) -> tuple[Array | None, Array | None, bool]:
     """Give the cases that each row stands for, its sampling weight, and whether the first are whole."""
-    copies = None if table.multiplicity is None else table.multiplicity[rows.numbers]
     if name is None:
         return copies, None, True
     weights = read_amounts(rows.pick(table.column(name)), "weights")

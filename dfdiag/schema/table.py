@@ -1,10 +1,12 @@
 """What the verbs need from a caller's frame, whatever its library."""
 
+import copy
+import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self, TypeVar
 
 import polars as pl
 
@@ -14,6 +16,8 @@ from dfdiag.schema.errors import InputError, as_list, check_choice, listing, nea
 # Ends the name of a column that an argument computes, where the frame has one of that name already.
 COMPUTED = " (computed)"
 SAMPLING = "sampling"
+Hand = TypeVar("Hand")
+Answer = TypeVar("Answer")
 
 
 class Query(NamedTuple):
@@ -52,6 +56,10 @@ class Table(ABC):
 
     def key(self, name: str) -> pl.Series:
         return self.column(name)
+
+    def coded_key(self, name: str) -> tuple[pl.Series, Callable[[pl.Series], pl.Series]]:
+        """Give something that sorts as the key does, and what turns its values into the key's."""
+        return self.key(name), lambda values: values
 
     def is_ordered(self, name: str) -> bool:
         """Say whether an Enum column's order is the caller's own, and not just a way to sort."""
@@ -113,8 +121,36 @@ class Table(ABC):
         return keys
 
 
+class TooManyRows(Exception):
+    """A table has more distinct rows than it was `limited` to."""
+
+
 class DeferredTable(Table):
     """Rows that are still on disk or on other machines, so that `load` or `merge` must come first."""
+
+    # The most distinct rows that `merge` may bring into memory.
+    limit: float = math.inf
+
+    def limited(self, limit: int) -> Self:
+        table = copy.copy(self)
+        table.limit = limit
+        return table
+
+    @abstractmethod
+    def holds_numbers(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def flattened(self, name: str) -> Self:
+        """Make every value of a column of numbers 0, unless it is missing."""
+
+    @abstractmethod
+    def shuffle(
+        self,
+        names: Sequence[str],
+        deal: Callable[[Table], list[Hand]],
+        resolve: Sequence[Callable[[list[Hand]], Answer]],
+    ) -> list[Answer]:
+        """Read every row once. `deal` makes of each batch a hand for each of `resolve`, which gets all of its own."""
 
     @abstractmethod
     def _gather(self, query: Query) -> Table:

@@ -1,4 +1,6 @@
 from tests.tables import print_parts
 
 if __name__ == "__main__":
-    print_parts("tests.benchmarks", ["peers", "classifiers", "overheads", "oracles", "scaling", "fits", "past_memory"])
+    print_parts(
+        "tests.benchmarks", ["limits", "peers", "classifiers", "overheads", "oracles", "scaling", "fits", "past_memory"]
+    )

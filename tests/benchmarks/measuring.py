@@ -53,7 +53,3 @@ def extra_memory(prepare, *arguments):
 
 def seconds(value):
     return f"{value * 1000:.3g} ms" if value < 1 else f"{value:.3g} s"
-
-
-def verdict(met):
-    return "met" if met else "**missed**"

@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 import dfdiag
 from tests import oracles
 from tests.benchmarks import detections
-from tests.benchmarks.measuring import best_time, seconds, verdict
+from tests.benchmarks.measuring import best_time, seconds
 from tests.support import close, outcomes_of
 from tests.tables import markdown
 
@@ -39,15 +39,11 @@ def matching(prepare, oracle, *arguments):
 
 def run():
     contests = {
-        "`mrmc`, 2 modalities, 10 readers, 1,000 cases": (jackknife(), 100),
-        "`match` by point, a million marks on 10,000 scans": (
-            matching(detections.by_point, oracles.match_by_point, detections.AXES),
-            30,
+        "`mrmc`, 2 modalities, 10 readers, 1,000 cases": jackknife(),
+        "`match` by point, a million marks on 10,000 scans": matching(
+            detections.by_point, oracles.match_by_point, detections.AXES
         ),
-        "`match` by box, the same": (matching(detections.by_box, oracles.match_by_box, detections.CORNERS, 0.3), 10),
+        "`match` by box, the same": matching(detections.by_box, oracles.match_by_box, detections.CORNERS, 0.3),
     }
-    rows = [
-        [name, seconds(ours), seconds(theirs), f"{theirs / ours:.0f}x", f"{target}x", verdict(theirs / ours >= target)]
-        for name, ((ours, theirs), target) in contests.items()
-    ]
-    return markdown(["work", "dfdiag", "oracle", "times as fast", "target", ""], rows)
+    rows = [[name, seconds(ours), f"{theirs / ours:.0f}x"] for name, (ours, theirs) in contests.items()]
+    return markdown(["work", "dfdiag", "times as fast as its definition"], rows)

@@ -1,4 +1,4 @@
-"""A grouped AUC of 500 million simulated Parquet rows with 16-bit scores: lazily, and on a Dask cluster."""
+"""The AUC with its interval, from hundreds of millions of simulated Parquet rows: lazily, streamed and on Dask."""
 
 import tempfile
 import time
@@ -8,58 +8,79 @@ import numpy as np
 import polars as pl
 
 import dfdiag
-from tests.benchmarks.measuring import in_a_new_process, resident, seconds, verdict
+from tests.benchmarks.measuring import in_a_new_process, resident, seconds
 from tests.support import same
 from tests.tables import markdown
 
-FILES, ROWS_PER_FILE, GROUPS = 250, 2_000_000, 20
+ROWS_PER_FILE, GROUPS, CASES_PER_FILE = 2_000_000, 20, 5
+TRUE_AREA = 0.7602499389
 
 
-def write_rows(folder):
+def in_16_bits(score):
+    return np.clip(score * 8000 + 30000, 0, 65535).astype(np.uint16)
+
+
+def grouped(rng, score, number):
+    return {"score": in_16_bits(score), "group": rng.integers(GROUPS, size=ROWS_PER_FILE, dtype=np.int16)}
+
+
+def pixels(rng, score, number):
+    case = np.arange(CASES_PER_FILE, dtype=np.int16).repeat(ROWS_PER_FILE // CASES_PER_FILE)
+    return {"score": in_16_bits(score), "case": case + CASES_PER_FILE * number}
+
+
+def continuous(rng, score, number):
+    return {"score": score}
+
+
+def write_rows(folder, columns, n_files):
     rng = np.random.default_rng(0)
-    for number in range(FILES):
+    for number in range(n_files):
         truth = rng.random(ROWS_PER_FILE, dtype=np.float32) < 0.3
-        score = np.clip((rng.standard_normal(ROWS_PER_FILE, dtype=np.float32) + truth) * 8000 + 30000, 0, 65535)
-        group = rng.integers(GROUPS, size=ROWS_PER_FILE, dtype=np.int16)
-        pl.DataFrame({"truth": truth, "score": score.astype(np.uint16), "group": group}).write_parquet(
-            folder / f"{number}.parquet"
-        )
+        rows = {"truth": truth, **columns(rng, rng.standard_normal(ROWS_PER_FILE) + truth, number)}
+        pl.DataFrame(rows).write_parquet(folder / f"{number}.parquet")
 
 
-def lazily(folder):
+def timed(frame, by):
     start = time.perf_counter()
-    found = pl.scan_parquet(folder).group_by("group").diag.auc()
-    return found, time.perf_counter() - start, resident()
+    return dfdiag.diag(frame).auc(by=by), time.perf_counter() - start, resident()
 
 
-def on_a_cluster(folder):
+def lazily(folder, by):
+    return timed(pl.scan_parquet(folder), by)
+
+
+def from_duckdb(folder, by):
+    import duckdb
+
+    return timed(duckdb.read_parquet(f"{folder}/*.parquet"), by)
+
+
+def on_dask(folder, by):
     import dask.dataframe as dd
     from distributed import Client, LocalCluster
 
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(**options) as cluster, Client(cluster) as client:
-        start = time.perf_counter()
-        found = dd.read_parquet(folder).diag.auc(by="group")
-        return found, time.perf_counter() - start, resident() + sum(client.run(resident).values())
+        found, took, own = timed(dd.read_parquet(folder), by)
+        return found, took, own + sum(client.run(resident).values())
 
 
-def from_a_stream(folder):
-    import duckdb
-
-    start, files = time.perf_counter(), [f"{folder}/{number}.parquet" for number in range(FILES // 5)]
-    found = dfdiag.diag(duckdb.read_parquet(files)).auc(by="group")
-    took, peak = time.perf_counter() - start, resident()
-    same(found, pl.scan_parquet(files).diag.auc(by="group"))
-    return found, took, peak
+WORK = {
+    "500 million 16-bit scores in 20 groups": (grouped, 250, ["group"]),
+    "200 million 16-bit pixel scores of 500 cases, clustered": (pixels, 100, []),
+    "500 million float64 scores that never repeat": (continuous, 250, []),
+}
 
 
 def run():
-    with tempfile.TemporaryDirectory() as name:
-        write_rows(Path(name))
-        runs = {
-            "polars `scan_parquet`": in_a_new_process(lazily, name),
-            "Dask, two workers": in_a_new_process(on_a_cluster, name),
-        }
-    same(*(found for found, _, _ in runs.values()))
-    rows = [[name, seconds(took), f"{peak:.0f} MB", verdict(peak < 2000)] for name, (_, took, peak) in runs.items()]
-    return markdown(["engine", "time", "peak memory, all processes added up", "under 2 GB"], rows)
+    rows = []
+    for name, (columns, n_files, by) in WORK.items():
+        with tempfile.TemporaryDirectory() as folder:
+            write_rows(Path(folder), columns, n_files)
+            runs = [in_a_new_process(engine, folder, by) for engine in (lazily, from_duckdb, on_dask)]
+        for found, _, _ in runs:
+            same(found, runs[0][0])
+        assert ((runs[0][0]["estimate"] - TRUE_AREA).abs() < 5 * runs[0][0]["se"]).all()
+        rows.append([name, *(f"{seconds(took)}, {peak:.0f} MB" for _, took, peak in runs)])
+    return markdown(["work", "`scan_parquet`", "DuckDB", "Dask, two workers"], rows)

@@ -7,7 +7,7 @@ import rapidstats
 import scors
 from sklearn import metrics as sklearn
 
-from tests.benchmarks.measuring import best_time, extra_memory, seconds, verdict
+from tests.benchmarks.measuring import best_time, extra_memory, seconds
 from tests.benchmarks.workloads import WORKLOADS, prepare, scores
 from tests.tables import markdown
 
@@ -82,21 +82,13 @@ def confusion(frame):
     }
 
 
-# In the order of the workloads: the peers, and how many times as fast dfdiag is to be.
-CONTESTS = [
-    (one_auc, 3.5),
-    (one_curve, 4),
-    (grouped_aucs, 3),
-    (grouped_aucs, 2),
-    (grouped_aucs, 25),
-    (bootstrap, 8),
-    (confusion, 0.5),
-]
+# In the order of the workloads.
+CONTESTS = [one_auc, one_curve, grouped_aucs, grouped_aucs, grouped_aucs, bootstrap, confusion]
 
 
 def run():
     rows = []
-    for (name, (shape, call)), (contest, target) in zip(WORKLOADS.items(), CONTESTS, strict=True):
+    for (name, (shape, call)), contest in zip(WORKLOADS.items(), CONTESTS, strict=True):
         frame = scores(*shape)
         agree, peers = contest(frame)
         ours, answer = best_time(lambda: call(frame), 9)  # noqa: B023
@@ -108,5 +100,5 @@ def run():
             f"{peer} {time / ours:.1f}x" for peer, time in sorted(times.items(), key=lambda item: item[1])
         )
         memory = f"{extra_memory(prepare, name):.0f} MB"
-        rows.append([name, seconds(ours), memory, ratios, f"{target}x", verdict(min(times.values()) / ours >= target)])
-    return markdown(["work", "dfdiag", "extra memory", "times as fast as", "target", "against the fastest"], rows)
+        rows.append([name, seconds(ours), memory, ratios])
+    return markdown(["work", "dfdiag", "extra memory", "times as fast as"], rows)

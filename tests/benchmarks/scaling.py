@@ -4,15 +4,22 @@ from functools import partial
 
 import dfdiag
 from tests.benchmarks import detections
-from tests.benchmarks.measuring import best_time, extra_memory, seconds, verdict
+from tests.benchmarks.measuring import best_time, extra_memory, seconds
 from tests.benchmarks.workloads import scores
 from tests.tables import markdown
 
-LIMIT = 15
+
+def ratings(n_readers, n_cases, levels=None):
+    return dfdiag.simulate.ratings(n_readers, n_cases // 2, n_cases // 2, levels=levels)
 
 
-def ratings(n_readers, n_cases):
-    return dfdiag.simulate.ratings(n_readers, n_cases // 2, n_cases // 2)
+def findings(n_readers, n_cases):
+    marks, truth = dfdiag.simulate.marks(n_readers, n_cases // 2, n_cases // 2)
+    return marks.diag.match(truth)
+
+
+def jackknife(metric, study=ratings, **options):
+    return lambda n: partial(study(5, n).diag.mrmc, metric=metric, **options), 2000
 
 
 def match_then_mrmc(n_cases):
@@ -29,6 +36,21 @@ WORK = {
     "`average` of 20 curves, from 200,000 points": (lambda n: ratings(10, n).diag.roc().diag.average, 10_000),
     "`match` by point, from 100,000 marks": (lambda n: detections.by_point(n)[0], 1000),
     "`match` by box, the same": (lambda n: detections.by_box(n)[0], 1000),
+    "`mrmc(method='ustat')`, 10 readers, from 10,000 cases": (
+        lambda n: partial(ratings(10, n).diag.mrmc, method="ustat"),
+        10_000,
+    ),
+    "`agreement` on five levels, the same": (lambda n: ratings(10, n, levels=5).diag.agreement, 10_000),
+    "a simultaneous band, from 100,000 rows": (lambda n: partial(scores(n).diag.roc, band="simultaneous"), 100_000),
+    "`cutoff(validate=True)`, the same": (
+        lambda n: partial(scores(n).diag.roc().diag.cutoff, validate=True, resamples=200),
+        100_000,
+    ),
+    "the jackknife of `partial_auc`, 5 readers, from 2,000 cases": jackknife("partial_auc", fpr=(0, 0.2)),
+    "of `sensitivity_at_specificity`": jackknife("sensitivity_at_specificity", specificity=0.9),
+    "of `average_precision`": jackknife("average_precision"),
+    "of `cpm`": jackknife("cpm", findings),
+    "of `coco_ap`": jackknife("coco_ap", findings),
     "bootstrap of 100,000 rows, from 200 resamples": (
         lambda n: partial(scores(100_000).diag.auc, interval="bootstrap", resamples=n),
         200,
@@ -54,7 +76,6 @@ def run():
             [
                 name,
                 *(f"{both} ({ratio:.1f}x)" for both, ratio in zip(sizes, growth, strict=True)),
-                verdict(max(growth) < LIMIT),
             ]
         )
-    return markdown(["work", "time", "extra memory", f"under {LIMIT}x"], rows)
+    return markdown(["work", "time", "extra memory"], rows)

@@ -77,6 +77,9 @@ class Picture:
             self._symbols += items
         elif kind == "text":
             shown = [_typed(item.get("text", "")) for item in items if item.get("opacity") != 0]
+            if role == "title-subtitle":
+                self._texts["title-text"][-1] += f"\n{shown[0]}"
+                return
             self._texts.setdefault(role, []).extend(shown)
             if role == "title-text" and frame:
                 frame["panel"].header = shown[0]

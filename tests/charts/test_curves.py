@@ -20,7 +20,7 @@ def test_each_reader_has_a_panel_and_each_modality_a_colour(ratings, backend):
         "False positive rate (1 − specificity)",
         "True positive rate (sensitivity)",
     }
-    assert [panel.header for panel in picture.panels] == ["reader 1", "reader 2", "reader 3"]
+    assert [panel.header for panel in picture.panels] == ["Reader 1", "Reader 2", "Reader 3"]
     for reader, panel in enumerate(picture.panels, 1):
         assert panel.chance == [[(0, 0), (1, 1)]]
         for modality, color in picture.legend_colors.items():
@@ -31,8 +31,10 @@ def test_each_reader_has_a_panel_and_each_modality_a_colour(ratings, backend):
 
 def test_one_panel_has_dashes_for_readers_and_areas_in_the_legend(ratings, backend):
     picture = Picture(backend(ratings).diag.roc().diag.plot(facet=[]))
-    areas = ratings.diag.auc().select("modality", "reader", "estimate").rows()
-    assert picture.legend == [f"{modality}, {reader} (AUC {area:.3f})" for modality, reader, area in areas]
+    areas = ratings.diag.auc().to_dicts()
+    assert picture.legend == [
+        "{modality}, {reader} (AUC {estimate:.3f}, {ci_low:.3f}–{ci_high:.3f})".format(**row) for row in areas
+    ]
     looks = {(line[0]["stroke"], *line[0]["strokeDash"]) for line in picture.panel.lines[1:]}
     assert len(looks) == 6
     assert len({look[0] for look in looks}) == 2
@@ -40,8 +42,10 @@ def test_one_panel_has_dashes_for_readers_and_areas_in_the_legend(ratings, backe
 
 def test_areas_follow_their_curves_when_the_keys_swap_roles(ratings):
     picture = Picture(ratings.diag.roc().diag.plot(color="reader", dash="modality"))
-    areas = ratings.diag.auc().select("reader", "modality", "estimate").sort("reader", "modality").rows()
-    assert picture.legend == [f"{reader}, {modality} (AUC {area:.3f})" for reader, modality, area in areas]
+    areas = ratings.diag.auc().sort("reader", "modality").to_dicts()
+    assert picture.legend == [
+        "{reader}, {modality} (AUC {estimate:.3f}, {ci_low:.3f}–{ci_high:.3f})".format(**row) for row in areas
+    ]
 
 
 def test_categories_keep_their_own_order_and_null_comes_last(ratings, backend):
@@ -49,7 +53,7 @@ def test_categories_keep_their_own_order_and_null_comes_last(ratings, backend):
     roc = backend(ratings.filter(modality="A").with_columns(names)).diag.roc()
     assert [label.split()[0] for label in Picture(roc.diag.plot()).legend] == ["low", "high", "(missing)"]
     headers = [panel.header for panel in Picture(roc.diag.plot(facet="reader")).panels]
-    assert headers == ["reader low", "reader high", "reader (missing)"]
+    assert headers == ["Reader low", "Reader high", "Reader (missing)"]
 
 
 def test_afroc_closes_with_a_faint_line_and_has_no_chance_line(findings, backend):
@@ -59,7 +63,7 @@ def test_afroc_closes_with_a_faint_line_and_has_no_chance_line(findings, backend
     traces(picture.panel.curves(opacity=0.5)[0][1], afroc[-2:])
     assert picture.panel.chance == []
     assert picture.legend == [f"area {afroc.diag.area()['estimate'].item():.3f}"]
-    assert picture.texts("title-text") == ["modality A, reader 1"]
+    assert picture.texts("title-text") == ["Modality A, reader 1"]
     assert "Weighted lesion localization fraction" in picture.texts("axis-title")
 
 
@@ -111,7 +115,7 @@ def test_an_average_is_bold_over_its_own_readers_only(ratings, backend):
     assert [shade for shade, _ in faint] == [color] * 3
     for reader, (_, vertices) in enumerate(faint, 1):
         traces(vertices, roc.filter(modality="B", reader=reader))
-    assert picture.texts("title-text") == ["modality B\nAverage of 3 curves"]
+    assert picture.texts("title-text") == ["Modality B\nAverage of 3 curves"]
 
 
 def test_observed_points_lie_over_a_fitted_curve(ratings, backend):
@@ -135,7 +139,7 @@ def test_an_undefined_curve_is_reported_and_not_drawn(ratings):
 
 def test_twenty_readers_get_a_panel_each():
     picture = Picture(dfdiag.simulate.ratings(n_readers=20, levels=4).diag.roc().diag.plot())
-    assert [panel.header for panel in picture.panels] == [f"reader {reader}" for reader in range(1, 21)]
+    assert [panel.header for panel in picture.panels] == [f"Reader {reader}" for reader in range(1, 21)]
     assert {len(panel.curves()) for panel in picture.panels} == {2}
 
 

@@ -1,3 +1,5 @@
+from itertools import groupby
+
 import numpy as np
 import polars as pl
 import pytest
@@ -8,11 +10,18 @@ from tests.support import only
 
 
 def written(row):
-    return f"{row['estimate']:.3f} [{row['ci_low']:.3f}, {row['ci_high']:.3f}]".replace("-", "−")
+    between = " to " if row["ci_low"] < 0 else "–"
+    return f"{row['estimate']:.3f} ({row['ci_low']:.3f}{between}{row['ci_high']:.3f})".replace("-", "−")
+
+
+def lines(panel):
+    """Read a panel's text as a table, from the top."""
+    items = sorted(panel.marks["text"], key=lambda item: (item["y"], item["x"]))
+    return [[item["text"] for item in own] for _, own in groupby(items, lambda item: item["y"])]
 
 
 def line_labels(picture):
-    return [label for label in picture.texts("axis-label") if any(letter.isalpha() for letter in label)]
+    return [label.strip() for label in picture.texts("axis-label") if any(letter.isalpha() for letter in label)]
 
 
 def vertical_rules(panel, *, dashed):
@@ -26,12 +35,14 @@ def value_at(panel, pixel, row):
     return row["ci_low"] + (pixel - rule["x"]) / (rule["x2"] - rule["x"]) * (row["ci_high"] - row["ci_low"])
 
 
-def test_estimates_have_a_line_each_with_modalities_side_by_side(ratings, backend):
-    rows = ratings.diag.auc().sort("reader", "modality").to_dicts()
-    picture = Picture(backend(ratings).diag.auc().diag.plot())
+def test_estimates_have_a_line_each_in_the_frames_order_under_their_first_key(ratings, backend):
+    table = ratings.diag.auc().reverse()
+    rows, picture = table.to_dicts(), Picture(backend(table).diag.plot())
     panel = picture.panel
-    assert line_labels(picture) == [f"reader {row['reader']}, modality {row['modality']}" for row in rows]
-    assert panel.words == [written(row) for row in rows]
+    assert line_labels(picture) == [
+        name for one in "BA" for name in (f"Modality {one}", "reader 3", "reader 2", "reader 1")
+    ]
+    assert lines(panel) == [["Cases (+/−)", "AUC (95% CI)"], *(["20/30", written(row)] for row in rows)]
     drawn = [value_at(panel, square["x"], rows[0]) for square in panel.marks["symbol"]]
     assert drawn == pytest.approx([row["estimate"] for row in rows])
     assert [value_at(panel, x, rows[0]) for x in vertical_rules(panel, dashed=False)] == pytest.approx([0.5])
@@ -52,7 +63,7 @@ def test_a_test_table_shows_the_null_and_the_margin_on_the_worse_side(ratings, b
     assert line_labels(picture) == ["A", "B", "B − A"]
     panel = picture.panels[1]
     verdict = "non-inferior" if row["noninferior"] else "non-inferiority not shown"
-    assert panel.words == ["margin", f"{written(row)}, one-sided p = {row['p_noninferior']:.3f}, {verdict}"]
+    assert {"margin", written(row), f"one-sided p = {row['p_noninferior']:.3f}, {verdict}"} <= {*panel.words}
     rules = [*vertical_rules(panel, dashed=False), *vertical_rules(panel, dashed=True)]
     assert [value_at(panel, x, row) for x in rules] == pytest.approx([0, side * 0.05])
 
@@ -60,7 +71,7 @@ def test_a_test_table_shows_the_null_and_the_margin_on_the_worse_side(ratings, b
 def test_three_modalities_add_the_joint_test():
     table = dfdiag.simulate.ratings(auc=(0.8, 0.8, 0.82)).diag.mrmc()
     picture = Picture(table.diag.plot())
-    assert line_labels(picture)[3:] == ["A − B", "A − C", "B − C", "all equal"]
+    assert line_labels(picture)[3:] == ["A − B", "A − C", "B − C", "All equal"]
     assert picture.panels[1].words[-1] == f"p = {only(table, kind='global')['p_value']:.3f}"
 
 
@@ -73,8 +84,8 @@ def test_a_numbered_algorithm_is_not_called_a_modality(ratings):
 def test_a_regression_keeps_its_intercept_apart(findings, backend):
     table = findings.diag.regress("modality")
     picture = Picture(backend(table).diag.plot())
-    assert line_labels(picture) == ["Intercept", "modality[T.B]"]
-    assert picture.panels[0].words == [written(only(table, term="Intercept"))]
+    assert line_labels(picture) == ["Intercept", "modality B"]
+    assert written(only(table, term="Intercept")) in picture.panels[0].words
     assert [len(vertical_rules(panel, dashed=False)) for panel in picture.panels] == [0, 1]
 
 
@@ -83,8 +94,8 @@ def test_variance_components_show_negative_values(backend):
     picture = Picture(
         backend({"metric": ["auc"]} | {n: [v / 1e4] for n, v in zip(names, values, strict=True)}).diag.plot()
     )
-    assert line_labels(picture) == names
-    assert picture.panel.words == ["0.00080", "0.00040", "0.00030", "0.00020", "0.00150", "−0.00020"]
+    assert line_labels(picture)[::5] == ["Variance over cases", "Readers by modality"]
+    assert picture.panel.words[1:] == ["0.00080", "0.00040", "0.00030", "0.00020", "0.00150", "−0.00020"]
 
 
 def test_undefined_infinite_and_unconverged_values_are_written_out(backend):
@@ -97,14 +108,14 @@ def test_undefined_infinite_and_unconverged_values_are_written_out(backend):
         "converged": [True, True, False],
     }
     panel = Picture(backend(table).diag.plot()).panel
-    assert panel.words == ["undefined", "∞ [3.000, ∞]", "2.000, not converged"]
+    assert lines(panel)[1:] == [["undefined"], ["∞ (3.000–∞)"], ["2.000", "not converged"]]
     assert len(panel.marks["symbol"]) == 1
 
 
 def test_facets_of_one_metric_share_their_range(ratings):
     areas = ratings.diag.roc().diag.area().with_columns(estimate=pl.col("reader") / 4)
     panels = Picture(areas.diag.plot(facet="reader")).panels
-    assert [panel.header for panel in panels] == ["reader 1", "reader 2", "reader 3"]
+    assert [panel.header for panel in panels] == ["Reader 1", "Reader 2", "Reader 3"]
     left, middle, right = (panel.marks["symbol"][0]["x"] for panel in panels)
     assert middle - left == pytest.approx(right - middle)
     assert left < middle
@@ -113,9 +124,28 @@ def test_facets_of_one_metric_share_their_range(ratings):
 def test_without_a_margin_the_p_value_is_two_sided(ratings):
     table = ratings.diag.mrmc()
     row = only(table, kind="difference")
-    assert Picture(table.diag.plot()).panels[1].words == [f"{written(row)}, p = {row['p_value']:.3f}"]
+    assert lines(Picture(table.diag.plot()).panels[1])[1] == ["50", written(row), f"p = {row['p_value']:.3f}"]
 
 
 def test_a_rounded_zero_has_no_sign(backend):
     table = {"metric": ["youden"], "estimate": [-1e-5], "ci_low": [-0.2], "ci_high": [-0.0]}
-    assert Picture(backend(table).diag.plot()).panel.words == ["0.000 [−0.200, 0.000]"]
+    assert Picture(backend(table).diag.plot()).panel.words[1:] == ["0.000 (−0.200 to 0.000)"]
+
+
+def test_a_goal_is_a_dashed_line(ratings):
+    table = ratings.filter(reader=1, modality="A").diag.auc(goal=0.7)
+    panel = Picture(table.diag.plot()).panel
+    assert [value_at(panel, x, table.row(0, named=True)) for x in vertical_rules(panel, dashed=True)] == pytest.approx(
+        [0.7]
+    )
+
+
+def test_subgroups_show_the_p_of_interaction(ratings):
+    table = (
+        ratings.filter(reader=1, modality="A")
+        .drop("modality")
+        .with_columns(sex=pl.col("case") % 2)
+        .diag.compare(modality="sex")
+    )
+    picture = Picture(table.diag.plot())
+    assert f"p for interaction = {only(table, kind='global')['p_value']:.3f}" in picture.panels[0].words

@@ -102,7 +102,7 @@ def test_sums_that_would_mislead_are_refused(ratings, findings):
 
 def test_one_charts_labels_never_stand_for_anothers(ratings):
     first, second = (ratings.filter(reader=reader) for reader in (1, 2))
-    with pytest.raises(dfdiag.InputError, match="of 'reader 1' and the other of 'reader 2'"):
+    with pytest.raises(dfdiag.InputError, match="of 'Reader 1' and the other of 'Reader 2'"):
         first.diag.roc().diag.plot() + second.diag.roc().diag.plot()
     with pytest.raises(dfdiag.InputError, match="side by side"):
         first.diag.auc().diag.plot() + second.diag.auc().diag.plot()

@@ -13,14 +13,16 @@ def test_one_threshold_is_a_heat_map_with_truth_in_rows(backend):
     reading_order = sorted(picture.panel.marks["text"], key=lambda item: (item["y"], item["x"]))
     cells = [" ".join(np.ravel(item["text"])).replace("\n", " ") for item in reading_order]
     assert cells == ["TP 15 75.0%", "FN 5 25.0%", "FP 10 12.5%", "TN 70 87.5%"]
-    assert picture.texts("axis-label") == ["Positive", "Negative", "Diseased", "Normal"]
+    assert picture.texts("axis-label") == ["Positive", "Negative"] * 2
+    named = Picture(backend({"tn": [70], "fp": [10], "fn": [5], "tp": [15]}).diag.plot(labels=["Cancer", "Benign"]))
+    assert named.texts("axis-label")[2:] == ["Cancer", "Benign"]
 
 
 def test_every_table_gets_its_own_panel(ratings, backend):
     tables = ratings.diag.confusion(threshold=3)
     panels = Picture(backend(tables).diag.plot(facet="reader")).panels
     for panel, row in zip(panels, tables.sort("reader", "modality").to_dicts(), strict=True):
-        assert panel.header == f"reader {row['reader']}\nmodality {row['modality']}"
+        assert panel.header == f"Reader {row['reader']}\nmodality {row['modality']}"
         assert panel.words[0].startswith(f"TP {row['tp']}\n")
 
 
@@ -102,7 +104,7 @@ def test_plans_that_differ_in_a_last_column_get_a_line_each(ratings, choice, val
     sizes = ratings.diag.sample_size(effect=0.2, n_readers=[6, 10], **{choice: values})
     for plans in (sizes, power):
         picture = Picture(plans.diag.plot())
-        assert (picture.texts("legend-title"), picture.legend) == ([choice], [*map(str, values)])
+        assert (picture.texts("legend-title"), picture.legend) == ([choice.capitalize()], [*map(str, values)])
     for value, (_, vertices) in zip(values, picture.panel.curves(), strict=True):
         assert vertices[:, 1] == pytest.approx(power.filter(**{choice: value})["power"].to_list(), abs=1e-6)
     assert f"{choice} {values[1]}" in Picture(power.filter(**{choice: values[1]}).diag.plot()).texts("title-text")[0]
