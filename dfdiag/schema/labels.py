@@ -33,6 +33,13 @@ def blanked(values: pl.Series) -> pl.Series:
     return only(values, ~values.is_in(blank.implode()).fill_null(True).to_numpy()) if len(blank) else values
 
 
+def flags(values: pl.Series) -> Array:
+    """Convert Booleans without nulls. NumPy unpacks Arrow's bits ten times as fast as polars does."""
+    bits = values.to_arrow()
+    unpacked = np.unpackbits(np.frombuffer(bits.buffers()[1] or b"", dtype=np.uint8), bitorder="little")
+    return unpacked[bits.offset : bits.offset + len(bits)].view(bool)
+
+
 def encode(values: pl.Series) -> tuple[Array, pl.Series]:
     """Return each row's code, and the distinct values in sorted order: categories in their own, null last."""
     values = nulled(values)
@@ -57,6 +64,9 @@ def encode(values: pl.Series) -> tuple[Array, pl.Series]:
             return coded, levels
         order = levels.cast(pl.String).arg_sort().to_numpy()
         return np.argsort(order).astype(coded.dtype)[coded], levels.gather(order)
+    if dtype == pl.Boolean:
+        coded, distinct = codes.densify(flags(values))
+        return coded, pl.Series(values.name, distinct)
     if dtype.is_float() or (dtype.is_integer() and dtype not in (pl.Int128, pl.UInt128)):
         coded, distinct = codes.densify(values.to_numpy())
         return coded, pl.Series(values.name, distinct + 0, dtype=dtype)

@@ -24,10 +24,7 @@ class Truth:
 def as_binary(values: pl.Series) -> Array | None:
     """Read a column without nulls as yes or no, if it is Boolean or holds only 0 and 1."""
     if values.dtype == pl.Boolean:
-        # NumPy unpacks Arrow's bits ten times as fast as polars does.
-        bits = values.to_arrow()
-        flags = np.unpackbits(np.frombuffer(bits.buffers()[1] or b"", dtype=np.uint8), bitorder="little")
-        return flags[bits.offset : bits.offset + len(bits)].view(bool)
+        return labels.flags(values)
     if values.dtype.is_integer():
         array = values.to_numpy()
         least, width = codes.span(array)

@@ -33,7 +33,7 @@ def run():
         theirs = best_time(partial(roc_auc_score, frame["truth"], frame["score"]), 300)[0]
         ours = best_time(lambda frame=frame: frame.diag.auc(), 300)[0]
         lines.append(
-            f"- `auc()` of 1,000 rows of {library}, with its interval: {seconds(ours)}; `roc_auc_score`: {seconds(theirs)}"
+            f"- `auc()` of 1,000 rows of {library}, with its interval: {seconds(ours)}; scikit-learn: {seconds(theirs)}"
         )
     runs = (subprocess.run([sys.executable, "-c", IMPORT], capture_output=True, check=True) for _ in range(5))
     added = min(float(done.stdout) for done in runs)
