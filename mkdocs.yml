@@ -14,6 +14,7 @@ nav:
       - one-test.md
       - reader-study.md
       - published-example.md
+      - classifier.md
       - detector.md
       - planning.md
       - models.md

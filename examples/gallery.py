@@ -32,7 +32,8 @@ def charts(style="screen"):
     rates = {"metric": ["sensitivity", "specificity"], "threshold": 0.9, "counts": True}
     return {
         "roc": plot(roc) + plot(roc.diag.cutoff()),
-        "band": plot(one.diag.roc(band="pointwise")) + plot(calls, points=True),
+        "band": plot(one.diag.roc(band="pointwise")),
+        "points": plot(one.diag.roc()) + plot(calls, points=True),
         "readers": plot(ratings.diag.roc()),
         "afroc": plot(afroc.diag.average(), individual=afroc, estimates=findings.diag.mrmc()),
         "froc": plot(findings.filter(reader=1).diag.froc(), scale="log2"),

@@ -66,7 +66,7 @@ def to_polars(name: str, column: pd.Series) -> Crossed:
 def _enum(name: str, coded: Any, distinct: Any) -> pl.Series:
     plain = distinct.dtype.kind in "iu" or isinstance(distinct.dtype, pd.StringDtype)
     text = pl.Series(pa.array(distinct) if plain else [labels.spell(value) for value in distinct]).cast(pl.String)
-    if text.is_duplicated().any():
+    if not plain and text.is_duplicated().any():
         raise InputError(
             f"Column {name!r} holds {listing(text.filter(text.is_duplicated()).unique())} both as a number and as "
             "text. Convert the column to one type."
@@ -74,7 +74,7 @@ def _enum(name: str, coded: Any, distinct: Any) -> pl.Series:
     dtype = pl.Enum(text)
     if coded.min(initial=0) < 0:
         return labels.take(text.cast(dtype), coded).alias(name)
-    physical = pl.Series(dtype=dtype).to_physical().to_numpy().dtype
+    physical = np.dtype(np.min_scalar_type(len(text)))
     coded = coded.view(physical) if coded.itemsize == physical.itemsize else coded.astype(physical)
     return pl.Series(name, coded).cat.to(dtype, strict=False)  # pandas has checked the codes
 

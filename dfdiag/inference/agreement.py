@@ -10,6 +10,7 @@ from dfdiag.inference.kappas import Kappas
 from dfdiag.inference.logit import quantile
 from dfdiag.inference.panels import Panels
 from dfdiag.inference.settings import Settings
+from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, any_at, ratio, root, sum_by
 from dfdiag.metrics.measures import Measure, Rows, assemble
 from dfdiag.metrics.registry import folded
@@ -22,7 +23,7 @@ from dfdiag.schema.ratings import Ratings
 from dfdiag.schema.scores import common_type
 
 OF_DIFFERENCES = {"bias": 0.0, "limit_low": -1.0, "limit_high": 1.0}
-PAIR = " pair"
+PAIR, FEW_CASES = " pair", 15
 
 
 def agreement(
@@ -100,9 +101,24 @@ class _Coefficient:
         else:
             category, values = self.calls.view(np.uint8), np.arange(2.0)
         found = Kappas(panels, category[panels.row], values, weights).coefficient(self.name)
+        if self.name.endswith(("kappa", "alpha")):
+            self._warn_of_one_category(panels, category[panels.row], len(values))
         numbers = self._with_t_limits(*found, panels.n_cases)
         numbers[3] = np.minimum(numbers[3], 1)
         return numbers
+
+    def _warn_of_one_category(self, panels: Panels, category: Array, count: int) -> None:
+        cell, panel, _ = codes.combine(panels.of_rating, category, count)
+        sizes, offsets = (
+            sum_by(cell, panels.copies[panels.subject], len(panel)),
+            segments.from_owners(panel, panels.count),
+        )
+        rest = 1 - ratio(segments.reduce(np.maximum, sizes, offsets), segments.total(sizes, offsets))
+        self.groups.warn(
+            (rest > 0) & (rest < 0.25) & (rest * panels.n_cases < FEW_CASES),
+            f"all but a few cases are in one category, where the interval of {self.name} covers too seldom. Report "
+            "percent_agreement or gwet_ac1 beside it.",
+        )
 
     def _complete(self, panels: Panels) -> Panels:
         complete = panels.n_ratings == panels.n_readers[panels.panel]
@@ -134,6 +150,11 @@ class _Coefficient:
                 a = ratio(j * at(1.0), n * (1 - at(1.0)))
                 one, other = a * readers, (1 + (n - 1) * a) * error
                 df = np.where(at(1.0) < 1, ratio((one + other) ** 2, ratio(one**2, j - 1) + ratio(other**2, df)), df)
+                self.groups.warn(
+                    df < n / 10,
+                    f"the error of {self.name} comes mostly from the biases of a few readers, where its interval is a "
+                    "little too narrow. More readers help, and more cases do not.",
+                )
             found = np.array(
                 [at(1.0), *(at(fdtri(n - 1, df, p)) for p in (1 - self.settings.tail, self.settings.tail))]
             )

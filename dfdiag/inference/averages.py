@@ -16,6 +16,9 @@ from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.statistics import Data
 from dfdiag.schema.averaged import Averaged
 
+# A label's positives, as a harmonic mean.
+FEW_POSITIVES = 25
+
 
 def sample_of(study: Data, measure: Measure, *, by_case: bool | np.bool_) -> Sample:
     """For an average, this is the sample of the labels themselves."""
@@ -76,6 +79,15 @@ class Macro(Micro):
 
     def _terms(self, values: Array, weight: Array) -> Array:
         return weight * (np.nan_to_num(values) if self.statistic.skipped_if_undefined else values)
+
+    def warn_if_too_sure(self) -> None:
+        counted = self._weight > 0
+        group, n_positive = self._study.of_group[counted], self._labels.sizes()[0][counted]
+        typical = ratio(*(sum_by(group, values, self.groups.count) for values in (None, ratio(1, n_positive))))
+        self.groups.warn(
+            (typical < FEW_POSITIVES) & self.resampleable,
+            f"the labels have few positives, so the average {self.measure.name} has a slightly narrow interval.",
+        )
 
     def sizes(self) -> tuple[Array, Array]:
         positives, negatives = (sum_by(self._study.of_group, n, self.groups.count) for n in self._labels.sizes())

@@ -87,6 +87,9 @@ class Evaluation:
         """Fixing the sizes of the classes would hide the part of an error that comes from the prevalence."""
         return not (self.sample.study.sampled or self.depends_on_prevalence)
 
+    def warn_if_too_sure(self) -> None:
+        """Warn where an interval is known to cover too seldom, whichever the method."""
+
     def sizes(self) -> tuple[Array, Array]:
         return self.sample.sizes(self.statistic)
 

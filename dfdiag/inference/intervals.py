@@ -103,6 +103,7 @@ class Intervals:
         message = f"{self.found.measure.name} has no interval: {cause} a class has only one case."
         self.found.groups.warn(self.wanted & np.isnan(result.low), message)
         warn_of_limits(self.found, method, result)
+        self.found.warn_if_too_sure()
         if self.found.sample.study.sampled and method != "bootstrap":
             _warn_of_heavy_errors(self.found, self.wanted)
         return result._replace(p_goal=np.where(result.low < result.high, result.p_goal + 0 * self.goal, np.nan))

@@ -8,7 +8,7 @@ from dfdiag.inference.design import Design
 from dfdiag.inference.means import Mean, Means
 from dfdiag.inference.moments import Moments, sums_by_side
 from dfdiag.inference.verdicts import Question
-from dfdiag.kernels.arrays import Array, ratio, root, sum_by
+from dfdiag.kernels.arrays import Array, any_at, ratio, root, sum_by
 from dfdiag.schema.errors import listing
 
 
@@ -59,6 +59,11 @@ class UStatistics:
             means.table.add(
                 studies, "modality", self._method, means.interval(mean, df), modality=layout.modalities, **sizes
             )
+            if self._method == "imrmc" and len(layout.reader) < len(own) * len(np.unique(layout.reader)):
+                design.studies.warn(
+                    any_at(studies, design.studies.count),
+                    "some reader lacks a modality, where method='imrmc' rejects too often. Pass method='ustat'.",
+                )
             x, y = question.pairs(layout)
 
             def contrast(c: Array, x: Array = x, y: Array = y) -> Array:

@@ -1,6 +1,7 @@
 """Areas for the price of a sort. Where no positive ties with a negative, they need no tally."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -44,11 +45,12 @@ def by_searching(items: Items, tie: float) -> Pairings:
 def by_packing(items: Items, tie: float) -> Pairings:
     """Sort all the small groups at once, on rounded scores. Those in which that ties two classes are tallied."""
     packed, count = _sorted_rows(items), items.n_groups
-    bounds = np.searchsorted(packed, (np.arange(count + 1) << GROUP_BIT) | ORDINARY)
+    cuts = np.unique([0, *(packed[:: threads.CHUNK] ^ ORDINARY) >> GROUP_BIT, count]).tolist()
 
     def batch(groups: tuple[int, int]) -> tuple[Array, ...]:
-        offsets = bounds[groups[0] : groups[1] + 1] - bounds[groups[0]]
-        rows = packed[bounds[groups[0]] : bounds[groups[1]]]
+        firsts = (np.arange(groups[0], groups[1] + 1) << GROUP_BIT) | ORDINARY
+        rows = packed[slice(*np.searchsorted(packed, firsts[[0, -1]]))]
+        offsets = np.searchsorted(rows, firsts)
         hits = np.flatnonzero((rows & 1).astype(bool))
         hit_offsets = np.searchsorted(hits, offsets)
         negative_offsets = offsets - hit_offsets
@@ -57,7 +59,7 @@ def by_packing(items: Items, tie: float) -> Pairings:
         tied = (own[rows[hits - 1] == own - 1] ^ ORDINARY) >> GROUP_BIT
         return tied, *pairings.of_untied(np.arange(*groups), beats, hit_offsets, np.diff(negative_offsets))
 
-    parts = threads.stream(batch, segments.batches(bounds, threads.CHUNK))
+    parts = threads.stream(batch, pairwise(cuts))
     tied, *columns = map(np.concatenate, zip(*parts, strict=True))
     if len(tied):
         again = any_at(tied, count)

@@ -53,6 +53,7 @@ def lazily(folder, by):
 def from_duckdb(folder, by):
     import duckdb
 
+    duckdb.execute("set enable_progress_bar = false")
     return timed(duckdb.read_parquet(f"{folder}/*.parquet"), by)
 
 
