@@ -115,3 +115,12 @@ def test_what_is_left_out_or_undefined_warns():
 def test_pairs_are_drawn_as_a_heat_map(backend):
     chart = backend(LONG).diag.agreement("grade", pairs=True).diag.plot().to_dict()
     assert chart["spec"]["layer"][0]["mark"]["type"] == "rect" and len(*chart["datasets"].values()) == 12
+
+
+def test_intervals_that_cover_too_seldom_warn():
+    rare = pl.DataFrame({"ann": [1, 1, 1] + [0] * 27, "ben": [1, 1, 0, 1] + [0] * 26})
+    with pytest.warns(dfdiag.DataWarning, match="all but a few cases are in one category"):
+        rare.diag.agreement(["ann", "ben"], metric="cohen_kappa")
+    biased = pl.DataFrame(np.random.default_rng(0).normal([0, 1, 2], 0.5, (300, 3)) + np.arange(300)[:, None] / 100)
+    with pytest.warns(dfdiag.DataWarning, match="biases of a few readers"):
+        biased.diag.agreement(biased.columns, metric="icc_2_1")

@@ -46,6 +46,7 @@ def test_averages_against_scikit_learn(seed, average):
     close(frame.diag.crosstab("label", called)["count"], sklearn.confusion_matrix(frame["label"], called).ravel())
 
 
+@pytest.mark.filterwarnings("ignore:.*labels have few positives")
 def test_each_label_is_its_own_two_class_problem(backend):
     frame = STUDY.with_columns(y1=pl.when(pl.col("case") > 3).then("y1").when(pl.col("case") > 1).then(-1))
     found = plain(backend(frame).diag.roc(**LABELS, exclude=[-1, None]))
@@ -119,3 +120,12 @@ def test_probabilities_that_do_not_sum_to_one_warn_and_logits_do_not():
     with pytest.warns(DataWarning, match="do not sum to 1 in 24 of 24 rows"):
         animals(0).with_columns(pl.col("p0") / 2).diag.roc("label", CLASSES)
     same(*(f.diag.auc("label", CLASSES) for f in (animals(0).with_columns(pl.col("^p.$").log()), animals(0))))
+
+
+def test_an_average_of_rare_labels_warns_that_its_interval_is_narrow():
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame(
+        {"a": rng.random(100) < 0.1, "b": rng.random(100) < 0.2, "p": rng.random(100), "q": rng.random(100)}
+    )
+    with pytest.warns(dfdiag.DataWarning, match="few positives"):
+        frame.diag.auc(["a", "b"], ["p", "q"], average="macro")

@@ -188,6 +188,7 @@ def test_recall_is_over_all_lesions(backend):
 
 
 @pytest.mark.filterwarnings("ignore:.*(left out of the average|undefined in some resamples)")
+@pytest.mark.filterwarnings("ignore:.*labels have few positives")
 def test_the_mean_leaves_out_a_class_with_no_lesion_even_when_a_case_is_dropped():
     marks, truth = boxes(3, 6)
     findings = marks.diag.match(truth, iou=[0.3, 0.6], **OPTIONS).select(pl.lit(0).alias("modality"), pl.all())

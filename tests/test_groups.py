@@ -213,3 +213,12 @@ def test_a_time_grouper_treats_a_missing_date_as_a_null_key():
     assert frame.groupby(month, dropna=False).diag.confusion(threshold=3)["p"].tolist() == [1, 1, 2]
     kept = frame.groupby(["site", month], dropna=False).diag.confusion(threshold=3)
     assert kept["site"].tolist() == ["a", "a", "b", "b"] and kept["day"].isna().tolist() == [False, True, False, True]
+
+
+@pytest.mark.parametrize("count", [127, 128, 255, 256, 257, 65_535, 65_536, 65_537])
+def test_any_number_of_categories_comes_back_as_it_went(count):
+    sites = pd.Categorical.from_codes([0, 0, count - 1, count - 1], [f"s{code}" for code in range(count)])
+    frame = pd.DataFrame({"site": sites, "truth": [0, 1, 0, 1], "score": [1, 2, 2, 1]})
+    found = frame.diag.auc(by="site", interval=None)
+    assert (list(found["site"]), list(found["estimate"])) == (["s0", f"s{count - 1}"], [1, 0])
+    assert found["site"].dtype == sites.dtype

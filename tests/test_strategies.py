@@ -102,8 +102,11 @@ def test_passes_take_a_group_by_and_keep_the_guards(source, monkeypatch):
     grouped = grouped.group_by("site") if source == "lazy" else grouped.groupby("site", observed=True)
     with pytest.warns(DataWarning, match="pooled"):
         found = plain(grouped.diag.auc(**ROLES, case="patient"))
-    close(found["estimate"], frame.diag.auc(**ROLES, by="site", case="patient", interval=None)["estimate"])
-    gappy = frame.with_columns(pl.when(pl.int_range(pl.len()) != 150).then("value").otherwise(np.nan))
+    close(
+        found.sort(pl.col("site").cast(pl.String))["estimate"],
+        frame.diag.auc(**ROLES, by="site", case="patient", interval=None)["estimate"],
+    )
+    gappy = frame.with_columns(pl.when(pl.int_range(pl.len()) != 100).then("value").otherwise(np.nan))
     with pytest.raises(InputError, match="missing in 1 of"):
         SOURCES[source](gappy).diag.auc(**ROLES, case="patient")
 

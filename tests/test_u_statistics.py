@@ -134,3 +134,10 @@ def test_a_variance_of_zero_gives_no_verdict():
     with pytest.warns(DataWarning, match="'A' less 'B' in auc is not positive"):
         row = only(alike.diag.mrmc(**NAMES, method="ustat"), kind="difference")
     assert row["estimate"] == 0 and row["se"] is row["p_value"] is row["ci_low"] is None
+
+
+def test_imrmcs_own_figures_warn_where_a_reader_lacks_a_modality():
+    study = dfdiag.simulate.ratings().filter((pl.col("reader") > 1) | (pl.col("modality") == "A"))
+    with pytest.warns(dfdiag.DataWarning) as caught:
+        study.diag.mrmc(method="imrmc")
+    assert any("rejects too often" in str(one.message) for one in caught)
