@@ -127,5 +127,5 @@ def test_an_average_of_rare_labels_warns_that_its_interval_is_narrow():
     frame = pl.DataFrame(
         {"a": rng.random(100) < 0.1, "b": rng.random(100) < 0.2, "p": rng.random(100), "q": rng.random(100)}
     )
-    with pytest.warns(dfdiag.DataWarning, match="few positives"):
+    with pytest.warns(DataWarning, match="few positives"):
         frame.diag.auc(["a", "b"], ["p", "q"], average="macro")

@@ -23,6 +23,8 @@ class DaskTable(DeferredTable):
     def __init__(self, frame: Any) -> None:
         from dask.dataframe.utils import make_meta
 
+        # polars sets this constructor up on first use, which two of Dask's threads must not do at once.
+        pl.DataFrame([pl.Series([0])])
         self._labels = column_labels(make_meta(frame))
         self._frame, self.names = frame, list(self._labels)
         self._drop_null_keys = False

@@ -43,7 +43,9 @@ class LazyTable(DeferredTable):
         if origin.method == "group_by_dynamic":
             names, row = window_keys(names), table.spare_name("row")
             windows = frame.group_by_dynamic(*origin.arguments, **origin.keywords)
-            rows = windows.agg(pl.struct(pl.selectors.by_name(table.names)).alias(row)).explode(row)
+            rows = windows.agg(pl.struct(pl.selectors.by_name(table.names)).alias(row)).explode(
+                row, empty_as_null=False
+            )
             table._set_keys(names, plain=[])
             table._frame = rows.select(row, *(pl.col(key).alias(as_) for key, as_ in table._aliases.items())).unnest(
                 row

@@ -95,7 +95,7 @@ def to_pandas(values: pl.Series, origin: Crossed | None) -> Any:
         converted = values.to_pandas(use_pyarrow_extension_array=True).convert_dtypes(dtype_backend="numpy_nullable")
     else:
         column = values.to_arrow(compat_level=pl.CompatLevel.oldest())
-        converted = _text(column) if is_text else column.to_pandas()
+        converted = _text(column) if is_text else values.to_pandas() if dtype == pl.Categorical else column.to_pandas()
     if origin is None or origin.dtype == converted.dtype or (isinstance(origin.dtype, np.dtype) and not is_text):
         return converted
     return pd.Series(converted).astype(origin.dtype)

@@ -25,7 +25,7 @@ class PolarsTable(Table):
         """Windows may overlap, so a row is repeated for each one that it falls in."""
         row = "_" * (1 + max(map(len, frame.columns)))
         rows = internals.same_windows(grouped, frame.with_row_index(row)).agg(row)
-        rows = rows.filter(pl.col(row).list.len() > 0).explode(row)
+        rows = rows.filter(pl.col(row).list.len() > 0).explode(row, empty_as_null=False)
         keys = rows.select(pl.selectors.by_name(window_keys(rows.columns[:-1])))
         return cls._with_keys(frame[rows[row]], keys, plain=[])
 

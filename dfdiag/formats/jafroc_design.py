@@ -36,7 +36,7 @@ def spell_out_readings(truth: Cells) -> Cells:
         _check_size(truth, int((sizes[0] * sizes[1]).sum()))
     for name in listed:
         frame = frame.with_columns(pl.when(pl.col(name).list.len() > 0).then(name).otherwise([None]))
-        frame = frame.explode(name).with_columns(pl.col(name).str.strip_chars().replace("", None))
+        frame = frame.explode(name, empty_as_null=False).with_columns(pl.col(name).str.strip_chars().replace("", None))
     return Cells(truth.place, frame)
 
 
