@@ -209,5 +209,6 @@ class TestTable:
             design.studies.warn(
                 tested & varies_within(design.study, statistic.ends_at(design.data), design.studies.count),
                 f"the readings end at different rates of false marks, and {self.measure.name} grows with that rate, so "
-                "its test favours whichever marks more. Pass metric='wafroc', or metric='cpm' with rates= that all reach.",
+                "its test favours whichever marks more. Pass metric='wafroc', or metric='cpm' with rates= that all "
+                "reach.",
             )
