@@ -1,5 +1,6 @@
 """Work out an argument that is an expression, a Series or an array, on each library's frames."""
 
+from collections.abc import Sized
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,7 +44,7 @@ class Evaluator:
         raise NotImplementedError
 
 
-def _check_length(values: Any, n_rows: int, role: str) -> None:
+def _check_length(values: Sized, n_rows: int, role: str) -> None:
     if getattr(values, "ndim", 1) != 1:
         raise InputError(f"{role}= is an array of shape {values.shape}. Pass one with a value for each row.")
     if len(values) != n_rows:
@@ -99,7 +100,7 @@ class OnPolars(Evaluator):
         columns = (one.new_from_index(0, self.given.height) if len(one) == 1 else one for one in found)
         return [computed for column in columns for computed in self.evaluate(column, role)]
 
-    def add(self, name: str, values: Any) -> None:
+    def add(self, name: str, values: pl.Series | pl.Expr) -> None:
         self.frame = self.frame.with_columns(values.alias(name))
 
     def _keys(self, keys: list[Computed]) -> list[Any]:
@@ -123,7 +124,7 @@ class OnLazy(OnPolars):
             return list(map(Computed, names))
         return [Computed(name, pl.struct(expression).struct.field(name)) for name in names]
 
-    def add(self, name: str, values: Any) -> None:
+    def add(self, name: str, values: pl.Series | pl.Expr) -> None:
         self._added = (*self._added, values.alias(name))
         self.frame = self.given.with_columns(self._added)
 
@@ -142,7 +143,7 @@ class OnStream(OnLazy):
 
 
 class OnArrow(OnPolars):
-    def __init__(self, table: Any) -> None:
+    def __init__(self, table: pa.Table) -> None:
         self.given, self.frame = pl.DataFrame(table), table
 
     def add(self, name: str, values: Any) -> None:
@@ -183,7 +184,7 @@ class OnPandas(Evaluator):
         is_own = value.name is not None and value.name in frame.columns and value.equals(frame[value.name])
         return [Computed(None if value.name is None else str(value.name), None if is_own else value)]
 
-    def add(self, name: str, values: Any) -> None:
+    def add(self, name: str, values: pd.Series) -> None:
         self.frame = self.frame.copy(deep=False)
         self.frame[name] = values.array
 
@@ -218,5 +219,5 @@ class OnDask(Evaluator):
             )
         return [Computed(None if value.name is None else str(value.name), value)]
 
-    def add(self, name: str, values: Any) -> None:
+    def add(self, name: str, values: object) -> None:
         self.frame = self.frame.assign(**{name: values})

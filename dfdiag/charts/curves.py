@@ -126,7 +126,7 @@ def _notes(curves: Curves, log: bool) -> list[str]:
         notes.append(f"Average of {f'{sizes[0]} to ' if len(sizes) > 1 else ''}{counted(sizes[-1], 'curve')}")
         if curves.kind.x.span == "any":
             notes[-1] += ", as far as the shortest of them goes"
-        # Any other curve runs on, flat.
+        # Other curves run on, flat.
         short = log & (curves.lines.x[curves.lines.offsets[1:] - 1] <= CPM_RATES[0])
         notes += text.not_shown(short.sum(), "average", " ending before 1/8")
     return notes + text.not_shown((~curves.lines.defined).sum(), "undefined curve")

@@ -22,7 +22,7 @@ OWN_LEGENDS: Spec = dict.fromkeys(("color", "strokeDash", "shape"), "independent
 
 
 class _AddsPoints:
-    """Altair cannot layer faceted charts, nor know which curve a point belongs to. Any other sum is Altair's own."""
+    """Altair cannot layer faceted charts, nor know which curve a point belongs to. Other sums are Altair's own."""
 
     plane: Plane | None = None
     points: DrawPoints | None = None

@@ -108,7 +108,7 @@ def _sizes(counts: Array, whole: bool) -> pl.Series:
 
 
 def _counts(sample: Sample, measure: Measure) -> dict[str, pl.Series]:
-    """Count a proportion's rows above and below its line. Any other metric has none."""
+    """Count a proportion's rows above and below its line. Other metrics have none."""
     statistic, study = measure.statistic, sample.study
     if not isinstance(statistic, Proportion) or measure.options.get("average", "micro") != "micro":
         return dict.fromkeys(("count", "total"), pl.Series(dtype=pl.Int64).clear(study.groups.count))

@@ -17,7 +17,7 @@ from dfdiag.schema.groups import Groups
 
 # The column for the share of diseased cases with some number of lesions is this, then the number.
 LESIONS_PREFIX = "lesions_"
-# Any binormal curve with b other than 1 crosses the chance line. It shows between false positive rates of 0.01 and
+# A binormal curve with b other than 1 crosses the chance line. It shows between false positive rates of 0.01 and
 # 0.99, whose normal deviates are plus and minus this.
 VISIBLE_DEVIATE = 2.326
 

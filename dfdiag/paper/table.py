@@ -1,4 +1,4 @@
-"""Any estimates or test table as a wide frame of text."""
+"""An estimates or test table as a wide frame of text."""
 
 from dataclasses import dataclass
 
