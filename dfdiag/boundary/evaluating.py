@@ -1,6 +1,5 @@
 """Work out an argument that is an expression, a Series or an array, on each library's frames."""
 
-from collections.abc import Sized
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,7 +43,7 @@ class Evaluator:
         raise NotImplementedError
 
 
-def _check_length(values: Sized, n_rows: int, role: str) -> None:
+def _check_length(values: Any, n_rows: int, role: str) -> None:
     if getattr(values, "ndim", 1) != 1:
         raise InputError(f"{role}= is an array of shape {values.shape}. Pass one with a value for each row.")
     if len(values) != n_rows:
@@ -113,7 +112,7 @@ class OnPolars(Evaluator):
 class OnLazy(OnPolars):
     table_type = LazyTable
     # An argument must not see the columns that an earlier one replaced, so all are added at once.
-    _added: tuple[pl.Expr, ...] = ()
+    _added: tuple[pl.Series | pl.Expr, ...] = ()
 
     def _height(self, role: str) -> int:
         return self.given.select(pl.len()).collect().item()
