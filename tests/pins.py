@@ -54,9 +54,16 @@ OTHERS = {
         *("roc().diag.average()", "roc().diag.area()", "roc().diag.at(fpr=0.2)", "roc().diag.cutoff()"),
         *("fit()", "fit(model='cbm').diag.curve()", "regress('modality')", "metrics(metric='binormal_auc')"),
         *("standalone(algorithm='CAD', metric='pcl', fpr=0.2)", "metrics(metric='lroc_area', resamples=40)"),
+        *("roc(band='pointwise')", "roc().diag.cutoff(validate=True, resamples=40)", "mrmc(method='ustat')"),
+        *("agreement(metric=['fleiss_kappa', 'icc_2_1'])", "agreement(pairs=True)", "mrmc().diag.adjust()"),
+        *("auc(goal=0.8)", "compare(metric='roc', by='reader', resamples=40)", "mrmc().diag.table()"),
+        "compare(metric=['lr_positive', 'odds_ratio'], threshold=3, by='reader', interval='log')",
+        "compare(metric='lroc_area', modality='reader', resamples=40)",
+        "metrics(metric=['sensitivity', 'ppv'], threshold=3, goal=0.7, counts=True, interval='exact')",
     ],
-    "findings": ["froc()", "afroc()", "highest_rating()", "regress('modality')", "fit(model='rsm')"],
+    "findings": ["froc()", "afroc()", "highest_rating()", "regress('modality')", "fit(model='rsm')", "pr()"],
 }
+LABELLED = {"truth": ["truth", "other"], "score": ["score", "rival"], "average": ["macro", "weighted", "micro"]}
 
 
 def studies():
@@ -69,8 +76,12 @@ def studies():
     ratings["roi"] = ratings["roi"].with_columns(pl.col("score") + 2)
     ratings["gaps"] = ratings["vandyke"].filter((pl.col("reader") + pl.col("case")) % 7 > 0)
     ratings["weighted"] = ratings["vandyke"].with_columns(n=pl.col("case") % 3)
+    ratings["sampled"] = ratings["weighted"].with_columns(pl.col("n") + 0.5)
+    ratings["labels"] = ratings["vandyke"].with_columns(other=pl.col("case") % 2, rival=pl.col("score") % 4)
+    roles = {"roi": {"unit": "region"}, "weighted": {"weight": "n"}, "labels": LABELLED}
+    roles["sampled"] = {"weight": "n", "weight_type": "sampling"}
     for name, frame in ratings.items():
-        yield name, "ratings", frame, {"roi": {"unit": "region"}, "weighted": {"weight": "n"}}.get(name, {})
+        yield name, "ratings", frame, roles.get(name, {})
     for name in ("tony", "fed"):
         yield name, "findings", read(f"{name}/marks").diag.match(read(f"{name}/truth"), score="rating"), {}
 
@@ -89,15 +100,17 @@ def outcome(frame, call):
             result = eval(f"frame.diag.{call}", {"frame": frame})
         except dfdiag.InputError as error:
             result = str(error)
-    return result, sorted({str(one.message) for one in caught if one.category is dfdiag.DataWarning})
+    return result, sorted({str(one.message) for one in caught if isinstance(one.message, dfdiag.DataWarning)})
 
 
 def differs(found, pinned):
     if isinstance(found[0], str) or isinstance(pinned[0], str):
         return None if repr(found) == repr(pinned) else f"{str(pinned[0])[:300]} became {str(found[0])[:300]}"
     try:
-        same(found[0], pinned[0])
-        assert list(found[0].dtypes) == list(pinned[0].dtypes), "the types differ"
+        # A change may add columns, after the others.
+        kept = found[0][list(found[0].columns)[: len(pinned[0].columns)]]
+        same(kept, pinned[0])
+        assert list(kept.dtypes) == list(pinned[0].dtypes), "the types differ"
         assert found[1] == pinned[1], f"the warnings {pinned[1]} became {found[1]}"
     except AssertionError as error:
         return str(error)[:600]
