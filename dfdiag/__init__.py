@@ -4,8 +4,8 @@ from dfdiag import plan, simulate
 from dfdiag.accessor.files import read_study
 from dfdiag.accessor.namespace import diag
 from dfdiag.accessor.registration import register as _register
+from dfdiag.errors import DataWarning, InputError
 from dfdiag.metrics.metric import Metric
-from dfdiag.schema.errors import DataWarning, InputError
 
 __all__ = ["DataWarning", "InputError", "Metric", "diag", "plan", "read_study", "simulate"]
 

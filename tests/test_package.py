@@ -22,7 +22,7 @@ VERBS = {
 }
 # From the bottom up.
 LAYERS = [
-    {"kernels"},
+    {"errors", "kernels"},
     {"schema"},
     {"curves", "findings"},
     {"metrics"},
@@ -38,7 +38,7 @@ def public(thing):
 
 
 def imports_of(folder):
-    for path in (ROOT / "dfdiag" / folder).glob("*.py"):
+    for path in (ROOT / "dfdiag" / folder).rglob("*.py"):
         at_run_time = re.sub(r"if TYPE_CHECKING:\n(    .*\n)+", "", path.read_text(encoding="utf-8"))
         for node in ast.walk(ast.parse(at_run_time)):
             if isinstance(node, ast.Import):
@@ -55,7 +55,7 @@ def test_only_the_documented_names_are_public():
 
 
 def test_every_folder_is_in_a_layer():
-    assert {path.parent.name for path in ROOT.glob("dfdiag/*/__init__.py")} == set().union(*LAYERS)
+    assert {path.parent.name for path in ROOT.glob("dfdiag/*/__init__.py")} | {"errors"} == set().union(*LAYERS)
 
 
 @pytest.mark.parametrize(("height", "folder"), [(i, name) for i, layer in enumerate(LAYERS) for name in sorted(layer)])

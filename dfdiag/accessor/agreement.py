@@ -8,8 +8,8 @@ from typing import Literal
 
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.shared import Column, Columns, Missing, Sense
-from dfdiag.inference.agreement import agreement
-from dfdiag.schema.errors import InputError
+from dfdiag.errors import InputError
+from dfdiag.inference.agreement.agreement import agreement
 from dfdiag.schema.findings import is_findings
 
 Weights = Literal["none", "linear", "quadratic", "nominal", "ordinal", "interval"]

@@ -10,11 +10,11 @@ from typing import Any, Generic, TypeVar
 from dfdiag.accessor import shared
 from dfdiag.accessor.request import Request
 from dfdiag.boundary.arguments import read_columns
-from dfdiag.inference.settings import Settings
+from dfdiag.errors import InputError, nearest
+from dfdiag.inference.core.settings import Settings
 from dfdiag.metrics.options import COLUMN_ORDER
 from dfdiag.metrics.registry import option_names
-from dfdiag.schema.errors import InputError, nearest
-from dfdiag.schema.table import Roles, Table
+from dfdiag.schema.columns.table import Roles, Table
 
 Frame = TypeVar("Frame")
 Verb = Callable[..., object]

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Literal
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.shared import Name, Names
 from dfdiag.boundary.tables import as_table
+from dfdiag.errors import check_choice, check_number
 from dfdiag.paper.table import paper_table
-from dfdiag.schema.errors import check_choice, check_number
 
 if TYPE_CHECKING:
     import altair as alt
@@ -80,7 +80,7 @@ class ChartVerbs(Verbs[Frame]):
         """
         # Altair takes most of a second to import.
         from dfdiag.charts.choose import plot
-        from dfdiag.charts.layout import Wishes
+        from dfdiag.charts.layout import PlotOptions
         from dfdiag.charts.style import styled
 
         behind, limits = (
@@ -89,7 +89,12 @@ class ChartVerbs(Verbs[Frame]):
         level = None if level is None else check_number("level", level, 0, 1, strict=True)
         with styled(for_print=check_choice("style", style, ["screen", "print"]) == "print"):
             return plot(
-                as_table(self._frame), Wishes(color, facet, dash, title, level, labels), behind, limits, scale, points
+                as_table(self._frame),
+                PlotOptions(color, facet, dash, title, level, labels),
+                behind,
+                limits,
+                scale,
+                points,
             )
 
     def table(

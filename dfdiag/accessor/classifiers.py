@@ -8,9 +8,9 @@ import polars as pl
 
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.shared import Column, Numbers, OfRatings, ScoreColumns, Truths
+from dfdiag.errors import InputError
 from dfdiag.inference.calibration import calibration, decision_curve
 from dfdiag.metrics.crosstab import crosstab
-from dfdiag.schema.errors import InputError
 
 
 class ClassifierVerbs(Verbs[Frame]):

@@ -13,10 +13,10 @@ from dfdiag.accessor.shared import (
 from dfdiag.curves import measure
 from dfdiag.curves.average import average
 from dfdiag.curves.cutoff import Rule, best_points, choose_loss, cutoff_frame
+from dfdiag.errors import check_choice
+from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.optimism import validation
-from dfdiag.inference.settings import Settings
 from dfdiag.schema.curve import read_curves
-from dfdiag.schema.errors import check_choice
 
 
 class CurveVerbs(Verbs[Frame]):

@@ -17,9 +17,9 @@ from dfdiag.accessor.shared import (
     Ties,
     Truths,
 )
-from dfdiag.inference.adjusting import adjusted
 from dfdiag.inference.compare import compare
-from dfdiag.inference.verdicts import Question
+from dfdiag.inference.core.verdicts import Question
+from dfdiag.inference.hypothesis.multiplicity import adjusted
 
 
 class EstimateVerbs(Verbs[Frame]):

@@ -11,10 +11,10 @@ import polars.selectors as cs
 
 from dfdiag.accessor.shared import Sense
 from dfdiag.boundary.internals import has_type
+from dfdiag.errors import FunctionError, InputError, check_choice, is_number, some
 from dfdiag.metrics.measures import choose_measures
 from dfdiag.metrics.metric import Metric
 from dfdiag.metrics.tables import Cells, OfTable
-from dfdiag.schema.errors import FunctionError, InputError, check_choice, is_number, some
 
 
 class ExprDiag:

@@ -9,7 +9,7 @@ import polars as pl
 
 from dfdiag.accessor.namespace import diag
 from dfdiag.boundary.pandas_table import PandasTable
-from dfdiag.schema.errors import InputError, check_choice
+from dfdiag.errors import InputError, check_choice
 
 File = str | PathLike[str]
 

@@ -17,13 +17,13 @@ from dfdiag.accessor.shared import (
 )
 from dfdiag.boundary.tables import as_case_list, as_table
 from dfdiag.curves import coordinates
+from dfdiag.errors import check_choice
 from dfdiag.findings.geometry import Geometry
 from dfdiag.findings.highest import highest_rating
 from dfdiag.findings.items import afroc_items, froc_items
 from dfdiag.findings.match import Rules, match
-from dfdiag.inference.bands import bands
-from dfdiag.inference.settings import Settings
-from dfdiag.schema.errors import check_choice
+from dfdiag.inference.core.settings import Settings
+from dfdiag.inference.intervals.bands import bands
 
 
 class FindingsVerbs(Verbs[Frame]):

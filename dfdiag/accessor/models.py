@@ -11,10 +11,10 @@ from dfdiag.accessor.shared import (
     ScoreColumns,
     Truths,
 )
+from dfdiag.errors import check_choice
 from dfdiag.models.families import FAMILIES
 from dfdiag.models.fit_table import fit_table
 from dfdiag.models.smooth import smooth_curves
-from dfdiag.schema.errors import check_choice
 
 
 class ModelVerbs(Verbs[Frame]):

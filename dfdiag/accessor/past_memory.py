@@ -6,12 +6,12 @@ from dataclasses import replace
 import polars as pl
 
 from dfdiag.accessor.request import Request
+from dfdiag.inference.core.scanning import Scanned
 from dfdiag.inference.estimates import estimates
-from dfdiag.inference.scanning import Scanned
+from dfdiag.schema.columns.table import DeferredTable, TooManyRows
 from dfdiag.schema.findings import is_findings
-from dfdiag.schema.ranges import Dealer
-from dfdiag.schema.ratings import Ratings
-from dfdiag.schema.table import DeferredTable, TooManyRows
+from dfdiag.schema.ratings.ranges import RangePartitioner
+from dfdiag.schema.ratings.ratings import Ratings
 
 MOST_DISTINCT_ROWS = 3_000_000
 # With fewer rows than this for each of the outline's, passes would save no memory.
@@ -33,8 +33,8 @@ def estimated(ask: Request, interval: str | None, goal: object, counts: bool = F
     if mass is None or mass.sum() < WORTH_PASSES * len(mass):
         return from_distinct_rows(ask)
     others = [outline.column(str(ask.roles.truth)), *([] if outline.ids is None else [outline.ids])]
-    dealer = Dealer(score, list(outline.groups.take(outline.group).keys), others)
-    sample = Scanned(outline, table, dealer, outline.clustered and not outline.pooled.all(), ask.settings)
+    partitioner = RangePartitioner(score, list(outline.groups.take(outline.group).keys), others)
+    sample = Scanned(outline, table, partitioner, outline.clustered and not outline.pooled.all(), ask.settings)
     return estimates(outline, measures, interval, ask.settings, goal, counts, sample)
 
 

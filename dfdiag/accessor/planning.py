@@ -15,8 +15,8 @@ from dfdiag.accessor.shared import (
     ScoreColumns,
     Truths,
 )
-from dfdiag.inference.power import Planner, checked_choices
-from dfdiag.schema.errors import listing, warn
+from dfdiag.errors import listing, warn
+from dfdiag.inference.power.reader_study import Planner, checked_choices
 
 
 class PlanningVerbs(Verbs[Frame]):

@@ -14,8 +14,8 @@ from dfdiag.accessor.shared import (
     Truths,
 )
 from dfdiag.curves import coordinates
-from dfdiag.inference.bands import bands
-from dfdiag.inference.settings import Settings
+from dfdiag.inference.core.settings import Settings
+from dfdiag.inference.intervals.bands import bands
 from dfdiag.metrics.confusion import confusion
 from dfdiag.schema.findings import is_findings
 

@@ -13,9 +13,9 @@ from dfdiag.accessor.shared import (
     ScoreColumns,
     Truths,
 )
-from dfdiag.inference import mrmc
-from dfdiag.inference.anova import Effects
-from dfdiag.inference.verdicts import Question
+from dfdiag.inference.core.verdicts import Question
+from dfdiag.inference.mrmc import analysis as mrmc
+from dfdiag.inference.mrmc.obuchowski_rockette import Effects
 
 Limits = Literal["t", "logit"]
 

@@ -17,8 +17,8 @@ from dfdiag.accessor.shared import (
     Truths,
 )
 from dfdiag.boundary.formula import ParsedFormula
-from dfdiag.inference.regression import Model, regress
-from dfdiag.schema.errors import as_list
+from dfdiag.errors import as_list
+from dfdiag.inference.regression.regression import Model, regress
 
 
 class RegressionVerbs(Verbs[Frame]):

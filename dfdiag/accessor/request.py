@@ -8,20 +8,20 @@ import polars as pl
 
 from dfdiag.boundary.arguments import read_columns
 from dfdiag.boundary.thresholds import as_thresholds
-from dfdiag.inference.design import Design
-from dfdiag.inference.settings import Settings
+from dfdiag.errors import InputError, listing, warn
+from dfdiag.inference.core.design import Design
+from dfdiag.inference.core.settings import Settings
 from dfdiag.metrics.measures import Measure, choose_measures
 from dfdiag.metrics.options import Options
 from dfdiag.metrics.registry import suited
 from dfdiag.metrics.statistics import Data, Study
-from dfdiag.schema.averaged import Averaged
-from dfdiag.schema.counts import is_counts, read_counts
-from dfdiag.schema.errors import InputError, listing, warn
+from dfdiag.schema.columns.lookalikes import adopt
+from dfdiag.schema.columns.table import SAMPLING, Roles, Table
 from dfdiag.schema.findings import Findings, findings_keys, is_findings, read_findings
-from dfdiag.schema.lookalikes import adopt
-from dfdiag.schema.ratings import Ratings
-from dfdiag.schema.read_ratings import CasesFor, TruthAs, default_keys, read_ratings
-from dfdiag.schema.table import SAMPLING, Roles, Table
+from dfdiag.schema.ratings.averaged import Averaged
+from dfdiag.schema.ratings.counts import is_counts, read_counts
+from dfdiag.schema.ratings.ratings import Ratings
+from dfdiag.schema.ratings.reading import CasesFor, TruthAs, default_keys, read_ratings
 
 
 @dataclass(frozen=True)

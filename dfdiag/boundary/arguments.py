@@ -11,8 +11,8 @@ from dfdiag.boundary import evaluating
 from dfdiag.boundary.evaluating import PANDAS_EXPRESSION, Computed, Evaluator
 from dfdiag.boundary.lazy_table import StreamTable
 from dfdiag.boundary.tables import ARRAYS, unwrap
-from dfdiag.schema.errors import InputError, as_list, listing
-from dfdiag.schema.table import COMPUTED, Table
+from dfdiag.errors import InputError, as_list, listing
+from dfdiag.schema.columns.table import COMPUTED, Table
 
 SEVERAL = ("by", "lesion_by")
 ROLES = ("truth", "score", "case", "reader", "modality", "unit", "weight", "located", *SEVERAL)

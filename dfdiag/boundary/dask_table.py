@@ -12,9 +12,9 @@ import polars as pl
 
 from dfdiag.boundary.names import literal
 from dfdiag.boundary.pandas_table import PandasTable, column_labels, warn_of_null_keys
-from dfdiag.schema.errors import InputError
-from dfdiag.schema.groups import count_distinct
-from dfdiag.schema.table import Answer, DeferredTable, Hand, Query, Table, TooManyRows
+from dfdiag.errors import InputError
+from dfdiag.schema.columns.groups import count_distinct
+from dfdiag.schema.columns.table import Answer, DeferredTable, Partition, Query, Table, TooManyRows
 
 MERGED_AT_ONCE, FEW_PARTITIONS = 2, 4
 
@@ -50,14 +50,14 @@ class DaskTable(DeferredTable):
     def shuffle(
         self,
         names: Sequence[str],
-        deal: Callable[[Table], list[Hand]],
-        resolve: Sequence[Callable[[list[Hand]], Answer]],
+        deal: Callable[[Table], list[Partition]],
+        resolve: Sequence[Callable[[list[Partition]], Answer]],
     ) -> list[Answer]:
         from dask import compute, delayed
 
-        dealer = delayed(_deal, nout=len(resolve))
+        partitioner = delayed(_deal, nout=len(resolve))
         shared = delayed(deal, traverse=False)
-        hands = [list(dealer(shared, partition)) for partition in self._columns(names).to_delayed()]
+        hands = [list(partitioner(shared, partition)) for partition in self._columns(names).to_delayed()]
         return list(
             compute(*(delayed(one)(list(own)) for one, own in zip(resolve, zip(*hands, strict=True), strict=True)))
         )
@@ -117,7 +117,7 @@ def _zero_unless(missing: pd.Series) -> pd.Series:
     return pd.Series(np.where(missing, np.float32("nan"), np.float32(0)), missing.index)
 
 
-def _deal(deal: Callable[[Table], list[Hand]], part: pd.DataFrame) -> list[Hand]:
+def _deal(deal: Callable[[Table], list[Partition]], part: pd.DataFrame) -> list[Partition]:
     return deal(PandasTable(part))
 
 

@@ -13,8 +13,8 @@ from dfdiag.boundary.pandas_columns import to_polars
 from dfdiag.boundary.pandas_table import PandasTable, column_labels
 from dfdiag.boundary.polars_table import ArrowTable, PolarsTable
 from dfdiag.boundary.tables import ARRAYS
-from dfdiag.schema.errors import InputError, counted, listing
-from dfdiag.schema.table import Table
+from dfdiag.errors import InputError, counted, listing
+from dfdiag.schema.columns.table import Table
 
 # Older pandas has no `pd.col`.
 PANDAS_EXPRESSION = getattr(pd.api.typing, "Expression", ())

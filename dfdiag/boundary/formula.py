@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from dfdiag.errors import InputError, listing
 from dfdiag.kernels.arrays import Array
-from dfdiag.schema import labels
-from dfdiag.schema.errors import InputError, listing
-from dfdiag.schema.table import Table
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.table import Table
 
 
 class ParsedFormula:

@@ -10,9 +10,9 @@ from polars.lazyframe.group_by import LazyGroupBy
 from dfdiag.boundary import internals
 from dfdiag.boundary.names import with_given_names, with_literal_names
 from dfdiag.boundary.polars_table import PolarsTable, window_keys
-from dfdiag.schema.errors import InputError
-from dfdiag.schema.groups import count_distinct
-from dfdiag.schema.table import Answer, DeferredTable, Hand, Query, Table, TooManyRows
+from dfdiag.errors import InputError
+from dfdiag.schema.columns.groups import count_distinct
+from dfdiag.schema.columns.table import Answer, DeferredTable, Partition, Query, Table, TooManyRows
 
 ROWS_AT_ONCE = 1 << 22
 # Such a stream has no other way, so it may take more memory.
@@ -95,10 +95,10 @@ class LazyTable(DeferredTable):
     def shuffle(
         self,
         names: Sequence[str],
-        deal: Callable[[Table], list[Hand]],
-        resolve: Sequence[Callable[[list[Hand]], Answer]],
+        deal: Callable[[Table], list[Partition]],
+        resolve: Sequence[Callable[[list[Partition]], Answer]],
     ) -> list[Answer]:
-        hands: list[list[Hand]] = [[] for _ in resolve]
+        hands: list[list[Partition]] = [[] for _ in resolve]
         for batch in internals.batches(self._frame.select(self._stored(names)), ROWS_AT_ONCE):
             for own, hand in zip(hands, deal(self._in_memory(batch)), strict=True):
                 own.append(hand)

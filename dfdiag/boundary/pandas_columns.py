@@ -10,10 +10,10 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 
+from dfdiag.errors import InputError, listing
 from dfdiag.kernels.arrays import Array
 from dfdiag.kernels.threads import CHUNK
-from dfdiag.schema import labels
-from dfdiag.schema.errors import InputError, listing
+from dfdiag.schema.columns import labels
 
 PLAIN_OBJECTS = {"string", "integer", "floating", "mixed-integer-float", "boolean", "decimal", "empty"}
 # The type that this pandas gives to text.

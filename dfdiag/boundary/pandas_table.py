@@ -10,10 +10,10 @@ import polars as pl
 from dfdiag.boundary.internals import PandasGrouping
 from dfdiag.boundary.names import as_given, literal
 from dfdiag.boundary.pandas_columns import Crossed, repeated_text, to_pandas, to_polars
+from dfdiag.errors import InputError, counted, listing, warn
 from dfdiag.kernels import threads
-from dfdiag.schema.errors import InputError, counted, listing, warn
-from dfdiag.schema.labels import check_spelling
-from dfdiag.schema.table import Table
+from dfdiag.schema.columns.labels import check_spelling
+from dfdiag.schema.columns.table import Table
 
 
 def warn_of_null_keys(count: int, keys: list[str]) -> None:

@@ -7,8 +7,8 @@ from polars.dataframe.group_by import DynamicGroupBy
 
 from dfdiag.boundary import internals
 from dfdiag.boundary.names import literal, with_given_names, with_literal_names
-from dfdiag.schema.labels import spell
-from dfdiag.schema.table import Table
+from dfdiag.schema.columns.labels import spell
+from dfdiag.schema.columns.table import Table
 
 
 def window_keys(names: list[str]) -> list[str]:

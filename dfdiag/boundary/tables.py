@@ -19,8 +19,8 @@ from dfdiag.boundary.dask_table import DaskTable
 from dfdiag.boundary.lazy_table import LazyTable, StreamTable, lazy_frame_of
 from dfdiag.boundary.pandas_table import PandasTable
 from dfdiag.boundary.polars_table import ArrowTable, PolarsTable
-from dfdiag.schema.errors import InputError
-from dfdiag.schema.table import Table
+from dfdiag.errors import InputError
+from dfdiag.schema.columns.table import Table
 
 DASK = "dask.dataframe"
 GROUP_BYS = (DataFrameGroupBy, Resampler, GroupBy, DynamicGroupBy, LazyGroupBy)

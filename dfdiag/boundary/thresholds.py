@@ -3,9 +3,9 @@
 import pandas as pd
 
 from dfdiag.boundary.tables import as_table, is_frame
-from dfdiag.schema.errors import InputError, listing, warn
-from dfdiag.schema.table import Table
-from dfdiag.schema.thresholds import ThresholdTable
+from dfdiag.errors import InputError, listing, warn
+from dfdiag.schema.columns.table import Table
+from dfdiag.schema.columns.thresholds import ThresholdTable
 
 
 def as_thresholds(threshold: object, table: Table) -> object:

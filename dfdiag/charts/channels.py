@@ -23,9 +23,9 @@ from dfdiag.charts.style import (
     printing,
     thick,
 )
+from dfdiag.errors import InputError, listing
 from dfdiag.paper import words
-from dfdiag.schema.errors import InputError, listing
-from dfdiag.schema.groups import Groups
+from dfdiag.schema.columns.groups import Groups
 
 Choice = TypeVar("Choice")
 

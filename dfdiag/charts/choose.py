@@ -9,20 +9,20 @@ from dfdiag.charts.curves import curve_chart
 from dfdiag.charts.estimates import estimate_chart, variance_chart
 from dfdiag.charts.figure import Chart
 from dfdiag.charts.forest import Forest
-from dfdiag.charts.layout import Wishes
+from dfdiag.charts.layout import PlotOptions
 from dfdiag.charts.outcomes import outcome_chart
 from dfdiag.charts.planning import planning_chart, power_curve_chart
 from dfdiag.charts.points import points_chart, read_points
-from dfdiag.inference.anova import COMPONENTS
+from dfdiag.errors import InputError, check_choice, listing
 from dfdiag.kernels import segments
 from dfdiag.models.smooth import look_traced
-from dfdiag.schema.counts import is_counts
+from dfdiag.schema.columns.table import Roles, Table
 from dfdiag.schema.curve import Curves, read_curves
-from dfdiag.schema.errors import InputError, check_choice, listing
 from dfdiag.schema.findings import is_findings
-from dfdiag.schema.table import Roles, Table
+from dfdiag.schema.ratings.counts import is_counts
+from dfdiag.schema.results.kinds import COMPONENTS
 
-Draw = Callable[[Table, Wishes], Chart | Forest]
+Draw = Callable[[Table, PlotOptions], Chart | Forest]
 # The columns that mark each other kind of result.
 CHARTS: list[tuple[tuple[str, ...], Draw]] = [
     (("metric", "estimate"), estimate_chart),
@@ -34,27 +34,34 @@ CHARTS: list[tuple[tuple[str, ...], Draw]] = [
 
 
 def plot(
-    table: Table, wishes: Wishes, individual: Table | None, estimates: Table | None, scale: str, points: bool | None
+    table: Table,
+    plot_options: PlotOptions,
+    individual: Table | None,
+    estimates: Table | None,
+    scale: str,
+    points: bool | None,
 ) -> Chart | Forest:
     check_choice("scale", scale, ["linear", "log2"])
     check_choice("points", points, [None, True, False])
     log, draw = scale == "log2", _other_chart(table)
-    if wishes.labels is not None and draw is not confusion_chart:
+    if plot_options.labels is not None and draw is not confusion_chart:
         raise InputError("labels= names the classes of a 2x2 table, and this frame holds none. Leave it out.")
     table = table.load(table.names)
     if not len(table.column(table.names[0])):
         raise InputError("The frame has no rows, so there is nothing to draw. Check the filter that made it.")
     curves = None if draw or points else _as_curves(table, insist=points is False)
     if curves is not None:
-        return curve_chart(curves, None if individual is None else read_curves(individual), estimates, wishes, log)
+        return curve_chart(
+            curves, None if individual is None else read_curves(individual), estimates, plot_options, log
+        )
     if individual is not None or estimates is not None:
         given = "estimates" if individual is None else "individual"
         raise InputError(f"{given}= goes with whole curves, and this frame holds none. Leave it out.")
     if draw is None or (points and draw is confusion_chart):
-        return points_chart(operating_points(table) if draw else read_points(table), wishes, log)
+        return points_chart(operating_points(table) if draw else read_points(table), plot_options, log)
     if log or points:
         raise InputError(f"{'scale' if log else 'points'}= has no meaning for this frame's chart. Leave it out.")
-    return draw(table, wishes)
+    return draw(table, plot_options)
 
 
 def _other_chart(table: Table) -> Draw | None:

@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from dfdiag.charts import text
+from dfdiag.errors import InputError
 from dfdiag.kernels.arrays import Array
-from dfdiag.schema import labels
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.groups import Groups, group_rows
+from dfdiag.schema.columns.table import Table
 from dfdiag.schema.curve import optional_numbers
-from dfdiag.schema.errors import InputError
-from dfdiag.schema.groups import Groups, group_rows
-from dfdiag.schema.table import Table
 
 
 def read_keys(table: Table, fixed: str, *more: str) -> list[pl.Series]:

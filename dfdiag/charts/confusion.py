@@ -8,16 +8,16 @@ import polars as pl
 
 from dfdiag.charts import channels, figure, text
 from dfdiag.charts.columns import details, in_row_order, numbers, one_row_each, read_keys
-from dfdiag.charts.layout import Layout, Wishes, arrange
+from dfdiag.charts.layout import Layout, PlotOptions, arrange
 from dfdiag.charts.points import Points
 from dfdiag.charts.style import BLACK, COLORS, Spec, font, legend_style, printing
 from dfdiag.charts.trend import Coordinate, trend_chart, written
+from dfdiag.errors import InputError, as_list
 from dfdiag.kernels.arrays import Array, ratio
-from dfdiag.schema import labels
-from dfdiag.schema.counts import CELLS
-from dfdiag.schema.errors import InputError, as_list
-from dfdiag.schema.groups import Groups, group_rows
-from dfdiag.schema.table import Table
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.groups import Groups, group_rows
+from dfdiag.schema.columns.table import Table
+from dfdiag.schema.ratings.counts import CELLS
 
 MOST_CLASSES = 40
 DETAILS = ("threshold", "tp", "fp", "tn", "fn")
@@ -30,7 +30,7 @@ GRID = {
 }
 
 
-def confusion_chart(table: Table, wishes: Wishes) -> figure.Chart:
+def confusion_chart(table: Table, plot_options: PlotOptions) -> figure.Chart:
     keys, counts = _read(table)
 
     def runs_through(name: str) -> bool:
@@ -42,13 +42,15 @@ def confusion_chart(table: Table, wishes: Wishes) -> figure.Chart:
         scale = {"type": "log" if np.nanmin(x) > 0 else "linear", "nice": False}
         axis = channels.position("Prevalence", scale, format="~%", tickCount=4, labelSeparation=4)
         values = {"PPV": numbers(table, "ppv"), "NPV": numbers(table, "npv")}
-        return _against("prevalence", keys, (x, axis), "Predictive value", values, wishes)
+        return _against("prevalence", keys, (x, axis), "Predictive value", values, plot_options)
     if runs_through("threshold"):
         rates = {"sensitivity": _share(counts, "tp", "fn"), "specificity": _share(counts, "tn", "fp")}
-        return _against("threshold", keys, _thresholds(keys["threshold"]), "Sensitivity and specificity", rates, wishes)
+        return _against(
+            "threshold", keys, _thresholds(keys["threshold"]), "Sensitivity and specificity", rates, plot_options
+        )
     # A table's counts are the study's own, whatever prevalence its rates were restated for.
     shown = [key for name, key in keys.items() if name != "prevalence" or key.n_unique() > 1]
-    return _heat_map(shown, counts, wishes)
+    return _heat_map(shown, counts, plot_options)
 
 
 def operating_points(table: Table) -> Points:
@@ -74,14 +76,19 @@ def _share(counts: dict[str, Array], cell: str, other: str) -> Array:
 
 
 def _against(
-    setting: str, keys: dict[str, pl.Series], x: Coordinate, title: str, measures: dict[str, Array], wishes: Wishes
+    setting: str,
+    keys: dict[str, pl.Series],
+    x: Coordinate,
+    title: str,
+    measures: dict[str, Array],
+    plot_options: PlotOptions,
 ) -> figure.Chart:
     """Draw two measures against one of the keys, by laying out each row twice."""
     y = np.concatenate([*measures.values()])
     measure = pl.Series("measure", np.repeat([*measures], len(y) // 2), dtype=pl.Enum([*measures]))
     others = [key.alias("measure " if name == "measure" else name) for name, key in keys.items() if name != setting]
     group, groups = group_rows([*(pl.concat([key, key]) for key in others), measure], len(y))
-    layout = arrange(groups, wishes, dash=["measure"])
+    layout = arrange(groups, plot_options, dash=["measure"])
     tips = {setting: text.spelled(keys[setting]) * 2, "value": written(y)}
     return trend_chart(layout, group, (np.tile(x[0], 2), x[1]), (y, channels.rate(title)), tips)
 
@@ -96,14 +103,14 @@ def _thresholds(threshold: pl.Series) -> Coordinate:
     return coded.astype(np.float64), channels.position("Threshold", {"nice": False}, **axis)
 
 
-def _heat_map(keys: list[pl.Series], counts: dict[str, Array], wishes: Wishes) -> figure.Chart:
-    wishes.refuse("a 2x2 table", "color", "dash")
+def _heat_map(keys: list[pl.Series], counts: dict[str, Array], plot_options: PlotOptions) -> figure.Chart:
+    plot_options.refuse("a 2x2 table", "color", "dash")
     table_rows, groups = one_row_each(keys, len(counts["tp"]))
-    layout = a_panel_each(groups, wishes)
-    rows, classes = [], [text.inert(str(name)) for name in as_list(wishes.labels or ["Positive", "Negative"])]
+    layout = a_panel_each(groups, plot_options)
+    rows, classes = [], [text.inert(str(name)) for name in as_list(plot_options.labels or ["Positive", "Negative"])]
     if len(set(classes)) != 2 or len(classes) != 2:
         raise InputError(
-            f"labels={wishes.labels!r} is not usable. Pass the positive class's name, then the negative's."
+            f"labels={plot_options.labels!r} is not usable. Pass the positive class's name, then the negative's."
         )
     for cell, (truth, call, other) in GRID.items():
         shares = _share(counts, cell, other)
@@ -119,12 +126,12 @@ def _heat_map(keys: list[pl.Series], counts: dict[str, Array], wishes: Wishes) -
     return cell_chart(layout, rows, ("Call", classes), ("Truth", classes), side)
 
 
-def crosstab_chart(table: Table, wishes: Wishes) -> figure.Chart:
-    wishes.refuse("a table of classes", "color", "dash")
+def crosstab_chart(table: Table, plot_options: PlotOptions) -> figure.Chart:
+    plot_options.refuse("a table of classes", "color", "dash")
     keys, count, share = read_keys(table, "truth"), numbers(table, "count"), np.nan_to_num(numbers(table, "share"))
     one_row_each([*keys, table.column("truth"), table.column("predicted")], len(count))
     group, groups = group_rows(keys, len(count))
-    layout = a_panel_each(groups, wishes)
+    layout = a_panel_each(groups, plot_options)
     true, called = (text.spelled(table.column(name)) for name in ("truth", "predicted"))
     classes, places = list(dict.fromkeys(true + called)), layout.places()
     if len(classes) > MOST_CLASSES:
@@ -137,11 +144,11 @@ def crosstab_chart(table: Table, wishes: Wishes) -> figure.Chart:
     return cell_chart(layout, rows, ("Predicted", classes), ("Truth", classes), max(30 * len(classes), 180))
 
 
-def a_panel_each(groups: Groups, wishes: Wishes) -> Layout:
+def a_panel_each(groups: Groups, plot_options: PlotOptions) -> Layout:
     """Each table needs a panel of its own, so facet= only says which keys come first."""
-    first = arrange(groups, replace(wishes, color=[], dash=[])).panel.names
+    first = arrange(groups, replace(plot_options, color=[], dash=[])).panel.names
     rest = [key.name for key in groups.keys if key.name not in first and key.n_unique() > 1]
-    return arrange(groups, replace(wishes, color=[], dash=[], facet=first + rest))
+    return arrange(groups, replace(plot_options, color=[], dash=[], facet=first + rest))
 
 
 def cell_chart(

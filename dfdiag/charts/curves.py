@@ -5,16 +5,16 @@ import numpy as np
 
 from dfdiag.charts import channels, extras, figure, packing, text
 from dfdiag.charts.columns import details, numbers
-from dfdiag.charts.layout import Layout, Wishes, arrange, check_size, partition
+from dfdiag.charts.layout import Layout, PlotOptions, arrange, check_size, partition
 from dfdiag.charts.outline import POINT, X, Y, outlines
 from dfdiag.charts.plane import CHANCE_LAYER, Plane
 from dfdiag.charts.style import GUIDE, INK, POINTER_TARGET, Spec, font, printing, thick
 from dfdiag.charts.summaries import summaries
+from dfdiag.errors import InputError, counted
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.free_response import CPM_RATES
+from dfdiag.schema.columns.table import Table
 from dfdiag.schema.curve import Curves
-from dfdiag.schema.errors import InputError, counted
-from dfdiag.schema.table import Table
 
 # A curve with no more points than this is a rating scale, whose points are marked.
 MOST_MARKED = 15
@@ -23,10 +23,10 @@ PATH: Spec = {"detail": "group:N", "order": "order:Q"}
 
 
 def curve_chart(
-    curves: Curves, individual: Curves | None, estimates: Table | None, wishes: Wishes, log: bool
+    curves: Curves, individual: Curves | None, estimates: Table | None, plot_options: PlotOptions, log: bool
 ) -> figure.Chart:
     check_size(curves.groups, "curves")
-    layout, areas = arrange(curves.groups, wishes), summaries(curves, log, estimates, wishes.level)
+    layout, areas = arrange(curves.groups, plot_options), summaries(curves, log, estimates, plot_options.level)
     plane = Plane(curves.kinds, log, layout, _legend(layout, areas.full), extras.heights(curves))
     places, attainable = layout.places(plane.legend), curves.attainable()
     in_panels = areas.brief if estimates is None else areas.full

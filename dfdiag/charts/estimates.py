@@ -10,12 +10,11 @@ from dfdiag.charts import text
 from dfdiag.charts.columns import in_row_order, numbers, one_row_each, read_keys
 from dfdiag.charts.figure import Chart
 from dfdiag.charts.forest import Entry, Forest, Scale, forest_chart
-from dfdiag.charts.layout import Layout, Wishes, arrange, check_size, phrase
+from dfdiag.charts.layout import Layout, PlotOptions, arrange, check_size, phrase
 from dfdiag.charts.over_time import time_chart, time_key
 from dfdiag.charts.pairs import holds_pairs, pairs_chart
 from dfdiag.charts.style import COLORS
-from dfdiag.inference.anova import COMPONENTS
-from dfdiag.inference.logit import upper_tail
+from dfdiag.inference.core.distributions import upper_tail
 from dfdiag.kernels.arrays import ratio
 from dfdiag.metrics.metric import Metric
 from dfdiag.metrics.registry import described
@@ -24,10 +23,11 @@ from dfdiag.metrics.tables import is_ratio
 from dfdiag.paper import words
 from dfdiag.paper.levels import level_of
 from dfdiag.paper.verdicts import INTERACTION, NAMING, is_test, line_names, telling_rows
-from dfdiag.schema import labels
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.groups import Groups
+from dfdiag.schema.columns.table import Table, fold
 from dfdiag.schema.curve import optional_numbers
-from dfdiag.schema.groups import Groups
-from dfdiag.schema.table import Table, fold
+from dfdiag.schema.results.kinds import COMPONENTS
 
 NUMBERS = ("estimate", "se", "ci_low", "ci_high", "margin", "goal", "p_value", "p_noninferior", "p_goal", "p_adjusted")
 SIZES = ("n_cases", "n_positive", "n_negative", "count", "total")
@@ -39,15 +39,15 @@ VERDICTS = {
 Row = dict[str, float]
 
 
-def estimate_chart(table: Table, wishes: Wishes) -> Forest | Chart:
+def estimate_chart(table: Table, plot_options: PlotOptions) -> Forest | Chart:
     if holds_pairs(table):
-        return pairs_chart(table, wishes)
-    if name := time_key(table, wishes):
-        return time_chart(table, wishes, name)
+        return pairs_chart(table, plot_options)
+    if name := time_key(table, plot_options):
+        return time_chart(table, plot_options, name)
     count, naming = len(numbers(table, "estimate")), NAMING * is_test(table)
     keys = [in_row_order(labels.blanked(key)) for key in read_keys(table, "estimate")]
     rows, groups = one_row_each(keys, count)
-    layout, group_of = _arrange(groups, wishes, colored=not naming), np.argsort(rows)
+    layout, group_of = _arrange(groups, plot_options, colored=not naming), np.argsort(rows)
     columns = {name: optional_numbers(table, name).tolist() for name in (*NUMBERS, *SIZES)}
     texts = {
         name: words.spelled(table.column(name), "")
@@ -67,15 +67,17 @@ def estimate_chart(table: Table, wishes: Wishes) -> Forest | Chart:
         elif "term" in texts:
             entry = _term_entry(entry, texts["term"][row])
         entries.append(entry)
-    return forest_chart(layout, entries, layout.caption(naming), words.confidence(wishes.level or level_of(table)))
+    return forest_chart(
+        layout, entries, layout.caption(naming), words.confidence(plot_options.level or level_of(table))
+    )
 
 
-def variance_chart(table: Table, wishes: Wishes) -> Forest:
+def variance_chart(table: Table, plot_options: PlotOptions) -> Forest:
     values = np.column_stack([numbers(table, name) for name in COMPONENTS]).ravel()
     row, place = np.divmod(np.arange(len(values)), len(COMPONENTS))
     component = pl.Series("component", COMPONENTS, dtype=pl.Enum(COMPONENTS)).gather(place)
     rows, groups = one_row_each([*(key.gather(row) for key in read_keys(table, COMPONENTS[0])), component], len(values))
-    layout, entries = _arrange(groups, wishes, colored=True), []
+    layout, entries = _arrange(groups, plot_options, colored=True), []
     names, titles = _key_phrases(table, layout, ()), text.worded(groups["metric"])
     for group in np.argsort(rows):
         scale, (*outer, label) = Scale(f"Variance component of {words.mid_sentence(titles[group])}", 0.0), names[group]
@@ -83,14 +85,16 @@ def variance_chart(table: Table, wishes: Wishes) -> Forest:
     return forest_chart(layout, entries, layout.caption())
 
 
-def _arrange(groups: Groups, wishes: Wishes, *, colored: bool) -> Layout:
+def _arrange(groups: Groups, plot_options: PlotOptions, *, colored: bool) -> Layout:
     """Colour only the modalities unasked, since every line has its own label."""
-    wishes.refuse("a forest plot", "dash")
+    plot_options.refuse("a forest plot", "dash")
     check_size(groups, "lines")
-    if wishes.color is None:
+    if plot_options.color is None:
         modalities = [key for key in groups.keys if colored and fold(key.name) == "modality"]
-        wishes = replace(wishes, color=[key.name for key in modalities if 1 < key.n_unique() <= len(COLORS)])
-    return arrange(groups, wishes, facets=False)
+        plot_options = replace(
+            plot_options, color=[key.name for key in modalities if 1 < key.n_unique() <= len(COLORS)]
+        )
+    return arrange(groups, plot_options, facets=False)
 
 
 def _key_phrases(table: Table, layout: Layout, named_otherwise: Sequence[str]) -> list[list[str]]:

@@ -12,7 +12,7 @@ from dfdiag.charts.layout import Layout
 from dfdiag.charts.overlay import Overlaid
 from dfdiag.charts.plane import Plane
 from dfdiag.charts.style import INK, Spec, font, printing, styled
-from dfdiag.schema.errors import InputError, as_list
+from dfdiag.errors import InputError, as_list
 
 # From a plane and the rows already on it, to further rows and their layers.
 DrawPoints = Callable[[Plane, list[Spec]], tuple[list[Spec], list[alt.Chart]]]

@@ -6,11 +6,11 @@ from functools import cached_property
 
 from dfdiag.charts import text
 from dfdiag.charts.style import COLORS, COLUMN, DASHES, FACET_SIDE, SIDE, Spec, printing
+from dfdiag.errors import InputError, as_list, listing
 from dfdiag.kernels.arrays import Array
 from dfdiag.paper import words
-from dfdiag.schema.errors import InputError, as_list, listing
-from dfdiag.schema.groups import Groups, group_rows
-from dfdiag.schema.table import fold
+from dfdiag.schema.columns.groups import Groups, group_rows
+from dfdiag.schema.columns.table import fold
 
 MOST_SERIES, MOST_PANELS, MOST_LEGEND_ENTRIES = 120, 40, 24
 NARROW = "Filter the frame to fewer groups, or summarise them first, as average() and mrmc() do."
@@ -20,7 +20,7 @@ Keys = object
 
 
 @dataclass(frozen=True)
-class Wishes:
+class PlotOptions:
     """The caller's wishes. None leaves a choice to the chart, and an empty list turns it off."""
 
     color: Keys = None
@@ -128,13 +128,18 @@ def key_fields(groups: Groups) -> list[dict[str, str]]:
 
 
 def arrange(
-    groups: Groups, wishes: Wishes, *, color: Sequence[str] = (), dash: Sequence[str] = (), facets: bool = True
+    groups: Groups,
+    plot_options: PlotOptions,
+    *,
+    color: Sequence[str] = (),
+    dash: Sequence[str] = (),
+    facets: bool = True,
 ) -> Layout:
     """Settle what the wishes leave open, preferring the given `color` and `dash` keys.
 
     Keys that are left over become panels; without `facets` they stay unmarked.
     """
-    chosen = {name: _find_keys(groups, name, getattr(wishes, name)) for name in ("color", "dash", "facet")}
+    chosen = {name: _find_keys(groups, name, getattr(plot_options, name)) for name in ("color", "dash", "facet")}
     free = [name for name in varying(groups) if not any(name in (names or []) for names in chosen.values())]
 
     def claim(candidates: Sequence[str], most: int) -> list[str]:
@@ -152,7 +157,7 @@ def arrange(
     colors, dashes, panels = (chosen[name] or [] for name in ("color", "dash", "facet"))
     series = list(dict.fromkeys(colors + dashes))
     color_of, dash_of, series_of, panel_of = (partition(groups, names) for names in (colors, dashes, series, panels))
-    layout = Layout(groups, color_of, dash_of, series_of, panel_of, wishes.title, printing())
+    layout = Layout(groups, color_of, dash_of, series_of, panel_of, plot_options.title, printing())
     _check_legible(layout)
     return layout
 

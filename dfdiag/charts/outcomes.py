@@ -5,21 +5,21 @@ import numpy as np
 import polars as pl
 
 from dfdiag.charts import channels, figure
-from dfdiag.charts.layout import Wishes, arrange, check_size, varying
+from dfdiag.charts.layout import PlotOptions, arrange, check_size, varying
 from dfdiag.charts.style import INK, Spec, font, printing
-from dfdiag.schema.errors import InputError
+from dfdiag.errors import InputError
+from dfdiag.schema.columns.groups import group_rows
+from dfdiag.schema.columns.table import Roles, Table
 from dfdiag.schema.findings import OUTCOMES, findings_keys, read_outcomes
-from dfdiag.schema.groups import group_rows
-from dfdiag.schema.table import Roles, Table
 
 
-def outcome_chart(table: Table, wishes: Wishes) -> figure.Chart:
-    wishes.refuse("bars", "dash")
+def outcome_chart(table: Table, plot_options: PlotOptions) -> figure.Chart:
+    plot_options.refuse("bars", "dash")
     keys = findings_keys(table, Roles())
     outcome = read_outcomes(table.column("outcome").cast(pl.String))
     group, groups = group_rows([table.key(name) for name in keys], len(outcome))
     check_size(groups, "groups")
-    layout = arrange(groups, wishes, facets=wishes.facet is None)
+    layout = arrange(groups, plot_options, facets=plot_options.facet is None)
     if hidden := [name for name in varying(groups) if name not in (*layout.color.names, *layout.panel.names)]:
         raise InputError(f"The bars of each {hidden[0]!r} would cover one another. Name it in color= or facet=.")
     counts = np.zeros((groups.count, len(OUTCOMES)), dtype=np.int64)

@@ -7,12 +7,12 @@ import polars as pl
 
 from dfdiag.charts import channels, figure, text
 from dfdiag.charts.columns import in_row_order, numbers, one_row_each, read_keys
-from dfdiag.charts.layout import Wishes, arrange, varying
+from dfdiag.charts.layout import PlotOptions, arrange, varying
 from dfdiag.charts.trend import trend_chart, written
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.registry import described
-from dfdiag.schema.groups import group_rows
-from dfdiag.schema.table import Table
+from dfdiag.schema.columns.groups import group_rows
+from dfdiag.schema.columns.table import Table
 
 # A date, perhaps with a time and a zone, as polars, pandas and their files write it; or a month.
 WRITTEN = r"^(\d{4}-\d\d)(-\d\d)?(?:[ T](\d\d:\d\d:\d\d)(?:\.\d+)?(?:Z|[+-][\d:]+)?)?$"
@@ -28,23 +28,23 @@ def wall_clock(key: pl.Series) -> Array | None:
     return None if times.has_nulls() or times.n_unique() < key.n_unique() else times.to_physical().to_numpy()
 
 
-def time_key(table: Table, wishes: Wishes) -> str | None:
+def time_key(table: Table, plot_options: PlotOptions) -> str | None:
     if "kind" in table.names or "term" in table.names:
         return None
-    chosen = (wishes.color, wishes.facet, wishes.dash)
+    chosen = (plot_options.color, plot_options.facet, plot_options.dash)
     named = {str(name) for names in chosen for name in (names if isinstance(names, list) else [names])}
     keys = (key for key in read_keys(table, "estimate") if key.name not in named)
     return next((key.name for key in keys if wall_clock(key) is not None), None)
 
 
-def time_chart(table: Table, wishes: Wishes, name: str) -> figure.Chart:
+def time_chart(table: Table, plot_options: PlotOptions, name: str) -> figure.Chart:
     keys = {key.name: in_row_order(key) if key.name == "metric" else key for key in read_keys(table, "estimate")}
     estimate = numbers(table, "estimate")
     one_row_each([*keys.values()], len(estimate))
     time = keys.pop(name)
     group, groups = group_rows([*keys.values()], len(estimate))
-    if "metric" in varying(groups) and wishes.facet is None and len(varying(groups)) > 1:
-        wishes = replace(wishes, facet="metric")
+    if "metric" in varying(groups) and plot_options.facet is None and len(varying(groups)) > 1:
+        plot_options = replace(plot_options, facet="metric")
     times, metrics = wall_clock(time), groups["metric"].unique().cast(pl.String)
     assert times is not None
     band = [numbers(table, limit) for limit in ("ci_low", "ci_high") if limit in table.names]
@@ -54,5 +54,5 @@ def time_chart(table: Table, wishes: Wishes, name: str) -> figure.Chart:
         text.title_of(name), {"type": "utc", "nice": False}, "temporal", tickCount=5, labelSeparation=6
     )
     y = channels.position(described(metrics[0]).label if len(metrics) == 1 else "Estimate", {"zero": False})
-    layout = arrange(groups, wishes, color=["modality", "metric"])
+    layout = arrange(groups, plot_options, color=["modality", "metric"])
     return trend_chart(layout, group, (times.astype(np.float64), x), (estimate, y), tips, band=band, gaps=True)

@@ -6,11 +6,11 @@ import polars as pl
 from dfdiag.charts import figure, text
 from dfdiag.charts.columns import in_row_order, numbers, one_row_each, read_keys
 from dfdiag.charts.confusion import MOST_CLASSES, a_panel_each, cell_chart
-from dfdiag.charts.layout import Wishes
+from dfdiag.charts.layout import PlotOptions
+from dfdiag.errors import InputError
 from dfdiag.metrics.registry import described, folded
-from dfdiag.schema.errors import InputError
-from dfdiag.schema.groups import group_rows
-from dfdiag.schema.table import Table
+from dfdiag.schema.columns.groups import group_rows
+from dfdiag.schema.columns.table import Table
 
 # These are on the scale of the scores, so shades from 0 to 1 would mean nothing.
 OF_DIFFERENCES = {"bias", "limit_low", "limit_high"}
@@ -22,13 +22,13 @@ def holds_pairs(table: Table) -> bool:
     return OF_DIFFERENCES.isdisjoint(map(folded, table.column("metric").unique()))
 
 
-def pairs_chart(table: Table, wishes: Wishes) -> figure.Chart:
-    wishes.refuse("a heat map", "color", "dash")
+def pairs_chart(table: Table, plot_options: PlotOptions) -> figure.Chart:
+    plot_options.refuse("a heat map", "color", "dash")
     estimate = numbers(table, "estimate")
     keys = [in_row_order(key) if key.name == "metric" else key for key in read_keys(table, "estimate")]
     one_row_each(keys, len(estimate))
     group, groups = group_rows([key for key in keys if key.name not in ("reader", "versus")], len(estimate))
-    layout = a_panel_each(groups, wishes)
+    layout = a_panel_each(groups, plot_options)
     one, other = (text.spelled(table.column(name)) for name in ("reader", "versus"))
     readers = text.spelled(pl.concat([table.column("reader"), table.column("versus").alias("reader")]).unique().sort())
     if len(readers) > MOST_CLASSES:

@@ -7,11 +7,11 @@ import numpy as np
 from dfdiag.charts import channels
 from dfdiag.charts.layout import Layout, key_fields
 from dfdiag.charts.style import GUIDE, Spec
+from dfdiag.errors import InputError
 from dfdiag.kernels.polylines import Polylines
 from dfdiag.metrics.free_response import CPM_RATES
+from dfdiag.schema.columns.groups import Groups
 from dfdiag.schema.curve_kinds import Axis, Kind, shared_kind
-from dfdiag.schema.errors import InputError
-from dfdiag.schema.groups import Groups
 
 CHANCE_LAYER = (
     channels.layer("chance").mark_line(strokeWidth=1, strokeDash=[3, 3], clip=True).encode(color={"value": GUIDE})

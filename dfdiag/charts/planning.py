@@ -5,19 +5,19 @@ import polars as pl
 
 from dfdiag.charts import channels, figure, text
 from dfdiag.charts.columns import numbers, read_keys
-from dfdiag.charts.layout import Wishes, arrange
+from dfdiag.charts.layout import PlotOptions, arrange
 from dfdiag.charts.trend import Coordinate, trend_chart, written
-from dfdiag.inference.single_plans import INPUTS, Plan
+from dfdiag.inference.power.single_test import INPUTS, Plan
 from dfdiag.kernels.arrays import Array
-from dfdiag.schema.groups import group_rows
-from dfdiag.schema.table import Table
+from dfdiag.schema.columns.groups import group_rows
+from dfdiag.schema.columns.table import Table
 
 CUSTOMARY_POWER = 0.8
 # These tell plans apart as keys do, although they stand last.
 CHOICES = ("blocks", "margin", "prevalence")
 
 
-def planning_chart(table: Table, wishes: Wishes) -> figure.Chart:
+def planning_chart(table: Table, plot_options: PlotOptions) -> figure.Chart:
     readers, cases, power = (numbers(table, name) for name in ("n_readers", "n_cases", "power"))
     keys = read_keys(table, "n_readers", *(name for name in CHOICES if name in table.names))
     group, groups = group_rows([*keys, table.column("n_readers")], len(cases))
@@ -26,10 +26,10 @@ def planning_chart(table: Table, wishes: Wishes) -> figure.Chart:
     # The two verbs give the same columns, but power() tries the same numbers of cases in every plan.
     same_cases = (cases == cases[0]).all()
     if groups.count < len(cases) or (same_cases and (readers == readers[0]).all()):
-        layout = arrange(groups, wishes, color=["n_readers"])
+        layout = arrange(groups, plot_options, color=["n_readers"])
         return trend_chart(layout, group, _counts("Cases", cases), powers, tips, CUSTOMARY_POWER)
     group, groups = group_rows([*keys, table.column("n_cases")] if same_cases else keys, len(cases))
-    layout = arrange(groups, wishes, color=["effect"])
+    layout = arrange(groups, plot_options, color=["effect"])
     x = _counts("Readers", readers, domain=[readers.min(), readers.max()])
     tips = {"n_readers": text.spelled(table.column("n_readers"))} | tips
     if same_cases:
@@ -39,13 +39,13 @@ def planning_chart(table: Table, wishes: Wishes) -> figure.Chart:
     return trend_chart(layout, group, x, _counts("Cases needed", cases, zero=True), tips, notes=notes)
 
 
-def power_curve_chart(table: Table, wishes: Wishes) -> figure.Chart:
+def power_curve_chart(table: Table, plot_options: PlotOptions) -> figure.Chart:
     """Draw plans with no pilot. Where each has one size, its whole curve is worked out, and that size is marked."""
     cases, power = numbers(table, "n_cases"), numbers(table, "power")
     inputs = {name: numbers(table, name) for name in INPUTS if name in table.names}
     keys = read_keys(table, "expected") + [pl.Series(name, own, nan_to_null=True) for name, own in inputs.items()]
     group, groups = group_rows(keys, len(cases))
-    layout, marked, to_a_width = arrange(groups, wishes), None, np.isnan(power).all()
+    layout, marked, to_a_width = arrange(groups, plot_options), None, np.isnan(power).all()
     if groups.count == len(cases) or to_a_width:
         metrics = table.column("metric").cast(pl.String)
         given = (

@@ -8,15 +8,15 @@ import polars as pl
 
 from dfdiag.charts import channels, figure, text
 from dfdiag.charts.columns import details, numbers, read_keys
-from dfdiag.charts.layout import Layout, Wishes, arrange, partition, varying
+from dfdiag.charts.layout import Layout, PlotOptions, arrange, partition, varying
 from dfdiag.charts.plane import CHANCE_LAYER, Plane
 from dfdiag.charts.style import BLACK, INK, SYMBOLS, Spec, font, legend_style, printing, thick
+from dfdiag.errors import InputError, counted, listing, warn
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.free_response import CPM_RATES
+from dfdiag.schema.columns.groups import Groups, group_rows
+from dfdiag.schema.columns.table import Table
 from dfdiag.schema.curve_kinds import shared_kind
-from dfdiag.schema.errors import InputError, counted, listing, warn
-from dfdiag.schema.groups import Groups, group_rows
-from dfdiag.schema.table import Table
 
 MOST_POINTS, MOST_LABELS = 5000, 40
 # Leaves a symbol for each other source of points.
@@ -132,14 +132,14 @@ def read_points(table: Table) -> Points:
     return Points(noun, group, groups, dict.fromkeys(kinds, (x, y)), details(table, kind.details, np.arange(len(x))))
 
 
-def points_chart(points: Points, wishes: Wishes, log: bool) -> figure.Chart:
-    wishes.refuse("points", "dash")
+def points_chart(points: Points, plot_options: PlotOptions, log: bool) -> figure.Chart:
+    plot_options.refuse("points", "dash")
     if len(points.group) > MOST_POINTS:
         raise InputError(
             f"The frame has {len(points.group):,} points, and a chart shows at most {MOST_POINTS:,}. Filter it, or "
             "plot the whole curve."
         )
-    layout = arrange(points.groups, wishes, facets=False)
+    layout = arrange(points.groups, plot_options, facets=False)
     kinds = list(points.coordinates) if "curve" in points.groups.names else ["roc"]
     plane = Plane(kinds, log, layout, layout.series.labels)
     rows, layers = points.draw(plane, [])

@@ -6,18 +6,18 @@ import numpy as np
 
 from dfdiag.charts import text
 from dfdiag.charts.columns import numbers
-from dfdiag.inference.settings import Settings
+from dfdiag.errors import InputError
+from dfdiag.inference.core.settings import Settings
 from dfdiag.kernels import pairings, segments
 from dfdiag.kernels.arrays import Array, root
 from dfdiag.kernels.tally import Tally
 from dfdiag.metrics.free_response import CPM_RATES
 from dfdiag.paper import words
 from dfdiag.paper.levels import level_of
+from dfdiag.schema.columns.groups import group_rows
+from dfdiag.schema.columns.lookup import lookup
+from dfdiag.schema.columns.table import Table
 from dfdiag.schema.curve import Curves
-from dfdiag.schema.errors import InputError
-from dfdiag.schema.groups import group_rows
-from dfdiag.schema.lookup import lookup
-from dfdiag.schema.table import Table
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ import re
 
 import polars as pl
 
+from dfdiag.errors import counted
 from dfdiag.paper import words
-from dfdiag.schema.errors import counted
 
 # The word joiner has no width and no glyph.
 JOINER = "\u2060"

@@ -8,8 +8,8 @@ import numpy as np
 from dfdiag.charts import channels, figure, text, thinning
 from dfdiag.charts.layout import Layout, check_size
 from dfdiag.charts.style import GUIDE, POINTER_TARGET, Spec, thick
+from dfdiag.errors import InputError
 from dfdiag.kernels.arrays import Array
-from dfdiag.schema.errors import InputError
 
 MOST_MARKED = 25
 # The values of each row, and their axis.

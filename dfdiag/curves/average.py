@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
+from dfdiag.errors import InputError, check_number, listing, some
 from dfdiag.kernels import codes, rotation, segments
 from dfdiag.kernels.arrays import sum_by
 from dfdiag.schema.curve import Curves
 from dfdiag.schema.curve_kinds import KINDS
-from dfdiag.schema.errors import InputError, check_number, listing, some
 
 
 def average(curves: Curves, over: object, angle: float) -> pl.DataFrame:

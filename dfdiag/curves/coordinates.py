@@ -5,19 +5,19 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from dfdiag.errors import InputError, listing
 from dfdiag.findings.items import afroc_items, froc_items, froc_trace
 from dfdiag.kernels import codes, counting, segments
 from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.kernels.polylines import Polylines
 from dfdiag.kernels.tally import Items, Tally, Trace
-from dfdiag.schema import labels
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.groups import Groups
+from dfdiag.schema.columns.scores import missing_rows
+from dfdiag.schema.columns.truth import as_binary
 from dfdiag.schema.curve_kinds import KINDS
-from dfdiag.schema.errors import InputError, listing
 from dfdiag.schema.findings import UNMARKED, Findings
-from dfdiag.schema.groups import Groups
-from dfdiag.schema.ratings import Ratings
-from dfdiag.schema.scores import missing_rows
-from dfdiag.schema.truth import as_binary
+from dfdiag.schema.ratings.ratings import Ratings
 
 
 def roc(ratings: Ratings) -> pl.DataFrame:

@@ -7,12 +7,12 @@ from fractions import Fraction
 import numpy as np
 import polars as pl
 
+from dfdiag.errors import InputError, check_choice, check_number
 from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array, any_at
 from dfdiag.kernels.polylines import slack
-from dfdiag.schema import labels
+from dfdiag.schema.columns import labels
 from dfdiag.schema.curve import Curves
-from dfdiag.schema.errors import InputError, check_choice, check_number
 
 # Losses this close are tied, unless whole counts can tell them apart.
 TIE = 1e-14

@@ -5,15 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
+from dfdiag.errors import InputError, check_number, check_range, listing, some
 from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.kernels.dropping import LinesWithout
 from dfdiag.kernels.polylines import Polylines, slack
-from dfdiag.schema import labels
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.groups import Groups
 from dfdiag.schema.curve import Curves, read_floats
 from dfdiag.schema.curve_kinds import KINDS
-from dfdiag.schema.errors import InputError, check_number, check_range, listing, some
-from dfdiag.schema.groups import Groups
 
 
 def partial_area(lines: Polylines | LinesWithout, fpr: object, tpr: object) -> Array:

@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from dfdiag.errors import InputError, listing, warn
 from dfdiag.findings.readings import Readings, require_room
 from dfdiag.findings.reference import Reference
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array
-from dfdiag.schema import labels
-from dfdiag.schema.classes import LABEL, class_codes
-from dfdiag.schema.errors import InputError, listing, warn
-from dfdiag.schema.groups import Groups
-from dfdiag.schema.lookup import comparable, lookup
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.classes import LABEL, class_codes
+from dfdiag.schema.columns.groups import Groups
+from dfdiag.schema.columns.lookup import comparable, lookup
 
 
 def split_by_class(reference: Reference, readings: Readings, marked: pl.Series) -> tuple[Reference, Readings]:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dfdiag.errors import InputError, as_list, check_choice, check_number, is_number, some
 from dfdiag.findings.inputs import Input
 from dfdiag.kernels import matching
 from dfdiag.kernels.arrays import Array
-from dfdiag.schema.errors import InputError, as_list, check_choice, check_number, is_number, some
 
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
 

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from dfdiag.findings.items import highest_ranks
+from dfdiag.schema.columns.scores import as_floats
 from dfdiag.schema.findings import COLUMNS, Findings
-from dfdiag.schema.scores import as_floats
 
 
 def highest_rating(findings: Findings, names: list[str]) -> pl.DataFrame:
@@ -19,10 +19,10 @@ def highest_rating(findings: Findings, names: list[str]) -> pl.DataFrame:
         scores = scores.cast(levels.dtype) if levels.dtype.is_float() else scores
     columns = {
         "case": findings.column("case").gather(findings.case_row),
-        "truth": findings.roster.diseased,
+        "truth": findings.case_index.diseased,
         "score": scores.gather(ranks),
     }
     for name in names:
         if name not in (*COLUMNS, *findings.groups.names) and findings.describes_cases(name):
             columns[f"{name}_case" if name in columns else name] = findings.column(name).gather(findings.case_row)
-    return findings.groups.frame(findings.roster.group, columns)
+    return findings.groups.frame(findings.case_index.group, columns)

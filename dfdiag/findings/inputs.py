@@ -7,11 +7,11 @@ from functools import reduce
 import numpy as np
 import polars as pl
 
+from dfdiag.errors import InputError, counted, listing
 from dfdiag.kernels.arrays import Array
-from dfdiag.schema import labels
-from dfdiag.schema.errors import InputError, counted, listing
-from dfdiag.schema.scores import missing_rows
-from dfdiag.schema.table import Table
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.scores import missing_rows
+from dfdiag.schema.columns.table import Table
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,13 @@ def _items(findings: Findings, owners: list[Array], ranks: list[Array], weight: 
     positive = np.arange(len(owner)) < len(owners[0])
     if weight is not None:
         weight = np.concatenate([weight, np.ones(len(owner) - len(weight))])
-    group = findings.roster.group[owner]
+    group = findings.case_index.group[owner]
     return Items(findings.groups.count, group, positive, np.concatenate(ranks), weight, owner=owner)
 
 
 def afroc_items(findings: Findings, *, weighted: bool, all_cases: bool) -> Items:
     """Every lesion, in order, against the highest false mark of each normal case, or of every case."""
-    cases = np.flatnonzero(~findings.roster.diseased | all_cases)
+    cases = np.flatnonzero(~findings.case_index.diseased | all_cases)
     ranks = [findings.beside_no_mark(side) for side in (findings.lesion_rank, findings.highest_false[cases])]
     return _items(findings, [findings.lesion_owner, cases], ranks, findings.lesion_weight if weighted else None)
 
@@ -33,8 +33,8 @@ def highest_ranks(findings: Findings) -> Array:
 
 def highest_rating_items(findings: Findings) -> Items:
     """Each case with a lesion against each normal case, by its highest mark."""
-    diseased = np.flatnonzero(any_at(findings.lesion_owner, len(findings.roster.group)))
-    normal, highest = np.flatnonzero(~findings.roster.diseased), highest_ranks(findings)
+    diseased = np.flatnonzero(any_at(findings.lesion_owner, len(findings.case_index.group)))
+    normal, highest = np.flatnonzero(~findings.case_index.diseased), highest_ranks(findings)
     return _items(findings, [diseased, normal], [highest[diseased], highest[normal]])
 
 
@@ -43,10 +43,10 @@ def froc_items(findings: Findings, *, least_ranks: Array | None = None, all_case
 
     So a tally's unmarked row counts the missed lesions and the cases, and stays right when cases are resampled.
     """
-    counted = ~findings.roster.diseased | all_cases
+    counted = ~findings.case_index.diseased | all_cases
     cases, false = np.flatnonzero(counted), counted[findings.false_owner]
     if least_ranks is not None:
-        false &= findings.false_rank >= least_ranks[findings.roster.group[findings.false_owner]]
+        false &= findings.false_rank >= least_ranks[findings.case_index.group[findings.false_owner]]
     owners = [findings.lesion_owner, findings.false_owner[false], cases]
     return _items(findings, owners, [findings.lesion_rank, findings.false_rank[false], np.full(len(cases), UNMARKED)])
 

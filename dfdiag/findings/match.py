@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from dfdiag.errors import InputError, check_choice, check_whole
 from dfdiag.findings.by_class import split_by_class
 from dfdiag.findings.geometry import Geometry, least_overlaps
 from dfdiag.findings.inputs import Input
@@ -14,13 +15,12 @@ from dfdiag.findings.readings import plan_readings
 from dfdiag.findings.reference import read_reference
 from dfdiag.findings.rows import findings_frame
 from dfdiag.findings.unused import warn_of_classes, warn_of_readings
-from dfdiag.schema.cases import name_cases
-from dfdiag.schema.errors import InputError, check_choice, check_whole
-from dfdiag.schema.lookalikes import Repeats
-from dfdiag.schema.parts import report_missing
-from dfdiag.schema.read_ratings import default_keys
-from dfdiag.schema.scores import Scores, missing_rows
-from dfdiag.schema.table import Roles, Table
+from dfdiag.schema.columns.cases import name_cases
+from dfdiag.schema.columns.lookalikes import Repeats
+from dfdiag.schema.columns.scores import Scores, missing_rows
+from dfdiag.schema.columns.table import Roles, Table
+from dfdiag.schema.ratings.parts import report_missing
+from dfdiag.schema.ratings.reading import default_keys
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from dfdiag.errors import InputError, warn
 from dfdiag.findings.geometry import Geometry
 from dfdiag.findings.inputs import Input
 from dfdiag.findings.readings import Readings
@@ -14,10 +15,9 @@ from dfdiag.findings.reference import Reference
 from dfdiag.kernels import codes, counting, matching, segments, threads
 from dfdiag.kernels.arrays import Array, reverse, sum_by, value_at
 from dfdiag.kernels.matching import Contacts
-from dfdiag.schema import labels
-from dfdiag.schema.cases import name_cases
-from dfdiag.schema.classes import class_codes
-from dfdiag.schema.errors import InputError, warn
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.cases import name_cases
+from dfdiag.schema.columns.classes import class_codes
 from dfdiag.schema.findings import DUPLICATE, FALSE_MARK, HIT, IGNORED
 
 MAX_PAIRS_IN_A_CASE = 50_000_000

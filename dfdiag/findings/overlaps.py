@@ -7,9 +7,9 @@ from dfdiag.findings.inputs import Input
 from dfdiag.findings.reference import Reference
 from dfdiag.kernels import codes
 from dfdiag.kernels.matching import Contacts
-from dfdiag.schema import labels
-from dfdiag.schema.groups import group_rows
-from dfdiag.schema.lookup import lookup
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.groups import group_rows
+from dfdiag.schema.columns.lookup import lookup
 
 
 def read_overlaps(

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dfdiag.errors import InputError, counted, warn
 from dfdiag.findings.inputs import Input
 from dfdiag.findings.reference import Reference
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, any_at, sum_by
-from dfdiag.schema.cases import name_cases
-from dfdiag.schema.errors import InputError, counted, warn
-from dfdiag.schema.groups import Groups, group_rows
-from dfdiag.schema.lookup import lookup
+from dfdiag.schema.columns.cases import name_cases
+from dfdiag.schema.columns.groups import Groups, group_rows
+from dfdiag.schema.columns.lookup import lookup
 
 # The findings have a row for each lesion or normal case of each reading, besides those of the other marks.
 MAX_ROWS = 50_000_000

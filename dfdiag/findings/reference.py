@@ -6,14 +6,14 @@ from functools import reduce
 import numpy as np
 import polars as pl
 
+from dfdiag.errors import counted, warn
 from dfdiag.findings.geometry import Geometry
 from dfdiag.findings.inputs import Input
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, any_at, value_at, varies_within
-from dfdiag.schema import labels
-from dfdiag.schema.errors import counted, warn
-from dfdiag.schema.groups import group_rows
-from dfdiag.schema.lookup import lookup
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.groups import group_rows
+from dfdiag.schema.columns.lookup import lookup
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,15 @@
 import numpy as np
 import polars as pl
 
+from dfdiag.errors import InputError
 from dfdiag.findings.outcomes import Outcomes
 from dfdiag.findings.readings import Readings, require_room
 from dfdiag.findings.reference import Reference
 from dfdiag.kernels import codes, segments, threads
 from dfdiag.kernels.arrays import Array, any_at, sum_by
-from dfdiag.schema import labels
-from dfdiag.schema.errors import InputError
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.groups import Groups
 from dfdiag.schema.findings import CLEAR, FALSE_MARK, HIT, MISS, OUTCOMES
-from dfdiag.schema.groups import Groups
 
 # The indices that lay rows out take as much memory as the rows themselves.
 ROWS_AT_ONCE = 1 << 21

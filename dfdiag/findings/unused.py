@@ -5,13 +5,13 @@ import re
 import numpy as np
 import polars as pl
 
+from dfdiag.errors import warn
 from dfdiag.findings.reference import Reference
 from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array, varies_within
-from dfdiag.schema import labels
-from dfdiag.schema.errors import warn
-from dfdiag.schema.lookalikes import ID, Repeats, is_named_like
-from dfdiag.schema.lookup import as_text
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.lookalikes import ID, Repeats, is_named_like
+from dfdiag.schema.columns.lookup import as_text
 
 CLASS_NAME = (
     r"(?:lesion|finding|object|nodule|pred|predicted|true|gt)?"

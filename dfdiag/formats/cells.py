@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from dfdiag.schema.errors import InputError, listing
+from dfdiag.errors import InputError, listing
 
 # Headers are stripped of spaces, so none can have this name.
 ROW = " row"

@@ -2,12 +2,12 @@
 
 import polars as pl
 
+from dfdiag.errors import listing
 from dfdiag.formats.cells import Cells, sort_rows
 from dfdiag.formats.grid import Grid
 from dfdiag.formats.headers import letters, require
 from dfdiag.formats.ids import IDS, READING, read_ids
 from dfdiag.formats.values import read_flags, read_numbers, read_others, read_scores
-from dfdiag.schema.errors import listing
 from dfdiag.schema.findings import COLUMNS, OUTCOMES
 
 OWN_NAMES = {letters(name): name for name in (*READING, *COLUMNS)}

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import polars as pl
 
+from dfdiag.errors import InputError, listing
 from dfdiag.formats import headers
 from dfdiag.formats.cells import Cells, broken
 from dfdiag.formats.text import SEPARATORS, Text
 from dfdiag.formats.values import read_others
 from dfdiag.formats.workbook import Workbook
-from dfdiag.schema.errors import InputError, listing
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable, Sequence
 
 import polars as pl
 
+from dfdiag.errors import InputError, listing
 from dfdiag.formats.cells import ROW, Cells
 from dfdiag.formats.values import as_floats
-from dfdiag.schema.errors import InputError, listing
 
 Header = Sequence[str | None]
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import polars as pl
 
+from dfdiag.errors import InputError, counted, listing, warn
 from dfdiag.formats.cells import ROW, Cells, sort_rows
 from dfdiag.formats.grid import Grid
 from dfdiag.formats.headers import find_roles, role_of
 from dfdiag.formats.ids import CASE_READ, read_ids
 from dfdiag.formats.text import SEPARATORS, Text
 from dfdiag.formats.values import read_flags, read_numbers
-from dfdiag.schema.errors import InputError, counted, listing, warn
 
 COLUMNS = ("reader", "case", "modality", "score")
 # The free text may mention the words, so the plainest line that has them is the one.

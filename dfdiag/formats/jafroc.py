@@ -2,13 +2,13 @@
 
 import polars as pl
 
+from dfdiag.errors import InputError, counted, warn
 from dfdiag.formats import jafroc_design, marked
 from dfdiag.formats.cells import Cells, sort_rows
 from dfdiag.formats.ids import CASE_READ, READING, read_ids
 from dfdiag.formats.jafroc_sheets import TRUTH_COLUMNS, read_sheets
 from dfdiag.formats.values import read_numbers
 from dfdiag.formats.workbook import Workbook
-from dfdiag.schema.errors import InputError, counted, warn
 
 # In no free-response study does this share of the readings have a fixed number of marks.
 NEARLY_ALL = 0.9

@@ -2,11 +2,11 @@
 
 import polars as pl
 
+from dfdiag.errors import InputError, listing, warn
 from dfdiag.formats import limits
 from dfdiag.formats.cells import ROW, Cells
 from dfdiag.formats.ids import READING
 from dfdiag.formats.jafroc_sheets import PARADIGMS
-from dfdiag.schema.errors import InputError, listing, warn
 
 
 def stated_paradigm(truth: Cells) -> str | None:

@@ -2,11 +2,11 @@
 
 import polars as pl
 
+from dfdiag.errors import InputError, listing
 from dfdiag.formats import headers
 from dfdiag.formats.cells import Cells
 from dfdiag.formats.values import as_floats
 from dfdiag.formats.workbook import Workbook
-from dfdiag.schema.errors import InputError, listing
 
 TRUTH_COLUMNS = ("case", "lesion", "weight")
 DESIGN_COLUMNS = ("reader", "modality", "paradigm")

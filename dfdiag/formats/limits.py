@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from dfdiag.schema.errors import InputError
+from dfdiag.errors import InputError
 
 MEGABYTE = 1_000_000
 MAX_FILE_BYTES = 250 * MEGABYTE

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from dfdiag.errors import InputError, counted, listing, warn
 from dfdiag.formats.cells import ROW, Cells, broken, sort_rows
 from dfdiag.formats.ids import READING, read_ids
 from dfdiag.formats.text import Text
 from dfdiag.formats.values import read_numbers
-from dfdiag.schema.errors import InputError, counted, listing, warn
 
 # A line's number in the file, and its text.
 Line = tuple[int, str]

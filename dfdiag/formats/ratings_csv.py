@@ -7,7 +7,7 @@ from dfdiag.formats.grid import Grid
 from dfdiag.formats.headers import role_of
 from dfdiag.formats.ids import CASE_READ, read_ids
 from dfdiag.formats.values import as_floats, read_flags, read_others, read_scores, without_missing
-from dfdiag.schema.truth import BINARY_WORDS
+from dfdiag.schema.columns.truth import BINARY_WORDS
 
 COLUMNS = (*CASE_READ, "truth", "score")
 

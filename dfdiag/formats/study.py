@@ -4,6 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
+from dfdiag.errors import InputError
 from dfdiag.formats import imrmc
 from dfdiag.formats.findings_csv import holds_findings, read_saved_findings
 from dfdiag.formats.grid import Grid
@@ -16,7 +17,6 @@ from dfdiag.formats.marks_csv import read_marks
 from dfdiag.formats.ratings_csv import read_ratings
 from dfdiag.formats.text import Text
 from dfdiag.formats.workbook import Workbook
-from dfdiag.schema.errors import InputError
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 

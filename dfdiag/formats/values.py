@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from dfdiag.formats.cells import Cells
-from dfdiag.schema.scores import EXACT_IN_A_FLOAT
-from dfdiag.schema.truth import BINARY_WORDS
+from dfdiag.schema.columns.scores import EXACT_IN_A_FLOAT
+from dfdiag.schema.columns.truth import BINARY_WORDS
 
 MISSING_WORDS = ["na", "n/a", "n.a.", "<na>", "nan", "null", "none", "-", "."]
 # A mark that could as well part thousands as start the decimals.

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import polars as pl
 
+from dfdiag.errors import InputError
 from dfdiag.formats import limits
 from dfdiag.formats.cells import Cells
-from dfdiag.schema.errors import InputError
 
 # The address of a cell that has content. One that is only formatted closes its own tag.
 FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]{1,7})(\d{1,10})["'][^<>]*(?<!/)>""")

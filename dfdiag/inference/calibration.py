@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from dfdiag.errors import check_choice, check_number, check_whole
+from dfdiag.inference.core.distributions import Wilson
+from dfdiag.inference.core.evaluation import Evaluation
+from dfdiag.inference.core.sample import Sample
+from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.estimates import groups_with_intervals
-from dfdiag.inference.evaluation import Evaluation
-from dfdiag.inference.intervals import Share
-from dfdiag.inference.logit import Wilson
-from dfdiag.inference.sample import Sample
-from dfdiag.inference.settings import Settings
+from dfdiag.inference.intervals.limits import Rate
 from dfdiag.kernels import counting, segments
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.confusion import tables_at
@@ -18,9 +19,8 @@ from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.probabilities import bins_of, check_bins, check_risks, net_benefit, probability_items
 from dfdiag.metrics.registry import REGISTRY
 from dfdiag.metrics.tables import Cells
-from dfdiag.schema.errors import check_choice, check_number, check_whole
-from dfdiag.schema.groups import Groups, as_counts
-from dfdiag.schema.ratings import Ratings
+from dfdiag.schema.columns.groups import Groups, as_counts
+from dfdiag.schema.ratings.ratings import Ratings
 
 RISKS = [percent / 100 for percent in range(1, 100)]
 
@@ -69,7 +69,7 @@ def _limits(ratings: Ratings, group_of_bin: Array, bin_of_row: Array, settings: 
     items = binned.items(np.ones(len(bin_of_row), dtype=bool))
     sample = Sample(binned, items, by_case=ratings.clustered or ratings.sampled)
     found = Evaluation(sample, Measure(REGISTRY["ppv"], {}), settings)
-    limits = Wilson(found.estimate, Share(found).effective_size(settings.tail)).limits(settings.tail)
+    limits = Wilson(found.estimate, Rate(found).effective_size(settings.tail)).limits(settings.tail)
     return np.where(allowed, limits, np.nan)
 
 

@@ -6,24 +6,24 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from dfdiag.inference.covariance import deviations, evaluate, products
-from dfdiag.inference.design import Design, Layout
-from dfdiag.inference.deviations import Deviations
+from dfdiag.errors import InputError, listing
+from dfdiag.inference.core.design import Design, Layout
+from dfdiag.inference.core.distributions import Logit, Mover, Wilson
+from dfdiag.inference.core.settings import Settings
+from dfdiag.inference.core.verdicts import Columns, Question, TestTable, margins, standard_error, t_test, wald_test
 from dfdiag.inference.estimates import choose_methods, offered
-from dfdiag.inference.influence import log_deviations
-from dfdiag.inference.intervals import Interval, Intervals, Share, warn_of_limits, without_noise
-from dfdiag.inference.logit import Logit, Mover, Wilson
-from dfdiag.inference.score_tests import ScoreTests
-from dfdiag.inference.settings import Settings
-from dfdiag.inference.verdicts import Columns, Question, TestTable, margins, standard_error, t_test, wald_test
-from dfdiag.inference.whole_curves import WholeCurves
+from dfdiag.inference.hypothesis.rates import ScoreTests
+from dfdiag.inference.hypothesis.venkatraman import Venkatraman
+from dfdiag.inference.intervals.limits import Interval, Intervals, Rate, warn_of_limits, without_noise
+from dfdiag.inference.variance.covariance import deviations, evaluate, products
+from dfdiag.inference.variance.influence import Influence
+from dfdiag.inference.variance.jackknife import log_deviations
 from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.kernels.resampling import percentiles
 from dfdiag.metrics.measures import Measure, assemble
 from dfdiag.metrics.statistics import Area, WholeCurve
 from dfdiag.metrics.tables import LogRatio, Proportion, is_ratio
-from dfdiag.schema.averaged import Averaged
-from dfdiag.schema.errors import InputError, listing
+from dfdiag.schema.ratings.averaged import Averaged
 
 FEW_CLUSTERS = 30
 NORMAL = ("delong", "jackknife", "logit")
@@ -45,7 +45,7 @@ def compare(
             )
     design.warn_of_gaps()
     comparisons = [
-        (WholeCurves if isinstance(measure.statistic, WholeCurve) else _Comparison)(
+        (Venkatraman if isinstance(measure.statistic, WholeCurve) else _Comparison)(
             TestTable(design, measure, settings, margin), question
         )
         for measure, margin in zip(measures, margins(question.margin, measures), strict=True)
@@ -106,7 +106,7 @@ class _Comparison:
         if method == "log" or (is_rate and self.methods() == ("bootstrap",) and "average" not in self.measure.options):
             sides = found.sample.classes if method == "log" else [found.counted]
             found.groups.warn(
-                (np.min([found.roster.total(side) for side in sides], axis=0) < FEW_CLUSTERS)
+                (np.min([found.case_index.total(side) for side in sides], axis=0) < FEW_CLUSTERS)
                 & found.sample.clustered(),
                 f"under {FEW_CLUSTERS} cases of several rows each decide {self.measure.name}, and this test then "
                 "rejects up to 10% of true nulls. Compare sensitivity and specificity on the cases that all share.",
@@ -139,7 +139,7 @@ class _Comparison:
         averaged = isinstance(self.design.data, Averaged)
         covariances = products(self.design, deviations(self.design, self.found, "jackknife" if averaged else "delong"))
         value = self.found.estimate
-        size = Share(self.found).effective_size(self.settings.tail) if method == "wilson" else None
+        size = Rate(self.found).effective_size(self.settings.tail) if method == "wilson" else None
         trials = self.found.sample.disjoint_pairs() if method == "logit" else value
         for layout in self.design.layouts:
             estimate, covariance = self.found.estimate[layout.readings], self.design.blocks(covariances, layout)
@@ -186,7 +186,7 @@ class _Comparison:
             with np.errstate(invalid="ignore"):  # two infinite ratios have no difference
                 gaps = draws[:, first] - draws[:, second]
             each = self._percentile_test(estimate[first] - estimate[second], gaps, estimate[first])
-            spread = Deviations.factors_of_draws(draws)
+            spread = Influence.factors_of_draws(draws)
             overall = wald_test(estimate[None], (spread @ spread.T)[None])
             if len(readings) == 2 and len(first):
                 overall = {"statistic": each["statistic"] ** 2, "p_value": each["p_value"]}

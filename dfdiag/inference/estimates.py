@@ -5,19 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from dfdiag.inference.averages import evaluation_of, sample_of
-from dfdiag.inference.intervals import Intervals
-from dfdiag.inference.sample import Sample
-from dfdiag.inference.settings import Settings
+from dfdiag.errors import InputError, check_choice, check_number, listing, warn
+from dfdiag.inference.core.averages import evaluation_of, sample_of
+from dfdiag.inference.core.sample import Sample
+from dfdiag.inference.core.settings import Settings
+from dfdiag.inference.intervals.limits import Intervals
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.measures import Measure, Rows, assemble, by_metric
 from dfdiag.metrics.statistics import Area, Data
 from dfdiag.metrics.tables import Cells, Proportion
-from dfdiag.schema import labels
-from dfdiag.schema.averaged import Averaged
-from dfdiag.schema.errors import InputError, check_choice, check_number, listing, warn
-from dfdiag.schema.groups import as_column, as_counts
-from dfdiag.schema.ratings import FRACTIONAL_WEIGHTS
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.groups import as_column, as_counts
+from dfdiag.schema.ratings.averaged import Averaged
+from dfdiag.schema.ratings.ratings import FRACTIONAL_WEIGHTS
 
 METHODS = ("auto", "wilson", "exact", "log", "probit", "delong", "logit", "jackknife", "bootstrap")
 SUMS_OF_WEIGHTS = (

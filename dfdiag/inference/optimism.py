@@ -4,13 +4,13 @@ import numpy as np
 import polars as pl
 
 from dfdiag.curves.cutoff import TIE, Rule
-from dfdiag.inference.settings import Settings
+from dfdiag.errors import InputError
+from dfdiag.inference.core.settings import Settings
 from dfdiag.kernels.arrays import Array
 from dfdiag.kernels.resampling import Advance, Resampler, percentiles, scramble
-from dfdiag.schema import labels
-from dfdiag.schema.counts import holds_sampling_weights
+from dfdiag.schema.columns import labels
 from dfdiag.schema.curve import Curves, read_floats
-from dfdiag.schema.errors import InputError
+from dfdiag.schema.ratings.counts import holds_sampling_weights
 
 # The chance is under 1e-10 that a resampled rate anywhere strays by more than this over the root of its cases.
 STRAY = 3.5

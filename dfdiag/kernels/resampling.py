@@ -9,7 +9,7 @@ from dfdiag.kernels import segments, threads
 from dfdiag.kernels.arrays import Array, sum_by, value_at
 
 # Drawing cases one by one is faster than a multinomial draw, until each kind has about this many copies.
-COPIES_FOR_A_MULTINOMIAL = 8
+FREQUENCY_FOR_A_MULTINOMIAL = 8
 # Small samples are resampled many at a time. Each batch has its own random stream, so this fixes what a seed gives.
 CASES_AT_ONCE = 1 << 17
 # From counts, resamples by kinds, to values, resamples by outputs.
@@ -31,19 +31,19 @@ class Resampler:
     Working on kinds makes short rating scales cheap, and makes a seeded result independent of the order of the cases.
     """
 
-    def __init__(self, stratum: Array, content: Array, copies: Array | None = None) -> None:
+    def __init__(self, stratum: Array, content: Array, frequency: Array | None = None) -> None:
         signature = scramble(~stratum) + content
         order = np.lexsort((signature, stratum))
         first = segments.changes(stratum[order], signature[order])
         self.kind = value_at(order, np.cumsum(first) - 1, len(order))
         # One case of each kind stands for the rest.
         self.speaks = value_at(order, first, len(order))
-        self.copies = sum_by(self.kind, copies, int(first.sum())).astype(np.int64)
+        self.frequency = sum_by(self.kind, frequency, int(first.sum())).astype(np.int64)
         self._strata = np.flatnonzero(np.append(segments.changes(stratum[order[first]]), True))
 
     def bootstrap(self, statistic: OfCounts, width: int, resamples: int, seed: int, advance: Advance) -> Array:
         """Draw cases with replacement, within each stratum. `width` is how many numbers one resample works on."""
-        draws = [_drawer(self.copies[start:stop]) for start, stop in pairwise(self._strata)]
+        draws = [_drawer(self.frequency[start:stop]) for start, stop in pairwise(self._strata)]
 
         def resample(numbers: Array) -> Array:
             # Twice as fast as NumPy's default, and drawing is most of the work.
@@ -56,12 +56,12 @@ class Resampler:
         """Give the statistic without each case."""
 
         def without(kinds: Array) -> Array:
-            return statistic(self.copies - (np.arange(len(self.copies)) == kinds[:, None]))
+            return statistic(self.frequency - (np.arange(len(self.frequency)) == kinds[:, None]))
 
-        return self._in_batches(without, len(self.copies), width, lambda steps: None)[self.kind]
+        return self._in_batches(without, len(self.frequency), width, lambda steps: None)[self.kind]
 
     def _in_batches(self, work: OfCounts, total: int, width: int, advance: Advance) -> Array:
-        drawn_singly = min(int(self.copies.sum()), COPIES_FOR_A_MULTINOMIAL * len(self.copies))
+        drawn_singly = min(int(self.frequency.sum()), FREQUENCY_FOR_A_MULTINOMIAL * len(self.frequency))
         size, values = max(CASES_AT_ONCE // max(width, drawn_singly, 1), 1), []
         for batch in threads.stream(work, np.split(np.arange(total), range(size, total, size))):
             values.append(batch)
@@ -69,12 +69,12 @@ class Resampler:
         return np.concatenate(values)
 
 
-def _drawer(copies: Array) -> Callable[[np.random.Generator, int], Array]:
+def _drawer(frequency: Array) -> Callable[[np.random.Generator, int], Array]:
     """Make a function that counts how often each kind is drawn, in each of some resamples."""
-    n_cases, n_kinds = int(copies.sum()), len(copies)
-    if n_cases > COPIES_FOR_A_MULTINOMIAL * n_kinds:
-        return lambda generator, size: generator.multinomial(n_cases, copies / n_cases, size)
-    kind = np.repeat(np.arange(n_kinds), copies)
+    n_cases, n_kinds = int(frequency.sum()), len(frequency)
+    if n_cases > FREQUENCY_FOR_A_MULTINOMIAL * n_kinds:
+        return lambda generator, size: generator.multinomial(n_cases, frequency / n_cases, size)
+    kind = np.repeat(np.arange(n_kinds), frequency)
 
     def draw(generator: np.random.Generator, size: int) -> Array:
         drawn = generator.integers(n_cases, size=(size, n_cases))

@@ -14,9 +14,9 @@ from dfdiag.kernels.polylines import Polylines
 class Items:
     """Scored things in groups: a higher score is more suspicious, and none is NaN.
 
-    An item counts `weight` times `copies` times `repeats`. A weight is its share of its case, copies are independent
+    An item counts `weight` times `frequency` times `repeats`. A weight is its share of its case, copies are independent
     cases, and repeats are like items of the same case.
-    `owner` is the item's entry in its study's roster of cases, where the items are not the study's own rows.
+    `owner` is the item's entry in its study's case index of cases, where the items are not the study's own rows.
     """
 
     n_groups: int
@@ -24,13 +24,13 @@ class Items:
     positive: Array
     score: Array
     weight: Array | None = None
-    copies: Array | None = None
+    frequency: Array | None = None
     owner: Array | None = None
     repeats: Array | None = None
 
     @property
     def mass(self) -> Array | None:
-        return product(self.weight, self.copies, self.repeats)
+        return product(self.weight, self.frequency, self.repeats)
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from dfdiag.kernels.arrays import reverse
 from dfdiag.metrics.options import THRESHOLD, shares
 from dfdiag.metrics.registry import REGISTRY
 from dfdiag.metrics.tables import Cells, OfTable
-from dfdiag.schema.groups import Groups, as_counts
-from dfdiag.schema.ratings import Ratings
+from dfdiag.schema.columns.groups import Groups, as_counts
+from dfdiag.schema.ratings.ratings import Ratings
 
 RATES = ("sensitivity", "specificity", "fpr", "fnr", "fdr", "ppv", "npv", "accuracy", "f1")
 # Up to this many, a pass over the rows for each threshold costs less than sorting them.

@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
+from dfdiag.errors import InputError
 from dfdiag.kernels.arrays import ratio, sum_by
-from dfdiag.schema.classes import class_codes, classes_seen
-from dfdiag.schema.errors import InputError
-from dfdiag.schema.groups import as_counts
-from dfdiag.schema.ratings import Ratings
+from dfdiag.schema.columns.classes import class_codes, classes_seen
+from dfdiag.schema.columns.groups import as_counts
+from dfdiag.schema.ratings.ratings import Ratings
 
 MOST_CELLS = 50_000_000
 

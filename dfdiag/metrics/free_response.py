@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dfdiag.errors import check_number, some
 from dfdiag.findings.items import afroc_items, froc_items, froc_trace, highest_rating_items
 from dfdiag.kernels import precision_without
 from dfdiag.kernels.arrays import Array, ratio, sum_by
@@ -17,7 +18,6 @@ from dfdiag.metrics.options import THRESHOLD, TIES, Option, Options
 from dfdiag.metrics.registry import register
 from dfdiag.metrics.statistics import Area, Curve, ItemsOf, Lines, OfSteps
 from dfdiag.metrics.tables import OfTable, Proportion
-from dfdiag.schema.errors import check_number, some
 from dfdiag.schema.findings import UNMARKED, Findings
 
 CPM_RATES = (0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
@@ -58,7 +58,7 @@ def _cpm(lines: Lines, options: Options) -> Array:
 
 
 def _false_marks_per_case(findings: Findings) -> Array:
-    group, count = findings.roster.group, findings.groups.count
+    group, count = findings.case_index.group, findings.groups.count
     return ratio(sum_by(group[findings.false_owner], None, count), sum_by(group, None, count))
 
 

@@ -8,18 +8,18 @@ from itertools import product
 import numpy as np
 import polars as pl
 
+from dfdiag.errors import InputError, listing, some
 from dfdiag.kernels.arrays import Array, value_at, varies_within
 from dfdiag.kernels.tally import Items
 from dfdiag.metrics import registry
 from dfdiag.metrics.metric import Metric
 from dfdiag.metrics.options import AVERAGE, COLUMN_ORDER, Options
 from dfdiag.metrics.statistics import Data, Statistic, Study
-from dfdiag.schema import labels
-from dfdiag.schema.averaged import Averaged
-from dfdiag.schema.errors import InputError, listing, some
-from dfdiag.schema.groups import Groups, as_column
-from dfdiag.schema.ratings import Ratings
-from dfdiag.schema.scores import common_type
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.groups import Groups, as_column
+from dfdiag.schema.columns.scores import common_type
+from dfdiag.schema.ratings.averaged import Averaged
+from dfdiag.schema.ratings.ratings import Ratings
 
 EXAMPLES = {"threshold": 0.1, "weights": "linear"}
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Self
 
+from dfdiag.errors import InputError, as_list, check_choice
 from dfdiag.metrics.options import PREVALENCE, THRESHOLD, Option
 from dfdiag.metrics.own import Function, OfScores, checked_formula
 from dfdiag.metrics.statistics import Needs, Statistic
 from dfdiag.metrics.tables import OfTable
-from dfdiag.schema.errors import InputError, as_list, check_choice
 
 SHARE, UNBOUNDED = (0.0, 1.0), (-math.inf, math.inf)
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dfdiag.schema.averaged import AVERAGES
-from dfdiag.schema.errors import InputError, check_choice, check_number, check_range, some
+from dfdiag.errors import InputError, check_choice, check_number, check_range, some
+from dfdiag.schema.ratings.averaged import AVERAGES
 
 # One setting of each option that the caller gave. Its type is whatever that option's check lets through.
 Options = Mapping[str, Any]

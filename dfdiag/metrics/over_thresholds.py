@@ -18,7 +18,7 @@ from dfdiag.metrics.options import LOCATED, RANGES, TIES, Option, Options, share
 from dfdiag.metrics.registry import register
 from dfdiag.metrics.statistics import Area, Curve, Lines, OfSteps, WholeCurve
 from dfdiag.schema.findings import UNMARKED
-from dfdiag.schema.ratings import Ratings
+from dfdiag.schema.ratings.ratings import Ratings
 
 
 def _located_items(ratings: Ratings, options: Options) -> Items:

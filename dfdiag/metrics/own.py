@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dfdiag.errors import FunctionError
 from dfdiag.kernels.arrays import Array
 from dfdiag.kernels.tally import Items, Tally
 from dfdiag.metrics.options import Options
 from dfdiag.metrics.statistics import ItemsOf, Needs, Statistic
 from dfdiag.metrics.tables import Cells, Formula
-from dfdiag.schema.errors import FunctionError
-from dfdiag.schema.ratings import Ratings
+from dfdiag.schema.ratings.ratings import Ratings
 
 Function = Callable[..., object]
 # Whole weights are written out as rows, up to this many.

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dfdiag.errors import InputError, check_number, check_whole, counted, listing, some, warn
 from dfdiag.kernels import logistic, segments
 from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.kernels.tally import Items, Tally
@@ -14,8 +15,7 @@ from dfdiag.metrics.options import PREVALENCE, Option, Options, one_of
 from dfdiag.metrics.registry import register
 from dfdiag.metrics.statistics import ItemsOf, OfSums, OfTally
 from dfdiag.metrics.tables import Cells, OfTable, called_items
-from dfdiag.schema.errors import InputError, check_number, check_whole, counted, listing, some, warn
-from dfdiag.schema.ratings import Ratings
+from dfdiag.schema.ratings.ratings import Ratings
 
 # Logarithms are taken of probabilities no nearer than this to 0 and 1.
 NEAREST = 2.0**-52
@@ -53,7 +53,7 @@ def _clipped_items(ratings: Ratings, options: Options) -> Items:
     items = probability_items(ratings, options)
     score = items.score.astype(np.float64, copy=False)
     if (extreme := (score < NEAREST) | (score > 1 - NEAREST)).any():
-        count = int(extreme.sum() if items.copies is None else math.ceil(items.copies[extreme].sum()))
+        count = int(extreme.sum() if items.frequency is None else math.ceil(items.frequency[extreme].sum()))
         warn(f"{counted(count, 'score')} of 0 or 1 had to be moved in by 2**-52 for the logarithm, and may dominate.")
     return replace(items, score=score.clip(NEAREST, 1 - NEAREST))
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from dfdiag.errors import InputError, as_list, listing, nearest
 from dfdiag.metrics.metric import Metric
 from dfdiag.metrics.statistics import Statistic
-from dfdiag.schema.errors import InputError, as_list, listing, nearest
 
 REGISTRY: dict[str, Metric] = {}
 DEFAULT = {"ratings": "auc", "findings": "afroc"}

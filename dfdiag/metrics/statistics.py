@@ -9,16 +9,16 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
+from dfdiag.errors import InputError
 from dfdiag.kernels import placements, segments
 from dfdiag.kernels.arrays import Array
 from dfdiag.kernels.dropping import Dropping, LinesWithout
 from dfdiag.kernels.polylines import Polylines
 from dfdiag.kernels.tally import Items, Tally
 from dfdiag.metrics.options import Options, tie_credit
-from dfdiag.schema.averaged import Averaged
-from dfdiag.schema.errors import InputError
 from dfdiag.schema.findings import Findings
-from dfdiag.schema.ratings import Ratings
+from dfdiag.schema.ratings.averaged import Averaged
+from dfdiag.schema.ratings.ratings import Ratings
 
 Study = Ratings | Findings
 Data = Study | Averaged

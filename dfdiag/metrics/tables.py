@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dfdiag.errors import FunctionError
 from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.kernels.tally import Items, Tally
 from dfdiag.metrics.options import Options
 from dfdiag.metrics.statistics import ItemsOf, Needs, Statistic
-from dfdiag.schema.errors import FunctionError
-from dfdiag.schema.ratings import Ratings
+from dfdiag.schema.ratings.ratings import Ratings
 
 
 class Cells(NamedTuple):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from dfdiag.errors import InputError, check_choice, some
 from dfdiag.kernels.arrays import ratio
 from dfdiag.kernels.tally import Items
 from dfdiag.metrics.metric import SHARE, Metric
@@ -12,8 +13,7 @@ from dfdiag.metrics.options import THRESHOLD, Option, Options
 from dfdiag.metrics.registry import register
 from dfdiag.metrics.statistics import OfSums, Statistic
 from dfdiag.metrics.tables import Proportion, called_items
-from dfdiag.schema.errors import InputError, check_choice, some
-from dfdiag.schema.ratings import Ratings
+from dfdiag.schema.ratings.ratings import Ratings
 
 WEIGHTS = ("none", "linear", "quadratic")
 # Krippendorff's names for two of the weights, and for his own.

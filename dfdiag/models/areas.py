@@ -37,7 +37,7 @@ class Rated:
             return rated
         assert rated.owner is not None
         rows = np.concatenate([np.arange(len(rated.owner)), np.flatnonzero(rated.positive)])
-        n_lesions = sum_by(study.lesion_owner, None, len(study.roster.group))[rated.owner[rated.positive]]
+        n_lesions = sum_by(study.lesion_owner, None, len(study.case_index.group))[rated.owner[rated.positive]]
         score = np.concatenate([rated.score, -n_lesions])
         return replace(
             rated, group=rated.group[rows], positive=rated.positive[rows], score=score, owner=rated.owner[rows]

@@ -3,17 +3,17 @@
 import numpy as np
 import polars as pl
 
-from dfdiag.inference.averages import sample_of
+from dfdiag.inference.core.averages import sample_of
+from dfdiag.inference.core.evaluation import Evaluation
+from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.estimates import groups_with_intervals
-from dfdiag.inference.evaluation import Evaluation
-from dfdiag.inference.intervals import Intervals
-from dfdiag.inference.settings import Settings
+from dfdiag.inference.intervals.limits import Intervals
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.statistics import Data
 from dfdiag.models import categories
 from dfdiag.models.areas import FittedArea
-from dfdiag.schema.groups import Groups
+from dfdiag.schema.columns.groups import Groups
 
 # The column for the share of diseased cases with some number of lesions is this, then the number.
 LESIONS_PREFIX = "lesions_"

@@ -6,17 +6,17 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
+from dfdiag.errors import InputError, check_choice, listing
 from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array, any_at, sum_by
 from dfdiag.kernels.polylines import Polylines
 from dfdiag.models.families import FAMILIES, Family, Lesions, Search, cuts_where
 from dfdiag.models.fit_table import LESIONS_PREFIX
 from dfdiag.models.jets import Jet, constants, poisson_any
-from dfdiag.schema import labels
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.groups import Groups, group_rows
+from dfdiag.schema.columns.table import Table
 from dfdiag.schema.curve_kinds import KINDS
-from dfdiag.schema.errors import InputError, check_choice, listing
-from dfdiag.schema.groups import Groups, group_rows
-from dfdiag.schema.table import Table
 
 SEGMENTS = 400
 # The spacing in _trace puts a curve's first point well within this distance of the origin.

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dfdiag.inference.logit import upper_tail
+from dfdiag.inference.core.distributions import upper_tail
 from dfdiag.kernels.arrays import Array
+from dfdiag.schema.columns.table import Table
 from dfdiag.schema.curve import optional_numbers
-from dfdiag.schema.table import Table
 
 # Half of an interval's width, in standard errors, where no formula gives it exactly.
 CUSTOMARY = {0.8: (1.2, 1.38), 0.9: (1.55, 1.76), 0.95: (1.83, 2.13), 0.99: (2.45, 2.72)}

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from dfdiag.errors import InputError, check_choice, check_number, check_whole, listing
 from dfdiag.metrics.metric import Metric
 from dfdiag.metrics.registry import described
 from dfdiag.metrics.tables import Proportion
 from dfdiag.paper import words
 from dfdiag.paper.levels import level_of
 from dfdiag.paper.verdicts import NAMING, is_test, line_names, telling_rows
+from dfdiag.schema.columns.table import Table
 from dfdiag.schema.curve import optional_numbers
-from dfdiag.schema.errors import InputError, check_choice, check_number, check_whole, listing
-from dfdiag.schema.table import Table
 
 P_VALUES = {
     "p_value": "p",

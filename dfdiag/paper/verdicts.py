@@ -4,10 +4,10 @@ import numpy as np
 
 from dfdiag.kernels.arrays import Array, sum_by
 from dfdiag.paper import words
-from dfdiag.schema import labels
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.groups import group_rows
+from dfdiag.schema.columns.table import Table
 from dfdiag.schema.curve import optional_numbers
-from dfdiag.schema.groups import group_rows
-from dfdiag.schema.table import Table
 
 NAMING = ("kind", "modality", "versus")
 SIGNS = {"difference": "−", "ratio": "/"}

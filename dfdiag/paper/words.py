@@ -6,7 +6,7 @@ import re
 import polars as pl
 
 from dfdiag.metrics.registry import described
-from dfdiag.schema import labels
+from dfdiag.schema.columns import labels
 
 DASH = "–"
 KEYS = {"n_readers": "readers", "n_cases": "cases", "iou": "IoU", "fpr": "FPR", "tpr": "TPR"}

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Literal, Required, TypedDict, Unpack, overload
 import numpy as np
 import polars as pl
 
-from dfdiag.inference.single_plans import INPUTS, Plan
+from dfdiag.errors import InputError, check_choice, check_number, check_whole, nearest, some
+from dfdiag.inference.power.single_test import INPUTS, Plan
 from dfdiag.metrics.registry import folded
-from dfdiag.schema.errors import InputError, check_choice, check_number, check_whole, nearest, some
 
 if TYPE_CHECKING:
     import pandas as pd

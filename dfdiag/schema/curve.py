@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from dfdiag.errors import InputError
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, any_at, sum_by
 from dfdiag.kernels.polylines import Polylines
-from dfdiag.schema import labels
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.groups import Groups, group_rows
+from dfdiag.schema.columns.table import Table
 from dfdiag.schema.curve_kinds import KINDS, Kind, shared_kind
-from dfdiag.schema.errors import InputError, listing
-from dfdiag.schema.groups import Groups, group_rows
-from dfdiag.schema.table import Table
+from dfdiag.schema.results.kinds import read_floats
 
 # Saving to a spreadsheet costs a number its last digit.
 ROUNDING = 1e-12
@@ -89,15 +90,6 @@ def read_curves(table: Table, by: object = None) -> Curves:
     curves = Curves(groups, lines, kind, table, rows)
     _check_whole(curves, second[rows], has_threshold[rows])
     return curves
-
-
-def read_floats(values: pl.Series) -> Array:
-    """Read a result column as floats, with NaN for null."""
-    numbers = values.cast(pl.Float64, strict=False)
-    if numbers.null_count() > values.null_count():
-        words = values.filter(numbers.is_null()).drop_nulls()
-        raise InputError(f"Column {values.name!r} holds {listing(words.head(3))}. Pass numbers.")
-    return numbers.to_numpy()
 
 
 def optional_numbers(table: Table, name: str) -> Array:

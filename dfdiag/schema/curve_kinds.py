@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
+from dfdiag.errors import InputError, listing
 from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array
 from dfdiag.kernels.polylines import Polylines
-from dfdiag.schema.errors import InputError, listing
 
 
 @dataclass(frozen=True)

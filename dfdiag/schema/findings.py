@@ -8,19 +8,19 @@ from typing import ClassVar
 import numpy as np
 import polars as pl
 
+from dfdiag.errors import InputError, listing, warn
 from dfdiag.kernels import codes
 from dfdiag.kernels.arrays import Array, any_at, sum_by, value_at, varies_within
-from dfdiag.schema import cases, labels
-from dfdiag.schema.amounts import read_amounts
-from dfdiag.schema.cases import Roster
-from dfdiag.schema.errors import InputError, listing, warn
-from dfdiag.schema.groups import Groups, group_rows
-from dfdiag.schema.lookalikes import Repeats
-from dfdiag.schema.lookup import lookup
-from dfdiag.schema.scores import Scores
-from dfdiag.schema.table import Roles, Table
-from dfdiag.schema.thresholds import for_groups
-from dfdiag.schema.truth import as_binary
+from dfdiag.schema.columns import cases, labels
+from dfdiag.schema.columns.amounts import read_amounts
+from dfdiag.schema.columns.cases import CaseIndex
+from dfdiag.schema.columns.groups import Groups, group_rows
+from dfdiag.schema.columns.lookalikes import Repeats
+from dfdiag.schema.columns.lookup import lookup
+from dfdiag.schema.columns.scores import Scores
+from dfdiag.schema.columns.table import Roles, Table
+from dfdiag.schema.columns.thresholds import for_groups
+from dfdiag.schema.columns.truth import as_binary
 
 COLUMNS = ("case", "diseased", "lesion", "weight", "score", "outcome", "case_rows")
 OUTCOMES = ("hit", "miss", "false_mark", "duplicate", "ignored", "clear")
@@ -31,7 +31,7 @@ UNMARKED = 0
 
 @dataclass(frozen=True)
 class Findings:
-    """Checked findings: the lesions and false marks, each owned by an entry of the roster."""
+    """Checked findings: the lesions and false marks, each owned by an entry of the case index."""
 
     kind: ClassVar[str] = "findings"
     whole: ClassVar[bool] = True
@@ -39,7 +39,7 @@ class Findings:
     sampled: ClassVar[bool] = False
 
     groups: Groups
-    roster: Roster
+    case_index: CaseIndex
     # The distinct scores in ascending order: rank r is levels[r - 1].
     levels: Scores
     lesion_owner: Array
@@ -52,7 +52,7 @@ class Findings:
     pooled: Array
     mixed_readings: Sequence[str]
     # Reads another column of the frame; then the frame's row for each lesion, one for each entry of the
-    # roster, and each row's entry before any split by lesion.
+    # case index, and each row's entry before any split by lesion.
     column: Callable[[str], pl.Series]
     lesion_row: Array
     case_row: Array
@@ -61,7 +61,7 @@ class Findings:
     @cached_property
     def highest_false(self) -> Array:
         """Rank each case's highest false mark."""
-        highest = np.full(len(self.roster.group), UNMARKED, dtype=np.int64)
+        highest = np.full(len(self.case_index.group), UNMARKED, dtype=np.int64)
         np.maximum.at(highest, self.false_owner, self.false_rank)
         return highest
 
@@ -85,7 +85,7 @@ class Findings:
         values = labels.nulled(self.column(name))
         if values.dtype.is_nested() or values.dtype == pl.Object:
             return False
-        normal = values.gather(self.case_row[~self.roster.diseased])
+        normal = values.gather(self.case_row[~self.case_index.diseased])
         if len(normal) and normal.null_count() == len(normal):
             return False
         return not varies_within(self.row_owner, labels.encode(values)[0], len(values)).any()
@@ -139,9 +139,9 @@ def read_findings(
         between = [groups[name].gather(owner_group) for name in shared]
         per_case = value_at(owner, diseased, len(owner_group))
         cases.check_truth_agrees("diseased", per_case, distinct.gather(owner_case), scope, between)
-    roster = Roster(groups.count, owner_group, owner_case, any_at(owner[diseased], len(owner_group)))
+    case_index = CaseIndex(groups.count, owner_group, owner_case, any_at(owner[diseased], len(owner_group)))
     if not (outcome == CLEAR).any():
-        _warn_if_clear_cases_were_dropped(roster)
+        _warn_if_clear_cases_were_dropped(case_index)
     marked = (outcome == HIT) | (outcome == FALSE_MARK)
     again = np.flatnonzero(outcome == DUPLICATE)
     again = again[labels.nulled(table.column("score").gather(again)).is_not_null().to_numpy()]
@@ -150,7 +150,7 @@ def read_findings(
     mixed = [name for name in readings if name not in keys]
     findings = Findings(
         groups,
-        roster,
+        case_index,
         levels,
         lesion_owner=owner[lesions],
         lesion_rank=rank[lesions],
@@ -202,10 +202,10 @@ def _check_whole(table: Table, owner: Array, count: int, added_keys: list[str]) 
     )
 
 
-def _warn_if_clear_cases_were_dropped(roster: Roster) -> None:
+def _warn_if_clear_cases_were_dropped(case_index: CaseIndex) -> None:
     """Such a filter leaves every case whole, but shows where there are several readings."""
-    times_read = np.bincount(roster.case)[roster.case]
-    diseased, normal = times_read[roster.diseased], times_read[~roster.diseased]
+    times_read = np.bincount(case_index.case)[case_index.case]
+    diseased, normal = times_read[case_index.diseased], times_read[~case_index.diseased]
     if len(diseased) and diseased.min() == diseased.max() > normal.min(initial=diseased[0]):
         warn(
             "No case is 'clear', and some readings lack normal cases that others have. If those rows were filtered "
@@ -270,16 +270,16 @@ def _split_lesions(findings: Findings, names: list[str]) -> Findings:
         raise InputError(f"Column {twice[0]!r} is a key already. Name it in by= or in lesion_by=, not in both.")
     row = findings.lesion_row
     level, levels = group_rows([findings.column(name).gather(row) for name in names], len(row))
-    roster, count = findings.roster, levels.count
-    size = len(roster.group)
-    group = (roster.group * count + np.arange(count)[:, None]).ravel()
+    case_index, count = findings.case_index, levels.count
+    size = len(case_index.group)
+    group = (case_index.group * count + np.arange(count)[:, None]).ravel()
     order = codes.stable_order(group, findings.groups.count * count)
     entry, original = np.argsort(order), order % max(size, 1)
     outer, inner = np.divmod(np.arange(findings.groups.count * count), max(count, 1))
     return replace(
         findings,
         groups=Groups(findings.groups.take(outer).keys + levels.take(inner).keys),
-        roster=Roster(len(outer), group[order], roster.case[original], roster.diseased[original]),
+        case_index=CaseIndex(len(outer), group[order], case_index.case[original], case_index.diseased[original]),
         lesion_owner=entry[level.astype(np.int64) * size + findings.lesion_owner],
         false_owner=entry[(np.arange(count)[:, None] * size + findings.false_owner).ravel()],
         false_rank=np.tile(findings.false_rank, count),

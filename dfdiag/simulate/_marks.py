@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Literal, TypedDict, Unpack, overload
 import numpy as np
 import polars as pl
 
+from dfdiag.errors import InputError, check_number, check_whole
 from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array
-from dfdiag.schema import labels
-from dfdiag.schema.errors import InputError, check_number, check_whole
+from dfdiag.schema.columns import labels
 from dfdiag.simulate._study import Areas, Backend, BackendFrame, CrossedStudy, on_a_scale, total_variance
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import polars as pl
 
+from dfdiag.errors import InputError, check_choice, check_number, check_whole, some
 from dfdiag.kernels.arrays import Array
-from dfdiag.schema.errors import InputError, check_choice, check_number, check_whole, some
 
 Backend = Literal["polars", "pandas"]
 # The frame of the library that `backend` names.

@@ -1,0 +1,119 @@
+"""Who rated what, for agreement: all of a modality's readers together, or every two of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dfdiag.errors import InputError
+from dfdiag.inference.core.design import Design
+from dfdiag.kernels import codes, segments
+from dfdiag.kernels.arrays import Array, sum_by, value_at
+from dfdiag.schema.columns import labels
+from dfdiag.schema.ratings.ratings import Ratings
+
+MOST_PAIRED_RATINGS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Panels:
+    """Ratings sorted by panel, subject and reader. A subject is a case, or a unit of one, with two ratings or more."""
+
+    count: int
+    # For each rating: its row of the data, its subject, and its reader's code.
+    row: Array
+    subject: Array
+    reader: Array
+    # For each subject: its panel, its case, and the copies that it stands for.
+    panel: Array
+    case: Array
+    frequency: Array
+
+    @classmethod
+    def of(cls, design: Design, data: Ratings, panel_of_group: Array, count: int) -> "Panels":
+        case = design.case[data.owner].astype(np.int64)
+        unit = labels.encode(data.column(data.unit))[0] if data.unit else data.row if data.rows_are_units else 0 * case
+        assert unit is not None
+        entry, panel, of_entry = codes.combine(panel_of_group[data.group], case, len(design.frequency))
+        subject, entry, _ = codes.combine(entry, unit, int(unit.max(initial=0)) + 1)
+        reader, case = design.reader[data.group], of_entry[entry]
+        row = codes.stable_order(
+            subject.astype(np.int64) * len(design.readers) + reader, len(entry) * len(design.readers)
+        )
+        whole = cls(count, row, subject[row].astype(np.int64), reader[row], panel[entry], case, design.frequency[case])
+        return whole.where(whole.n_ratings > 1)
+
+    def where(self, keep: Array) -> "Panels":
+        """Keep some subjects."""
+        if keep.all():
+            return self
+        rated = keep[self.subject]
+        subject = (np.cumsum(keep) - 1)[self.subject[rated]]
+        return Panels(
+            self.count,
+            self.row[rated],
+            subject,
+            self.reader[rated],
+            self.panel[keep],
+            self.case[keep],
+            self.frequency[keep],
+        )
+
+    def in_pairs(self) -> tuple["Panels", Array]:
+        """Make a panel of every two readers who share a subject. Also give each one's old panel, and its readers."""
+        later = (
+            segments.spread(np.cumsum(self.n_ratings), segments.from_lengths(self.n_ratings))
+            - np.arange(len(self.row))
+            - 1
+        )
+        if 2 * later.sum() > MOST_PAIRED_RATINGS:
+            raise InputError(f"The pairs would have more than {MOST_PAIRED_RATINGS:,} ratings. Keep fewer readers.")
+        first, second = np.repeat(np.arange(len(later)), later), segments.ranges(np.arange(len(later)) + 1, later)
+        width = int(self.reader.max(initial=0)) + 1
+        pair, outer, versus = codes.combine(
+            self.of_rating[first] * width + self.reader[first], self.reader[second], width
+        )
+        order = codes.stable_order(pair, len(outer))
+        both, old = np.column_stack([first[order], second[order]]).ravel(), self.subject[first[order]]
+        subject, panel = np.repeat(np.arange(len(old)), 2), pair[order].astype(np.int64)
+        pairs = Panels(
+            len(outer), self.row[both], subject, self.reader[both], panel, self.case[old], self.frequency[old]
+        )
+        return pairs, np.array([*np.divmod(outer, width), versus])
+
+    @cached_property
+    def n_ratings(self) -> Array:
+        return sum_by(self.subject, None, len(self.panel))
+
+    @cached_property
+    def of_rating(self) -> Array:
+        return self.panel[self.subject]
+
+    @cached_property
+    def n_subjects(self) -> Array:
+        return sum_by(self.panel, self.frequency, self.count)
+
+    @cached_property
+    def seats(self) -> tuple[Array, Array]:
+        """Number the readers of each panel apart. Return each rating's number, and each number's panel."""
+        return codes.combine(self.of_rating, self.reader, int(self.reader.max(initial=0)) + 1)[:2]
+
+    @cached_property
+    def n_readers(self) -> Array:
+        return sum_by(self.seats[1], None, self.count)
+
+    @cached_property
+    def clusters(self) -> tuple[Array, Array, Array]:
+        """Number the cases of each panel apart. Return each subject's number, and each number's panel and copies."""
+        cluster, panel, _ = codes.combine(self.panel, self.case, int(self.case.max(initial=0)) + 1)
+        return cluster, panel, value_at(cluster, self.frequency, len(panel))
+
+    @cached_property
+    def n_cases(self) -> Array:
+        return sum_by(self.clusters[1], self.clusters[2], self.count)
+
+    def total(self, of_subjects: Array) -> Array:
+        return sum_by(self.panel, of_subjects * self.frequency, self.count)
+
+    def by_subject(self, of_ratings: Array) -> Array:
+        return sum_by(self.subject, of_ratings, len(self.panel))

@@ -1,0 +1,1 @@
+"""Samples, their estimates, study designs and the rows of a test."""

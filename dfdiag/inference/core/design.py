@@ -1,0 +1,231 @@
+"""Who read what in which modality: the readings of each study, recognised from the data."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from dfdiag.errors import InputError, counted, listing, warn
+from dfdiag.kernels import codes, segments
+from dfdiag.kernels.arrays import Array, any_at, sum_by, value_at
+from dfdiag.metrics.statistics import Data
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.cases import CaseIndex
+from dfdiag.schema.columns.groups import group_rows
+from dfdiag.schema.ratings.averaged import Averaged
+from dfdiag.schema.ratings.ratings import FRACTIONAL_WEIGHTS, Ratings
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Studies with the same modalities and readers, which can be analysed as one stack of arrays."""
+
+    studies: Array
+    # The study's group for each reading: studies by readings.
+    readings: Array
+    # Each reading's modality and reader, numbered from 0 in this layout.
+    modality: Array
+    reader: Array
+    # Their codes in the whole design.
+    modalities: Array
+    readers: Array
+
+    @cached_property
+    def in_modality(self) -> Array:
+        """Flag each modality's readings: modalities by readings."""
+        return self.modality == np.arange(len(self.modalities))[:, None]
+
+    @property
+    def crossed(self) -> bool:
+        return len(self.modality) == len(self.modalities) * len(self.readers)
+
+    @property
+    def nested(self) -> bool:
+        """Whether each reader keeps to one of several modalities."""
+        return not self.crossed and len(self.modality) == len(self.readers)
+
+
+class Design:
+    """A study's groups are its readings. Leaving out modality and reader gives the studies to analyse apart."""
+
+    def __init__(self, data: Data, modality: str | None, reader: str | None, instead: str) -> None:
+        """`instead` says what to do when readings are pooled."""
+        if not data.whole:
+            warn(FRACTIONAL_WEIGHTS)
+        self.data, self.modality_name, self.reader_name = data, modality, reader
+        self._refuse_pooling(instead)
+        study, self.studies = data.groups.without([modality, reader])
+        self.study = study.astype(np.int64)
+        self.modality, self.modalities = self._levels(modality)
+        self.reader, self.readers = self._levels(reader)
+        self._order = np.lexsort((self.reader, self.modality, self.study))
+        self._offsets = segments.from_owners(self.study, self.studies.count)
+        self.most_readings = int(np.diff(self._offsets).max(initial=0))
+        self.place = value_at(self._order, np.arange(len(study)) - self._offsets[self.study[self._order]], len(study))
+
+        case_index = self.case_index = self._checked_case_index()
+        self.case, self.study_of_case, _ = codes.combine(
+            self.study[case_index.group], case_index.case, int(case_index.case.max(initial=0)) + 1
+        )
+        n_cases = len(self.study_of_case)
+        self.frequency = np.ones(n_cases, dtype=np.int64)
+        if case_index.frequency is not None and data.whole:
+            rated, entry = (
+                (data.inner, data.of_entry) if isinstance(data, Averaged) else (data, np.arange(case_index.size))
+            )
+            assert isinstance(rated, Ratings)
+            rated.check_frequencies_agree(self.case[entry][rated.owner], n_cases)
+            self.frequency = value_at(self.case, case_index.frequency, n_cases)
+        self.entries = case_index.offsets
+
+    def _levels(self, name: str | None) -> tuple[Array, pl.Series]:
+        count = self.data.groups.count
+        coded, levels = labels.encode(self.data.groups[name] if name else pl.Series(dtype=pl.String).clear(count))
+        return coded.astype(np.int64), levels
+
+    def _checked_case_index(self) -> CaseIndex:
+        if isinstance(rated := self.data.inner if isinstance(self.data, Averaged) else self.data, Ratings):
+            rated.check_read_once()
+        return self.data.case_index
+
+    @cached_property
+    def layouts(self) -> list[Layout]:
+        found = []
+        pair = (self.modality * len(self.readers) + self.reader)[self._order]
+        sizes = np.diff(self._offsets)
+        for size in np.unique(sizes[sizes > 0]):
+            studies = np.flatnonzero(sizes == size)
+            rows = self._offsets[studies, None] + np.arange(size)
+            patterns, which = np.unique(pair[rows], axis=0, return_inverse=True)
+            for number, pattern in enumerate(patterns):
+                modalities, modality = np.unique(pattern // len(self.readers), return_inverse=True)
+                readers, reader = np.unique(pattern % len(self.readers), return_inverse=True)
+                chosen = which.ravel() == number
+                found.append(Layout(studies[chosen], self._order[rows[chosen]], modality, reader, modalities, readers))
+        return found
+
+    @property
+    def readings(self) -> list[Array]:
+        """List the readings of each study that has some."""
+        return [own for own in np.split(self._order, self._offsets[1:-1]) if len(own)]
+
+    def products(self, left: Array, right: Array | None = None) -> Array:
+        """Sum, over the cases that two readings share, the products of a value of each entry.
+
+        The result has a row for each reading, and a column for each reading of the same study.
+        """
+        sides = (left * self.frequency[self.case], left if right is None else right)
+        shape = (len(self.study), len(self.frequency))
+        result = self.blank_products()
+        if self.studies.count == 1 and len(self.case) == shape[0] * shape[1]:  # one fully crossed study
+            one, other = (side.reshape(shape) for side in sides)
+            result[:, self.place] = one @ other.T
+            return result
+        from scipy.sparse import csr_array
+
+        first, second = (csr_array((side, self.case, self.entries), shape=shape) for side in sides)
+        found = (first @ second.T).tocoo()
+        result[found.row, self.place[found.col]] = found.data
+        return result
+
+    def blank_products(self) -> Array:
+        return np.zeros((len(self.study), self.most_readings))
+
+    def peers(self, values: Array) -> Array:
+        """Lay a value of each reading out like the columns of `products`."""
+        table = np.zeros((self.studies.count, self.most_readings))
+        table[self.study, self.place] = values
+        return table[self.study]
+
+    @staticmethod
+    def blocks(products: Array, layout: Layout) -> Array:
+        """Cut a layout's matrices out of `products`: studies by readings by readings."""
+        return products[layout.readings, : layout.readings.shape[1]]
+
+    @cached_property
+    def shared_cases(self) -> Array:
+        return self.products(np.ones(len(self.case)))
+
+    @cached_property
+    def complete(self) -> Array:
+        """Flag the studies in which every reading has every case."""
+        n_cases = sum_by(self.study_of_case, None, self.studies.count)
+        return ~any_at(self.study[np.diff(self.entries) < n_cases[self.study]], self.studies.count)
+
+    @cached_property
+    def pattern(self) -> Array:
+        """Number the readings alike if they have the same cases, as a sum of 64 random bits for each case shows."""
+        bits = np.random.default_rng(0).integers(1 << 64, size=len(self.frequency), dtype=np.uint64)
+        running = np.append(np.uint64(0), np.cumsum(bits[self.case]))
+        return np.unique(np.diff(running[self.entries]), return_inverse=True)[1]
+
+    @cached_property
+    def block(self) -> Array:
+        """Number the sets of readings that are linked by cases in common."""
+        if self.complete.all():
+            return self.study
+        from scipy.sparse import csr_array
+        from scipy.sparse.csgraph import connected_components
+
+        # The graph's nodes are the readings, and then the cases.
+        count, size = len(self.study), len(self.study) + len(self.frequency)
+        offsets = np.pad(self.entries, (0, len(self.frequency)), "edge")
+        links = csr_array((np.ones(len(self.case)), count + self.case.astype(np.int64), offsets), shape=(size, size))
+        return connected_components(links, directed=False)[1][:count].astype(np.int64)
+
+    def n_cases(self, entries: Array | None = None) -> Array:
+        """Count each study's cases, or only those that have one of the chosen entries."""
+        frequency = self.frequency if entries is None else self.frequency * self.cases_with(entries)
+        return sum_by(self.study_of_case, frequency, self.studies.count)
+
+    def cases_with(self, entries: Array) -> Array:
+        return any_at(self.case[entries], len(self.frequency))
+
+    @cached_property
+    def cases_by_modality(self) -> Array:
+        """Count the cases of each modality in each study: studies by modalities."""
+        return self.cases_by(self.modality)
+
+    def cases_by(self, side: Array, entries: Array | slice = slice(None)) -> Array:
+        """Count the cases that have a chosen entry, by a code of its reading: studies by codes."""
+        width = int(side.max(initial=0)) + 1
+        _, case, code = codes.combine(self.case[entries], side[self.case_index.group[entries]], width)
+        cell = self.study_of_case[case] * width + code
+        return sum_by(cell, self.frequency[case], self.studies.count * width).reshape(self.studies.count, width)
+
+    def warn_of_gaps(self) -> None:
+        """In every regular design, the readings that are linked by cases all have the same cases."""
+        data, block, size = self.data, self.block, len(self.block)
+        reading, read, case = self.case_index.group, self.case, np.arange(len(self.frequency))
+        if isinstance(data, Ratings) and data.unit is not None:
+            unit, units = group_rows([data.column(data.unit)], len(data.group))
+            reading, (read, case, _) = data.group, codes.combine(self.case[data.owner], unit, units.count)
+        frequency = self.frequency[case]
+        expected = sum_by(value_at(read, block[reading], len(case)), frequency, size) @ sum_by(block, None, size)
+        if gaps := int(expected - frequency[read].sum()):
+            warn(
+                f"The design lacks {counted(gaps, 'reading')} of {int(expected):,}, and is analysed as partly crossed: "
+                "each estimate uses the cases that were read."
+            )
+
+    def _refuse_pooling(self, remedy: str) -> None:
+        data = self.data
+        if data.pooled.any():
+            mixed = " or ".join(map(repr, data.mixed_readings))
+            raise InputError(
+                f"Cases were read more than once in {data.groups.describe(data.pooled)}, as column {mixed} shows. "
+                f"Pooling those readings would reject a true null far too often. {remedy}"
+            )
+
+    def describe(self, layout: Layout) -> str:
+        return self.studies.describe(layout.studies)
+
+    def describe_absences(self, layout: Layout) -> str:
+        """Say which readers lack which modalities."""
+        read = np.zeros((len(layout.modalities), len(layout.readers)), dtype=bool)
+        read[layout.modality, layout.reader] = True
+        modality, reader = np.nonzero(~read)
+        who, what = self.readers.gather(layout.readers[reader]), self.modalities.gather(layout.modalities[modality])
+        absent = listing((f"{one!r} lacks {other!r}" for one, other in zip(who, what, strict=True)), quote=False)
+        return f"In {self.describe(layout)}, some readers lack a whole modality: {absent}."

@@ -1,0 +1,1 @@
+"""Tests of a difference between modalities, for one reader."""

@@ -1,0 +1,1 @@
+"""Confidence limits of one estimate, and bands round a curve."""

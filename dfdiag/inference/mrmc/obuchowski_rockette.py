@@ -1,0 +1,170 @@
+"""The Obuchowski-Rockette model: mean squares, mean covariances, and the error terms made of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from dfdiag.errors import InputError, check_choice
+from dfdiag.inference.core.verdicts import satterthwaite, standard_error
+from dfdiag.kernels.arrays import Array, ratio
+
+
+@dataclass(frozen=True)
+class Effects:
+    """What the conclusion is to hold for: other readers, other cases, or both."""
+
+    random_readers: bool
+    random_cases: bool
+    method: str = "or"
+
+    @classmethod
+    def choose(cls, readers: str, cases: str, method: str = "or") -> "Effects":
+        check_choice("readers", readers, ["random", "fixed"])
+        check_choice("cases", cases, ["random", "fixed"])
+        check_choice("method", method, ["or", "dbm", "ustat", "imrmc"])
+        if readers == cases == "fixed":
+            raise InputError("With readers and cases both fixed, nothing varies. Pass 'random' for one of them.")
+        if method in ("ustat", "imrmc") and "fixed" in (readers, cases):
+            raise InputError(
+                f"method={method!r} takes readers and cases as random. Pass method='or', covariance='unbiased'."
+            )
+        return cls(readers == "random", cases == "random", method)
+
+
+class ErrorTerm(NamedTuple):
+    """D, and its degrees of freedom, for each study."""
+
+    value: Array
+    df: Array
+
+
+def by_kind(sums: Array) -> Array:
+    """Turn what `Pairs.sums` gives into the sums over four kinds of pair: those of var, cov1, cov2 and cov3."""
+    same = np.eye(sums.shape[1], dtype=bool)
+    own, others = sums[..., 1], sums[..., 0] - sums[..., 1]
+    return np.stack([pairs[:, where].sum(axis=1) for pairs in (own, others) for where in (same, ~same)])
+
+
+@dataclass(frozen=True)
+class ObuchowskiRockette:
+    """A stack of studies: `theta` is studies by readings, and `sums` their covariances as `Pairs.sums` adds them up.
+
+    `crossed` says that the same readers read several modalities. The readings are then sorted by modality and reader.
+    """
+
+    theta: Array
+    sums: Array
+    modality: Array
+    crossed: bool = False
+
+    def only(self, *modalities: int) -> "ObuchowskiRockette":
+        """Keep the readings of some modalities."""
+        kept = np.sort(modalities)
+        chosen, sums = np.isin(self.modality, kept), self.sums[:, kept[:, None], kept]
+        modality = np.searchsorted(kept, self.modality[chosen])
+        return ObuchowskiRockette(self.theta[:, chosen], sums, modality, self.crossed and len(kept) > 1)
+
+    def gaps(self) -> "ObuchowskiRockette":
+        """Subtract each reading of the second modality from the first's only one."""
+        count, own = self.n_readers[1], self.modality == 0
+        alone, across = self.sums[:, 0, 0, :1], self.sums[:, 0, 1, :1]
+        sums = (count * alone - 2 * across) * [count, 1] + self.sums[:, 1, 1]
+        return ObuchowskiRockette(
+            self.theta[:, own] - self.theta[:, ~own], sums[:, None, None], np.zeros(count, dtype=np.int64)
+        )
+
+    @cached_property
+    def n_readers(self) -> Array:
+        """Count each modality's readers."""
+        return np.bincount(self.modality)
+
+    @property
+    def n_modalities(self) -> int:
+        return len(self.n_readers)
+
+    @cached_property
+    def means(self) -> Array:
+        return np.stack([self.theta[:, self.modality == i].mean(axis=1) for i in range(self.n_modalities)], axis=1)
+
+    @cached_property
+    def _reader_effects(self) -> Array:
+        """Each crossed reader's mean, less the mean of all."""
+        means = self.theta.reshape(len(self.theta), self.n_modalities, -1).mean(axis=1)
+        return means - self.theta.mean(axis=1, keepdims=True)
+
+    @cached_property
+    def _n_pairs(self) -> Array:
+        own = self.n_readers * (np.eye(self.n_modalities, dtype=bool) | self.crossed)
+        return by_kind(np.stack([np.outer(self.n_readers, self.n_readers), own], axis=-1)[None])
+
+    @cached_property
+    def covariances(self) -> Array:
+        """Give var, cov1, cov2 and cov3, as 0 where the design has no such pair.
+
+        A reader who keeps to one modality is as unlike another modality as any other reader, so cov1 is then cov3.
+        """
+        means = np.where(self._n_pairs > 0, ratio(by_kind(self.sums), self._n_pairs), 0.0)
+        return means if self.crossed else means[[0, 3, 2, 3]]
+
+    @property
+    def ms_modality(self) -> Array:
+        deviations = self.means - self.theta.mean(axis=1, keepdims=True)
+        return deviations**2 @ self.n_readers / (self.n_modalities - 1)
+
+    @property
+    def ms_reader(self) -> Array:
+        effects = self._reader_effects
+        return ratio(self.n_modalities * (effects**2).sum(axis=1), effects.shape[1] - 1)
+
+    @property
+    def residual_df(self) -> int:
+        within_modalities = len(self.modality) - self.n_modalities
+        return within_modalities - (int(self.n_readers[0]) - 1 if self.crossed else 0)
+
+    @cached_property
+    def ms_residual(self) -> Array:
+        """MS(TR) for crossed readers. Otherwise the mean square of readers within modalities."""
+        residual = self.theta - self.means[:, self.modality]
+        if self.crossed:
+            residual = residual - np.tile(self._reader_effects, self.n_modalities)
+        return ratio((residual**2).sum(axis=1), self.residual_df)
+
+    @property
+    def typical_readers(self) -> float:
+        """J, or its usual stand-in where two or more modalities have different numbers of readers."""
+        total = self.n_readers.sum()
+        return float(total - (self.n_readers**2).sum() / total) / (self.n_modalities - 1)
+
+    def error(self, effects: Effects, n_cases: Array, n_readers: Array) -> ErrorTerm:
+        """Give D for means over this many readers: studies by entries of `n_readers`."""
+        var, cov1, cov2, cov3 = self.covariances[..., None]
+        ms, between = self.ms_residual[:, None], cov2 - cov3
+        if not effects.random_cases:
+            value, df = ms + 0 * n_readers, np.array(float(self.residual_df))
+        elif effects.random_readers:
+            value = ms + n_readers * np.maximum(between, 0)
+            df = satterthwaite(self.residual_df, value, ms)
+        elif effects.method == "dbm":
+            # The mean square of the pseudovalues is never negative, so it needs no truncation.
+            value = var - cov1 + (n_readers - 1) * between
+            df = max(self.n_modalities - 1, 1) * (n_cases[:, None] - 1.0)
+        else:
+            value, df = var - cov1 + (n_readers - 1) * np.maximum(between, 0), np.array(np.inf)
+        scale = np.abs(self.theta).max(axis=1, keepdims=True)
+        value = standard_error(value, var, scale) ** 2
+        return ErrorTerm(value, np.where(value > 0, df, np.nan))
+
+    def mean_error(self, effects: Effects, n_cases: Array) -> tuple[Array, Array]:
+        """Give the standard error of one modality's mean, and its degrees of freedom: studies by 1."""
+        term = self.error(effects, n_cases, self.n_readers)
+        return np.sqrt(term.value / self.n_readers), term.df
+
+    def components(self) -> Array:
+        """Estimate the `COMPONENTS` without truncating any. Those that the design cannot show are NaN."""
+        var, cov1, cov2, cov3 = np.where(self._n_pairs > 0, self.covariances, np.nan)
+        reader, interaction = self.ms_residual - var + cov2, self.ms_residual - var + cov1 + cov2 - cov3
+        if self.crossed:
+            reader = (self.ms_reader - self.ms_residual) / self.n_modalities - cov1 + cov3
+        return np.stack([var, cov1, cov2, cov3, reader, interaction])

@@ -1,0 +1,1 @@
+"""Regression of an area on covariates."""

@@ -1,0 +1,152 @@
+"""The sums behind U-statistics (Gallas 2006): of products of two readings' outcomes, over what they share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dfdiag.errors import InputError
+from dfdiag.inference.core.design import Design
+from dfdiag.inference.core.evaluation import Evaluation
+from dfdiag.kernels import codes, counting, dominance, placements, segments, threads
+from dfdiag.kernels.arrays import Array, ratio, sum_by
+from dfdiag.kernels.tally import Items
+from dfdiag.metrics.options import tie_credit
+from dfdiag.metrics.statistics import Area, OfSums
+from dfdiag.metrics.tables import Proportion
+from dfdiag.schema.ratings.averaged import Averaged
+
+MOST_READINGS = 2000
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """A covariance that has no factors: a number for every two readings, in the shape of `Design.products`."""
+
+    design: Design
+    values: Array
+
+    @property
+    def unknown(self) -> Array:
+        return np.isnan(self.values.sum(axis=1))
+
+    def scaled(self, factor: Array) -> "Matrix":
+        return Matrix(self.design, self.values * factor[:, None] * self.design.peers(factor))
+
+
+class Moments:
+    """Each `side` has, for each entry of the case index, the sum of its outcomes and their number.
+
+    An area has two sides, the diseased and the normal cases, and a mean has one. Outcomes are less a `centre`, which
+    is given for each reading.
+    """
+
+    def __init__(self, design: Design, found: Evaluation) -> None:
+        statistic, sample, case_index = found.statistic, found.sample, found.case_index
+        self.design, self._found, self._is_area = design, found, isinstance(statistic, Area)
+        is_mean = isinstance(statistic, OfSums) and statistic.is_mean
+        if isinstance(design.data, Averaged) or not (self._is_area or is_mean or isinstance(statistic, Proportion)):
+            raise InputError(
+                f"U-statistics are for an area, a proportion or a mean, and not for this {found.measure.name!r}. "
+                "Pass method='or' and covariance='jackknife'."
+            )
+        if design.most_readings > MOST_READINGS:
+            raise InputError(f"U-statistics take at most {MOST_READINGS:,} readings. Pass covariance='jackknife'.")
+        classes = (sample.positive, ~sample.positive)
+        if isinstance(statistic, Proportion):
+            self.sides = [(sample.cells.add(statistic.above), sample.cells.add(statistic.below))]
+        elif isinstance(statistic, OfSums):
+            terms = statistic.terms(sample.tally.score.astype(np.float64))
+            self.sides = [(np.add(*map(sample.by_case, classes, terms)), np.add(*map(sample.by_case, classes)))]
+        else:
+            if np.logical_and(*map(design.cases_with, sample.classes)).any():
+                raise InputError(
+                    f"Some cases are both positives and negatives of {found.measure.name}, and U-statistics need the "
+                    "two apart. Pass method='or' and covariance='jackknife'."
+                )
+            tally, tie = sample.tally, tie_credit(found.measure.options)
+            wins = placements.negatives_below(tally, tie), placements.positives_above(tally, tie)
+            self.sides = [
+                (sample.by_case(own, won), sample.by_case(own) * case_index.spread(others))
+                for own, won, others in zip(classes, wins, (tally.n_negative, tally.n_positive), strict=True)
+            ]
+        self.total, self.size = map(case_index.total, self.sides[0])
+
+    def by_side(self, centre: Array) -> list[Array]:
+        """Sum the products of outcomes that share a diseased case, and those that share a normal one."""
+        return [
+            self.design.products(total - self.design.case_index.spread(centre) * size) for total, size in self.sides
+        ]
+
+    @cached_property
+    def sizes_by_side(self) -> list[Array]:
+        return [self.design.products(size) for _, size in self.sides]
+
+    def sharing(self, centre: Array, by_side: list[Array]) -> Array:
+        """Sum the products of outcomes that share any case."""
+        if not self._is_area:
+            return by_side[0]
+        (both, own, other), mine, theirs = self._on_the_same_pair, centre[:, None], self.design.peers(centre)
+        return np.add(*by_side) - (both - theirs * own - mine * other + mine * theirs * self._same_pairs)
+
+    @cached_property
+    def disjoint(self) -> Array:
+        """Count the products of outcomes that share no case."""
+        sharing = np.add(*self.sizes_by_side) - self._same_pairs if self._is_area else self.sizes_by_side[0]
+        every = self.size[:, None] * self.design.peers(self.size)
+        return np.where(every - sharing > 1e-12 * every, every - sharing, 0.0)
+
+    def covariance(self) -> Matrix:
+        centre = ratio(self.total, self.size)
+        found = ratio(self.sharing(centre, self.by_side(centre)), np.where(self.disjoint > 0, self.disjoint, np.nan))
+        return Matrix(self.design, np.where(self.design.shared_cases > 0, found, 0.0))
+
+    @cached_property
+    def _same_pairs(self) -> Array:
+        sample = self._found.sample
+        return np.multiply(*(self.design.products(sample.by_case(own)) for own in (sample.positive, ~sample.positive)))
+
+    @cached_property
+    def _on_the_same_pair(self) -> Array:
+        """Over the pairs of cases that two readings share, sum the product of their outcomes, and each one's own."""
+        design, sample, case_index = self.design, self._found.sample, self.design.case_index
+        peer, tie = design.peers(np.arange(len(design.study))).astype(np.int64), tie_credit(self._found.measure.options)
+        first, column = np.nonzero((self._same_pairs > 0) & (np.arange(peer.shape[1]) >= design.place[:, None]))
+        second, (by_reading, starts) = peer[first, column], sample.items_by_group
+        entry_of = np.full((design.most_readings, len(design.frequency)), case_index.size)
+        entry_of[case_index.spread(design.place), design.case] = np.arange(case_index.size)
+        by_entry, of_entry = (
+            codes.stable_order(sample.owner, case_index.size),
+            segments.from_owners(sample.owner, case_index.size + 1),
+        )
+        rank = sample.tally.offsets[case_index.group[sample.owner] + 1] - 1 - sample.slot
+        weight = np.ones(len(rank)) if sample.weight is None else sample.weight
+
+        def sums(batch: tuple[int, int]) -> Array:
+            # Every item of a case in one reading meets every item of that case in the other.
+            offsets, rows = segments.select(starts, first[slice(*batch)])
+            mine, pair = by_reading[rows], segments.owners(offsets)
+            case = design.case[sample.owner[mine]]
+            offsets, rows = segments.select(of_entry, entry_of[column[slice(*batch)][pair], case])
+            theirs, (mine, pair, case) = by_entry[rows], (segments.spread(v, offsets) for v in (mine, pair, case))
+            mass, count = weight[mine] * weight[theirs] * design.frequency[case], batch[1] - batch[0]
+            one, other = (Items(count, pair, sample.positive[mine], rank[own], mass) for own in (mine, theirs))
+            singly = (placements.concordance(counting.tally(items), tie)[0] for items in (one, other))
+            return np.array([dominance.joint_wins(one, other.score, tie), *singly])
+
+        batches = segments.batches(segments.from_lengths(np.diff(starts)[first]), threads.CHUNK // 4)
+        found, result = np.hstack(list(threads.stream(sums, batches))), np.zeros((3, *peer.shape))
+        result[:, first, column], result[:, second, design.place[first]] = found, found[[0, 2, 1]]
+        return result
+
+
+def sums_by_side(design: Design, values: Array, side: Array, n_sides: int) -> Array:
+    """Add up a number of every two readings: studies by sides by sides by 2, for all pairs and for one reader's."""
+    cell = ((design.study * n_sides + side)[:, None] * n_sides + design.peers(side).astype(np.int64)).ravel()
+    real = design.peers(np.ones(len(side))) > 0
+    chosen, size = (
+        (real, real & (design.peers(design.reader) == design.reader[:, None])),
+        design.studies.count * n_sides**2,
+    )
+    found = [sum_by(cell, np.where(pairs, values, 0.0).ravel(), size) for pairs in chosen]
+    return np.stack(found, axis=-1).reshape(-1, n_sides, n_sides, 2)

@@ -1,0 +1,1 @@
+"""A frame's columns: their roles, labels, scores and groups."""

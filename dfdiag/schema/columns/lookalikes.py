@@ -1,0 +1,205 @@
+"""Columns that play a role under another name, such as `readerID`, and whether the rows repeat as that role would."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from dfdiag.errors import InputError, listing, warn
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.table import Query, Roles, Table
+
+ID = "(id|ids|uid|no|nr|num|number|name|idx|index|code|key)"
+PERSON = f"(patient|pat|pt|subject|subj|participant|person|individual|woman|animal|donor){ID}?|pid|mrn"
+NAMES = {
+    "modality": f"(modality|treatment|trt|method|technique|model|algorithm|algo|system|arm|condition|mode){ID}?",
+    "reader": f"(reader|rdr|rater|observer|radiologist|pathologist|annotator|grader|reviewer|clinician|physician"
+    f"|doctor|expert|interpreter|examiner|sonographer|endoscopist){ID}?",
+    "case": f"{PERSON}|id|(case|exam|examination|accession){ID}?|(study|scan|series|image|img|slide|sample){ID}",
+}
+# A lazy or Dask frame is judged by the cases whose ids sort first, so that looking takes bounded memory.
+MOST_ROWS = 1_000_000
+
+
+def is_named_like(name: str, pattern: str) -> bool:
+    return re.fullmatch(pattern, re.sub(r"[\W_]", "", name).lower()) is not None
+
+
+def lookalikes(names: Sequence[str], role: str) -> list[str]:
+    """Pick the names that could mean a role, in any letter case and with a suffix such as `id`."""
+    return [name for name in names if is_named_like(name, NAMES[role])]
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """What a table's unused columns show about its groups, which `keys` define."""
+
+    table: Table
+    roles: Roles
+    keys: Sequence[str]
+    # Columns that cannot be a role's, apart from those that `roles` names.
+    taken: Collection[str] = ()
+
+    @cached_property
+    def case(self) -> str | None:
+        return self.roles.column(self.table, "case")
+
+    @cached_property
+    def _truth(self) -> str | None:
+        return self.table.find(self.roles.truth) if isinstance(self.roles.truth, str) else None
+
+    @cached_property
+    def _unit(self) -> list[str]:
+        return [] if self.roles.unit is None else [self.table.require(self.roles.unit, "unit")]
+
+    @cached_property
+    def _readings(self) -> list[str]:
+        return self.roles.readings(self.table)
+
+    @cached_property
+    def _unused(self) -> list[str]:
+        given = (name for name in [self.roles.weight, *self.roles.truths, *self.roles.scores] if name is not None)
+        used = {*self.keys, *self.taken, *self._readings, *self._unit, self.case, self._truth}
+        used |= set(map(self.table.find, given))
+        return [name for name in self.table.names if name not in used]
+
+    @cached_property
+    def _named(self) -> dict[str, list[str]]:
+        named = {role: lookalikes(self._unused, role) for role in NAMES}
+        if self.case:  # only a person can hold several cases, and not if the caller has chosen
+            named["case"] = [n for n in named["case"] if self.roles.case is None and is_named_like(n, PERSON)]
+        return named
+
+    @cached_property
+    def _leading(self) -> list[str]:
+        """The unused columns that `highest_rating` would have written as keys."""
+        names, plain = self.table.names, self.roles.score == "score" and self._truth == "truth" and not self._unit
+        start = names.index("case") if plain and self.case == "case" else 0
+        is_laid_out_so = names[start : start + 3] == ["case", "truth", "score"]
+        return [name for name in names[:start] if name in self._unused] if is_laid_out_so else []
+
+    @property
+    def query(self) -> Query:
+        # The ids lead, so that whole cases are kept.
+        names = [self.case, *self._named["case"], *self._unit, *self._named["reader"], *self._named["modality"]]
+        names += [*self._leading, *self._readings, self._truth, *(self.table.grouped_by or self.keys)]
+        return Query(tuple(name for name in names if name and name in self.table.names), True, MOST_ROWS)
+
+    @property
+    def has_suspects(self) -> bool:
+        return any(self._named.values())
+
+    @cached_property
+    def _rows(self) -> Table:
+        return self.table.merge(self.query.names, MOST_ROWS)
+
+    def _frame(self, ids: Sequence[str], *others: str) -> pl.DataFrame:
+        """Give the keys and these columns, under numbers, for the rows that have all the `ids`."""
+        rows = self._rows
+        keys = [rows.key(name) for name in self.keys if name in (*rows.names, *(rows.grouped_by or ()))]
+        columns = [*(labels.blanked(rows.column(name)) for name in ids), *keys, *map(rows.column, others)]
+        frame = pl.DataFrame({str(place): values for place, values in enumerate(columns)})
+        return frame.drop_nulls(frame.columns[: len(ids)]) if ids else frame
+
+    def _distinct(self, ids: Sequence[str], *others: str) -> int:
+        frame = self._frame(ids, *others)
+        return frame.n_unique() if frame.width and frame.height else 1
+
+    def named_like(self, role: str) -> list[str]:
+        """List the unused columns that have a role's name, and hold labels that it could have."""
+        return [name for name in self._named[role] if _holds_labels(self._rows.column(name), role)]
+
+    def recurs(self, case: str, *within: str) -> bool:
+        """Say whether an id has several rows in one group, which the columns `within` do not tell apart."""
+        if self._rows.multiplicity is not None:
+            known = labels.blanked(self._rows.column(case)).is_not_null().to_numpy()
+            if (self._rows.multiplicity[known] > 1).any():
+                return True
+        return self._distinct([case], *within) < self._frame([case]).height
+
+    def varies(self, name: str, ids: Sequence[str] = (), *within: str) -> bool:
+        """Say whether a column has several values in one group or, given `ids`, for one case in it."""
+        return self._distinct(ids, *within, name) > self._distinct(ids, *within)
+
+    def readings_like(self, role: str) -> list[str]:
+        """List the unused columns that look like the reader or modality, and under which cases were read again."""
+        named = self.named_like(role)
+        ids = [self.case, *self._unit] if self.case else self.named_like("case") if named else []
+        return [
+            name
+            for name in named
+            if self.varies(name, ids, *self._readings)
+            and (ids or is_named_like(name, f"{role}{ID}") or self._has_the_same_classes(name))
+        ]
+
+    def _has_the_same_classes(self, name: str) -> bool:
+        """With no ids, the sign of cases read again is that each value has the same number of each class."""
+        if self._truth is None:
+            return True
+        frame, frequency = self._frame([], *self._readings, self._truth, name), self._rows.multiplicity
+        cells = frame.with_columns(n=1 if frequency is None else frequency).group_by(frame.columns).agg(pl.sum("n"))
+        classes = cells.group_by(frame.columns[:-1]).agg(alike=(pl.col("n").n_unique() == 1) & (pl.len() > 1))
+        return bool(classes["alike"].all())
+
+    def clusters_like(self) -> list[str]:
+        """List the unused columns that look like the case, and of which one id has several independent rows."""
+        named = self.named_like("case")
+        if self.case:
+            return [name for name in named if self.varies(self.case, [name], *self._readings)]
+        return [name for name in named if self.recurs(name, *self._readings)]
+
+    @cached_property
+    def carried_keys(self) -> list[str]:
+        """List the keys of a result of `highest_rating` under which its cases were read again."""
+        if not self._leading or self._rows.column("truth").dtype != pl.Boolean:
+            return []
+        if self.varies("truth", ["case"], *self._readings):  # eyes or regions, then
+            return []
+        return self._leading if any(self.varies(name, ["case"], *self._readings) for name in self._leading) else []
+
+    def warn(self, *, of_clusters: bool) -> None:
+        """Warn of the unused columns that show pooled readings and, if the verb minds them, clusters."""
+        found = {role: self.readings_like(role) for role in ("modality", "reader")}
+        found["case"] = self.clusters_like() if of_clusters else []
+        if not (names := [name for own in found.values() for name in own]):
+            return
+        vacant = {role for role in found if role == "case" or self.roles.column(self.table, role) is None}
+        arguments = [
+            " or ".join(f"{role if role in vacant else 'by'}={name!r}" for name in own)
+            for role, own in found.items()
+            if own
+        ]
+        what = "readings of the same cases are pooled" if names != found["case"] else "one id has several rows"
+        warn(
+            f"Going by the unused column{'s' * (len(names) > 1)} {listing(names)}, {what}. They count as independent, "
+            f"so an interval would be too narrow. Pass {', '.join(arguments)}."
+        )
+
+
+def _holds_labels(values: pl.Series, role: str) -> bool:
+    """A column named `model` may hold its scores, and one named `patient` a yes or no."""
+    if values.dtype.is_nested() or values.dtype == pl.Object:
+        return False
+    if values.dtype.is_float() and (np.modf(values.fill_nan(0).fill_null(0).to_numpy())[0] != 0).any():
+        return False
+    return role != "case" or values.head(1000).n_unique() > 2 or values.n_unique() > 2
+
+
+def adopt(table: Table, roles: Roles, keys: Sequence[str], wanted: Sequence[str], needed: Collection[str]) -> Roles:
+    """Give each `wanted` role that has no column the one that fits it. The name alone is enough if it is
+    the role's own, or the role is `needed`.
+    """
+    for role in wanted:
+        if roles.column(table, role) is not None:
+            continue
+        repeats = Repeats(table, roles, keys)
+        fitting = [] if role == "case" else repeats.readings_like(role)
+        fitting = fitting or [n for n in repeats.named_like(role) if role in needed or is_named_like(n, role + ID)]
+        if len(fitting) == 1:
+            roles = replace(roles, **{role: fitting[0]})  # type: ignore[arg-type]
+        elif fitting and role != "case":
+            raise InputError(f"The columns {listing(fitting)} could each be the {role}. Name one with {role}=.")
+    return roles

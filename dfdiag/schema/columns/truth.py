@@ -1,0 +1,71 @@
+"""Which rows are diseased."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from dfdiag.errors import InputError, listing, some, warn
+from dfdiag.kernels import codes
+from dfdiag.kernels.arrays import Array, any_at
+from dfdiag.schema.columns import labels
+
+BINARY_WORDS = {"0": False, "1": True, "false": False, "true": True}
+
+
+@dataclass(frozen=True)
+class Truth:
+    """The labels that mean diseased, and the others that were seen."""
+
+    diseased: list[object]
+    normal: list[object]
+
+
+def as_binary(values: pl.Series) -> Array | None:
+    """Read a column without nulls as yes or no, if it is Boolean or holds only 0 and 1."""
+    if values.dtype == pl.Boolean:
+        return labels.flags(values)
+    if values.dtype.is_integer():
+        array = values.to_numpy()
+        least, width = codes.span(array)
+        return array == 1 if least >= 0 and least + width <= 2 else None
+    if values.dtype.is_numeric():
+        array = values.cast(pl.Float64).to_numpy()
+        yes = array == 1
+        return yes if (yes | (array == 0)).all() else None
+    coded, levels = labels.encode_labels(values)
+    words = [str(level).lower() for level in levels]
+    known = set(words) <= BINARY_WORDS.keys()
+    return np.array([BINARY_WORDS[word] for word in words], dtype=bool)[coded] if known else None
+
+
+def read_truth(values: pl.Series, positive: object, *, quiet: bool = False, advice: str = "") -> tuple[Array, Truth]:
+    """Flag the diseased rows of a column without nulls."""
+    if positive is None and (binary := as_binary(values)) is not None:
+        return binary, Truth([1], [0])
+    coded, levels = labels.encode_labels(values)
+    found = listing(levels, len(levels), most=10)
+    if positive is None:
+        several = " For several classes, pass a dict of score columns by class, or labels='all' for a predicted class."
+        raise InputError(
+            f"Column {values.name!r} has the labels {found}. Say which means diseased, as in "
+            f"positive={levels[-1]!r}.{advice or several * (len(levels) > 2)}"
+        )
+    wanted = some("positive", positive)
+    places = [labels.position(levels, label) for label in wanted]
+    absent = [label for label, place in zip(wanted, places, strict=True) if place is None]
+    diseased = any_at(np.array([place for place in places if place is not None], dtype=int), len(levels))
+    normal = levels.filter(~diseased)
+    if absent and len(levels):
+        # One class alone is a sound, if uninformative, sample. Anything else is a mistyped label.
+        mistyped = {labels.spell(label).strip().lower() for label in absent} & {
+            labels.spell(level).strip().lower() for level in levels
+        }
+        problem = f"Column {values.name!r} has the labels {found}, but not {listing(absent)}."
+        if mistyped or (not diseased.any() and len(levels) > 1):
+            raise InputError(f"{problem} Pass one of those as positive=.")
+        if not quiet:
+            warn(f"{problem} Check positive=.")
+    if len(normal) > 1 and not quiet:
+        warn(f"In column {values.name!r}, all of {listing(normal, len(normal), most=10)} count as not diseased.")
+    return diseased[coded], Truth(wanted, normal.to_list())

@@ -1,0 +1,1 @@
+"""Ratings and counts, read past every guard."""

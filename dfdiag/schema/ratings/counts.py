@@ -1,0 +1,127 @@
+"""Counts: a row for each 2x2 table, read as four weighted ratings."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from dfdiag.errors import InputError, warn
+from dfdiag.kernels import codes
+from dfdiag.kernels.arrays import Array, ratio, sum_by
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.amounts import read_amounts
+from dfdiag.schema.columns.groups import group_rows
+from dfdiag.schema.columns.lookalikes import NAMES, Repeats, lookalikes
+from dfdiag.schema.columns.scores import Scores
+from dfdiag.schema.columns.table import SAMPLING, Roles, Table
+from dfdiag.schema.columns.truth import Truth
+from dfdiag.schema.ratings.ratings import Ratings
+
+CELLS = ("tp", "fp", "tn", "fn")
+# The share by which two significant digits can be off.
+ROUNDED = 0.05
+
+
+def is_counts(table: Table, roles: Roles) -> bool:
+    return not any(map(table.find, roles.truths)) and all(table.find(cell) for cell in CELLS)
+
+
+def holds_sampling_weights(table: Table) -> bool:
+    name = table.find("weight_type")
+    return name is not None and bool((table.column(name).cast(pl.String) == SAMPLING).any())
+
+
+def read_counts(table: Table, roles: Roles, minds_cases: bool) -> tuple[Ratings, list[float] | None]:
+    """Return the tables as ratings and, for a result of `confusion`, the prevalences that it was restated for."""
+    if roles.weight is not None or roles.positive is not None or roles.direction != "higher":
+        raise InputError("The frame holds finished 2x2 tables, so leave out weight=, positive= and direction=.")
+    if roles.score != "score" or roles.truth != "truth" or roles.lesion_by is not None:
+        raise InputError("The frame holds finished 2x2 tables, so leave out truth=, score= and lesion_by=.")
+    roles.warn_of_unused(table, "finished 2x2 tables")
+    cells = [table.require(cell, cell) for cell in CELLS]
+    chosen, readings = table.chosen_keys(roles.by), roles.readings(table)
+    first = min(cells, key=table.names.index)
+    before = table.keys_before(first) if chosen is None else table.names[: table.names.index(first)]
+    from_confusion = "threshold" in before and "ppv" in table.names
+    alike = [name for role in NAMES for name in lookalikes(table.names, role)]
+    table = table.load(
+        [
+            *before,
+            *(chosen or []),
+            *readings,
+            *cells,
+            *alike,
+            *filter(None, [roles.column(table, "case"), table.find("weight_type")]),
+        ]
+    )
+
+    rows, prevalences = np.arange(len(table.column(first))), None
+    keys = list(before if chosen is None else chosen)
+    if "prevalence" in before and (from_confusion or _is_another_prevalence(table, cells)):
+        keys = [name for name in keys if name != "prevalence"]
+        columns = [table.column(name) for name in [*before, *cells] if name != "prevalence"]
+        rows, prevalences = _once_each([*map(table.key, keys), *columns], table.column("prevalence"))
+    if "threshold" in before and labels.nulled(table.column("threshold")).is_null().all():
+        keys = [name for name in keys if name != "threshold"]
+    elif "threshold" in before and "threshold" not in keys:
+        keys.append("threshold")  # tables at different thresholds count the same cases
+    group, groups = group_rows([table.key(name).gather(rows) for name in keys], len(rows))
+    if chosen is None:
+        groups.warn(
+            np.bincount(group[codes.repeated(group, groups.count)], minlength=groups.count) > 0,
+            "several 2x2 tables were added up. Put a column that tells them apart left of the counts, or pass by=.",
+        )
+
+    frequency = np.concatenate([read_amounts(table.column(cell).gather(rows), "counts") for cell in cells])
+    if minds_cases:
+        _warn_of_dependent_tables(table, replace(roles, unit=None), keys, frequency.reshape(4, -1).sum(axis=0))
+    sampled = holds_sampling_weights(table)
+    cell, row = np.divmod(np.flatnonzero(frequency), max(len(rows), 1))
+    ratings = Ratings(
+        groups,
+        group[row],
+        positive=(cell == 0) | (cell == 3),
+        truth=Truth([1], [0]),
+        scores=[Scores(pl.Series("called", cell < 2))],
+        source=np.zeros(groups.count, dtype=np.int64),
+        frequency=None if sampled else frequency[frequency > 0],
+        weight=frequency[frequency > 0].astype(np.float64) if sampled else None,
+        column=lambda name: table.column(name).gather(rows[row]),
+        mixed_readings=[name for name in readings if name not in keys],
+        whole=frequency.dtype.kind == "i" and not sampled,
+    )
+    return ratings, prevalences
+
+
+def _warn_of_dependent_tables(table: Table, roles: Roles, keys: list[str], sizes: Array) -> None:
+    repeats = Repeats(table, roles, [*keys, *filter(None, [table.find("prevalence")])], CELLS)
+    repeats.warn(of_clusters=False)
+    ids = [name for name in [repeats.case, *repeats.named_like("case")] if name and name not in keys]
+    if ids and (sizes > 1).any() and repeats.varies(ids[0]):
+        warn(
+            f"The tables of each {ids[0]!r} were added up, so the rows of one case count as independent, and an "
+            "interval would be too narrow. Use metrics() on the ratings."
+        )
+
+
+def _is_another_prevalence(table: Table, cells: list[str]) -> bool:
+    """Tell a prevalence to restate for from the table's own, which a paper may print beside it, rounded."""
+    tp, fp, tn, fn = (read_amounts(table.column(cell), "counts") for cell in cells)
+    own, stated = ratio(tp + fn, tp + fp + tn + fn), table.column("prevalence")
+    if not stated.dtype.is_float():
+        return False
+    return bool((stated < 1).all() and (np.abs(stated.to_numpy() - own) > ROUNDED * own).any())
+
+
+def _once_each(columns: list[pl.Series], prevalence: pl.Series) -> tuple[Array, list[float] | None]:
+    """Undo `confusion`'s repeating of each table for each prevalence. Return the rows to keep, and the prevalences."""
+    table, tables = group_rows(columns, len(prevalence))
+    level, levels = labels.encode(prevalence)
+    cell = table.astype(np.int64) * len(levels) + level
+    times = sum_by(cell, None, tables.count * len(levels)).reshape(tables.count, len(levels))
+    if (times != times[:, :1]).any() or labels.nulled(levels).has_nulls():
+        raise InputError(
+            "The tables are to be restated for different values of 'prevalence'. Pass those that share them, or "
+            "drop that column and pass prevalence=."
+        )
+    return np.flatnonzero(level == 0), prevalence.unique(maintain_order=True).to_list() or None

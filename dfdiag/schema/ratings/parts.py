@@ -1,0 +1,103 @@
+"""The two-class problems in a table: one, or one for each score column, class or label."""
+
+from functools import reduce
+
+import numpy as np
+import polars as pl
+
+from dfdiag.errors import InputError, check_choice, listing, warn
+from dfdiag.kernels.arrays import Array
+from dfdiag.schema.columns import cases, classes
+from dfdiag.schema.columns.scores import Scores, missing_rows
+from dfdiag.schema.columns.table import COMPUTED, Roles, Table
+from dfdiag.schema.columns.truth import Truth, read_truth
+from dfdiag.schema.ratings.ratings import per_column
+from dfdiag.schema.ratings.stacking import Stack, rows_of
+
+
+def report_missing(name: str, count: int, total: int, where: str, missing: str, remedy: str = "") -> None:
+    found = f"Column {name!r} is missing in {count:,} of {total:,} rows{where}."
+    if missing == "raise":
+        raise InputError(f"{found} Fill them in, or pass missing='drop'{remedy} to leave them out.")
+    warn(f"{found} They were dropped.")
+
+
+class Parts:
+    """`key` names the parts, if they are stacked. `rows` has those in use for each."""
+
+    def __init__(self, table: Table, roles: Roles, truths: list[str], scores: list[str], case: str | None) -> None:
+        self._table, self._roles, self._truths, self._scores, self._case = table, roles, truths, scores, case
+        self.are_classes = isinstance(roles.score, dict) or roles.labels is not None
+        each, height = self._usable_rows(), len(table.column(scores[0]))
+        self.key: pl.Series | None = None
+        if isinstance(roles.score, dict):
+            self.key = classes.as_labels(list(roles.score), "score=")
+            classes.warn_unless_they_sum_to_one([rows_of(table.column(name), each[0]) for name in scores])
+        elif roles.labels is not None:
+            truth, predicted = (rows_of(table.column(name), each[0]) for name in (truths[0], scores[0]))
+            self.key = classes.classes_seen(truth, predicted, roles.labels)
+            each *= len(self.key)
+        elif roles.new_key is not None:
+            shown = [name.removesuffix(COMPUTED) for name in (scores if roles.is_stack else truths)]
+            self.key = classes.as_labels(shown, "The list of columns").alias(roles.new_key)
+        if not each:
+            raise InputError("The frame has no rows, and so no classes. Check the filter that made it.")
+        self.rows = Stack(each, height)
+
+    def _usable_rows(self) -> list[Array | None]:
+        """For each score column, find the rows that have it and a truth that is not excluded."""
+        table, roles = self._table, self._roles
+        truths = self._truths if len(self._truths) > 1 else self._truths * len(self._scores) or [""] * len(self._scores)
+        left_out = {name: classes.excluded(table.column(name), roles.exclude) for name in self._truths}
+        gaps: dict[str, Array | None] = {"": None}
+        for name, truth in [*zip(truths, truths, strict=True), *zip(self._scores, truths, strict=True)]:
+            if name not in gaps:
+                gap, out = missing_rows(table.column(name)), left_out.get(truth)
+                gaps[name] = gap = gap if gap is None or out is None else gap & ~out
+                if gap is not None and gap.any():
+                    self._report(name, gap)
+        each = []
+        for score, truth in zip(self._scores, truths, strict=True):
+            # Rival classes are compared on the same rows.
+            own = [left_out.get(truth), gaps[truth], *map(gaps.get, self._scores if self.are_classes else [score])]
+            unusable = [rows for rows in own if rows is not None and rows.any()]
+            each.append(np.flatnonzero(~reduce(np.logical_or, unusable)) if unusable else None)
+        return each
+
+    def _report(self, name: str, gap: Array) -> None:
+        frequency, count, total = self._table.multiplicity, gap.sum(), len(gap)
+        if frequency is not None:
+            count, total, where = frequency[gap].sum(), frequency.sum(), ""
+        elif self._case:
+            where = f" ({cases.name_cases(self._table.column(self._case), gap)})"
+        else:
+            where = f" (at {listing(np.flatnonzero(gap), count)})"
+        of_a_label = name in self._truths and len(self._truths) > 1
+        report_missing(name, count, total, where, self._roles.missing, " or exclude=[None]" * of_a_label)
+
+    def positives(self) -> tuple[Array, Truth]:
+        table, roles, each = self._table, self._roles, self.rows.each
+        if self.key is not None and self.are_classes:
+            truth = rows_of(table.column(self._truths[0]), each[0])
+            coded = (classes.class_codes if roles.labels is not None else classes.classes_of_columns)(truth, self.key)
+            return (coded == np.arange(len(self.key))[:, None]).ravel(), Truth([1], [0])
+        if len(self._truths) == 1:
+            return read_truth(self.rows.pick(table.column(self._truths[0])), roles.positive)
+        columns = (rows_of(table.column(name), rows) for name, rows in zip(self._truths, each, strict=True))
+        found = [read_truth(values, roles.positive, advice=" To leave some out, pass exclude=.") for values in columns]
+        return np.concatenate([positive for positive, _ in found]), found[0][1]
+
+    def scores(self, rows: Stack) -> list[Scores]:
+        """`rows` may be fewer than those that were usable."""
+        table, shown = self._table, [name.removesuffix(COMPUTED) for name in self._scores]
+        directions = per_column("direction", self._roles.direction, shown)
+        lower = [check_choice("direction", direction, ["higher", "lower"]) == "lower" for direction in directions]
+        if self.key is not None and self._roles.labels is not None:
+            if lower[0]:
+                raise InputError("A predicted class has no direction. Leave out direction=.")
+            coded = classes.class_codes(rows_of(table.column(self._scores[0]), rows.each[0]), self.key)
+            return [Scores(pl.Series(shown[0], coded == place)) for place in range(len(self.key))]
+        return [
+            Scores(rows_of(table.column(name), own).alias(alias), is_lower, table.is_ordered(name))
+            for name, alias, own, is_lower in zip(self._scores, shown, rows.each, lower, strict=True)
+        ]

@@ -1,0 +1,222 @@
+"""Ratings: a row for each reading of a case."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+import polars as pl
+
+from dfdiag.errors import InputError, listing
+from dfdiag.kernels import codes, segments
+from dfdiag.kernels.arrays import Array, any_at, value_at, varies_within
+from dfdiag.kernels.tally import Items
+from dfdiag.schema.columns import cases, labels
+from dfdiag.schema.columns.cases import CaseIndex
+from dfdiag.schema.columns.classes import largest
+from dfdiag.schema.columns.groups import Groups, group_rows
+from dfdiag.schema.columns.scores import Scores, as_floats, common_type
+from dfdiag.schema.columns.table import SAMPLING
+from dfdiag.schema.columns.thresholds import ThresholdTable, for_groups
+from dfdiag.schema.columns.truth import Truth
+
+FRACTIONAL_WEIGHTS = (
+    "The weights are not all whole numbers, so they do not count cases: there is no interval or test. If they are "
+    "inverse probabilities, pass the ratings with weight_type='sampling'."
+)
+
+
+@dataclass(frozen=True)
+class Ratings:
+    """Checked rows. Several score columns are stacked one after the other."""
+
+    kind: ClassVar[str] = "ratings"
+
+    groups: Groups
+    group: Array
+    positive: Array
+    truth: Truth
+    scores: Sequence[Scores]
+    # The score column of each group.
+    source: Array
+    frequency: Array | None
+    # Reads another column of the frame, for the same rows.
+    column: Callable[[str], pl.Series]
+    # The case ids, where they were asked for and exist.
+    ids: pl.Series | None = None
+    # The frame's row behind each rating, which pairs stacked scores where there are no ids.
+    row: Array | None = None
+    unit: str | None = None
+    # Columns that tell readings apart, but are not keys.
+    mixed_readings: Sequence[str] = ()
+    # Whether the caller's weights were all whole numbers.
+    whole: bool = True
+    # Whether a case's rows are its units, with no column to say so.
+    rows_are_units: bool = False
+    # Sampling weights. Unlike copies, they are no cases.
+    weight: Array | None = None
+    # Whether the score columns are of rival classes, on the same rows.
+    largest_decides: bool = False
+    # How many like rows of its case each row stands for, where a frame past memory was merged.
+    repeats: Array | None = None
+
+    @property
+    def sampled(self) -> bool:
+        return self.weight is not None
+
+    @property
+    def weighting(self) -> dict[str, str]:
+        """The column that keeps a later verb from taking sums of sampling weights for counts."""
+        return {"weight_type": SAMPLING} if self.sampled else {}
+
+    def per_column(self, name: str, option: object) -> list[object]:
+        return per_column(name, option, [scores.values.name for scores in self.scores])
+
+    def items(self, score: Array) -> Items:
+        return Items(
+            self.groups.count, self.group, self.positive, score, self.weight, self.frequency, repeats=self.repeats
+        )
+
+    @cached_property
+    def score(self) -> Array:
+        """The oriented scores of all the columns in one array."""
+        arrays = [scores.oriented for scores in self.scores]
+        if len({array.dtype for array in arrays}) > 1:
+            arrays = [as_floats(pl.Series(one.values.name, one.oriented)).to_numpy() for one in self.scores]
+        return _stack(arrays)
+
+    @cached_property
+    def score_as_given(self) -> Array:
+        return _stack([scores.as_given for scores in self.scores])
+
+    def shown(self, oriented: Array, offsets: Array) -> pl.Series:
+        """Turn entries of `score`, in a segment for each group, back into the caller's values."""
+        if len(self.scores) == 1:
+            return self.scores[0].shown(oriented)
+        source = segments.spread(self.source, offsets)
+        parts = [one.shown(oriented[source == i].astype(one.oriented.dtype)) for i, one in enumerate(self.scores)]
+        return pl.concat(common_type(parts)).gather(np.argsort(codes.stable_order(source, len(parts))))
+
+    def called(self, threshold: object) -> Array:
+        """Say which rows are called positive: at a threshold, or by the score itself if that is None."""
+        if threshold is None and self.largest_decides:
+            return (largest(self.scores) == np.arange(len(self.scores))[:, None]).ravel()
+        if self.is_by_column(threshold):
+            pairs = zip(self.scores, self.per_column("threshold", threshold), strict=True)
+            return _stack([scores.decisions(self.truth) if at is None else scores.meet(at) for scores, at in pairs])
+        least, reachable = self.cuts([threshold])
+        return (self.score >= least[self.group]) & reachable[self.group]
+
+    def is_by_column(self, threshold: object) -> bool:
+        """Say whether all the groups of one score column have the same threshold."""
+        if isinstance(threshold, dict):
+            names = {scores.values.name for scores in self.scores}
+            return bool({str(name) for name in threshold} & names)
+        return not isinstance(threshold, ThresholdTable)
+
+    def thresholds(self, settings: Sequence[object]) -> pl.Series:
+        """Show every setting of the threshold for every group, group by group."""
+        by_column, rows = self._spread(settings)
+        parts = [
+            pl.Series([None], dtype=pl.Float64) if values == [None] else scores.thresholds(values)
+            for scores, values in by_column
+        ]
+        return pl.concat(common_type(parts)).gather(rows)
+
+    def cuts(self, settings: Sequence[object]) -> tuple[Array, Array]:
+        """Give, in the same order, the least `score` that is called positive, and whether there is one."""
+        by_column, rows = self._spread(settings)
+        cuts = [scores.cut(value) for scores, values in by_column for value in values]
+        least = np.array([0 if cut is None else cut for cut in cuts], dtype=self.score.dtype)
+        return least[rows], np.array([cut is not None for cut in cuts], dtype=bool)[rows]
+
+    def _spread(self, settings: Sequence[object]) -> tuple[list[tuple[Scores, list[object]]], Array]:
+        """List each score column's thresholds, and where each group finds its own among them all."""
+        if all(map(self.is_by_column, settings)):
+            by_column = map(list, zip(*(self.per_column("threshold", setting) for setting in settings), strict=True))
+            rows = self.source[:, None].astype(np.int64) * len(settings) + np.arange(len(settings))
+            return list(zip(self.scores, by_column, strict=True)), rows.ravel()
+        values, place = for_groups(settings, self.groups)
+        rows, column, value = codes.combine(np.repeat(self.source, len(settings)), place, len(values))
+        return [(one, [values[v] for v in value[column == i]]) for i, one in enumerate(self.scores)], rows
+
+    @cached_property
+    def case(self) -> Array | None:
+        if self.ids is None:
+            return None
+        if blank := labels.blanked(self.ids).null_count():
+            blank = blank if self.repeats is None else self.repeats[labels.blanked(self.ids).is_null()].sum()
+            raise InputError(f"Column {self.ids.name!r} is missing in {blank:,} rows. Give every row its case's id.")
+        return labels.encode_labels(self.ids)[0]
+
+    @cached_property
+    def pooled(self) -> Array:
+        readings = [self.column(name) for name in self.mixed_readings]
+        return cases.pooled_groups(self.group, self.groups.count, readings, self.case)
+
+    @cached_property
+    def _entries(self) -> tuple[Array, Array, Array]:
+        case = next(ids for ids in (self.case, self.row, np.arange(len(self.group))) if ids is not None)
+        return codes.combine(self.group, case, int(case.max(initial=0)) + 1)
+
+    @property
+    def owner(self) -> Array:
+        """Each row's entry in the case index."""
+        return self._entries[0]
+
+    @property
+    def clustered(self) -> bool:
+        return self.case is not None and (self.repeats is not None or len(self._entries[1]) < len(self.group))
+
+    @cached_property
+    def case_index(self) -> CaseIndex:
+        owner, group, case = self._entries
+        diseased = any_at(owner[self.positive], len(group))
+        if self.frequency is None:
+            return CaseIndex(self.groups.count, group, case, diseased)
+        self.check_frequencies_agree(owner, len(group))
+        return CaseIndex(self.groups.count, group, case, diseased, value_at(owner, self.frequency, len(group)))
+
+    def check_frequencies_agree(self, case: Array, count: int) -> None:
+        """Require one weight for all the rows of a case."""
+        if self.frequency is not None and self.ids is not None and self.whole:
+            rows = varies_within(case, self.frequency, count)[case]
+            if rows.any():
+                raise InputError(
+                    f"The weight differs between the rows of {cases.name_cases(self.ids, rows)}. A weight counts "
+                    "whole cases, so give a case one weight, or get estimates alone from metrics(interval=None)."
+                )
+
+    def check_read_once(self) -> None:
+        """Refuse a case, or a unit of it, that is in one reading twice."""
+        if self.ids is None or self.rows_are_units or not self.clustered:
+            return
+        entry = self.owner
+        if self.unit is not None:
+            unit, units = group_rows([*map(self.column, [self.unit, *self.mixed_readings])], len(entry))
+            entry = codes.combine(entry, unit, units.count)[0]
+        twice = codes.repeated(entry, len(entry))
+        if twice.any():
+            remedy = f"{self.unit!r} must differ between them" if self.unit else "name that column with unit="
+            raise InputError(
+                f"Column {self.ids.name!r} repeats {cases.name_cases(self.ids, twice)} within one reading, in "
+                f"{self.groups.describe(self.group[twice])}. Remove duplicated rows; if they are regions or eyes "
+                f"of one case, {remedy}."
+            )
+
+
+def per_column(name: str, option: object, columns: list[str]) -> list[object]:
+    """Give each score column its value of an option, which may be a dict by column."""
+    if not isinstance(option, dict):
+        return [option] * len(columns)
+    given = {str(column): value for column, value in option.items()}
+    unknown = [column for column in given if column not in columns]
+    absent = [column for column in columns if column not in given]
+    if unknown or (absent and name != "direction"):
+        raise InputError(f"{name}= has entries for {listing(given)}. Give one for each of {listing(columns)}.")
+    return [given.get(column, "higher") for column in columns]
+
+
+def _stack(arrays: list[Array]) -> Array:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)

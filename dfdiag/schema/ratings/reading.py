@@ -1,0 +1,210 @@
+"""Read ratings from a table, past every guard."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from dfdiag.errors import InputError, listing, some, warn
+from dfdiag.kernels.arrays import Array
+from dfdiag.schema.columns import cases, labels
+from dfdiag.schema.columns.amounts import read_amounts
+from dfdiag.schema.columns.classes import LABEL, excluded
+from dfdiag.schema.columns.groups import Groups, group_rows
+from dfdiag.schema.columns.lookalikes import Repeats
+from dfdiag.schema.columns.scores import missing_rows
+from dfdiag.schema.columns.table import SAMPLING, Query, Roles, Table
+from dfdiag.schema.columns.truth import Truth, read_truth
+from dfdiag.schema.ratings.parts import Parts
+from dfdiag.schema.ratings.ratings import Ratings
+from dfdiag.schema.ratings.stacking import Stack, rows_of
+
+TruthAs = Literal["binary", "classes", "absent"]
+CasesFor = Literal["nothing", "counts", "clusters", "merged clusters", "pairs"]
+
+
+def default_keys(table: Table, roles: Roles) -> list[str]:
+    """Choose the keys of ratings or marks: the caller's, or else whichever of modality and reader exist."""
+    # A new key is no column of the frame, but `by` may name it to say where it goes.
+    by, new = roles.by, roles.new_key
+    keys = table.chosen_keys(by and [name for name in by if name != new])
+    if keys is None:
+        found = (roles.column(table, role) for role in ("modality", "reader") if role != new)
+        named = list(dict.fromkeys(filter(None, found)))
+        carried = [] if new else Repeats(table, roles, named).carried_keys
+        keys = sorted([*carried, *named], key=table.names.index) if carried else named
+    if new is not None:
+        if new in keys:
+            raise InputError(
+                f"The key {new!r} is about to be added, and the frame is grouped by one. Rename that first."
+            )
+        keys.insert(by.index(new) if by and new in by else 0 if new == "modality" else len(keys), new)
+    return keys
+
+
+@dataclass(frozen=True)
+class _Columns:
+    """The roles, as names of the table's columns."""
+
+    truths: list[str]
+    scores: list[str]
+    keys: list[str]
+    case: str | None
+    unit: str | None
+    weight: str | None
+    readings: list[str]
+
+    @classmethod
+    def resolve(cls, table: Table, roles: Roles, keys: list[str], truth_as: TruthAs) -> "_Columns":
+        if roles.lesion_by is not None:
+            raise InputError("lesion_by= is for findings, and this frame holds ratings. Use by=, or match() first.")
+        if roles.is_stack and (existing := roles.column(table, roles.scores_as)):
+            other = "reader" if roles.scores_as == "modality" else "modality"
+            raise InputError(
+                f"A list of scores becomes the key {roles.scores_as!r}, but the frame has a column {existing!r} "
+                f"already. If each score is a {other}, pass scores_as={other!r}. Else rename it, and name it in by=."
+            )
+        unused = truth_as == "absent" and roles.new_key != LABEL and roles.exclude is None
+        scores = [table.require(name, "score") for name in some("score", roles.scores)]
+        found = cls(
+            truths=[] if unused and roles.truth == "truth" else [table.require(name, "truth") for name in roles.truths],
+            scores=list(dict.fromkeys(scores)) if roles.is_stack else scores,
+            keys=[key for key in keys if key != roles.new_key],
+            case=roles.column(table, "case"),
+            unit=None if roles.unit is None else table.require(roles.unit, "unit"),
+            weight=None if roles.weight is None else table.require(roles.weight, "weight"),
+            readings=roles.readings(table),
+        )
+        if found.unit and not found.case:
+            raise InputError(f"unit={found.unit!r} tells apart one case's rows, but no column is the case. Pass case=.")
+        return replace(found, truths=[]) if unused else found
+
+    @property
+    def scope(self) -> list[str]:
+        """The columns across which one id may mean different cases."""
+        return [name for name in [*self.keys, self.unit] if name and name not in (*self.readings, self.case)]
+
+    @property
+    def of_truth(self) -> tuple[str, ...]:
+        return tuple(name for name in [*self.truths, self.case, *self.scope, *self.readings] if name)
+
+
+def read_ratings(
+    table: Table,
+    roles: Roles,
+    keys: list[str] | None = None,
+    *,
+    cases_for: CasesFor = "nothing",
+    extra: Sequence[str] = (),
+    truth_as: TruthAs = "binary",
+) -> Ratings:
+    """Check and code the columns in use. Rows stay apart, with their case ids, only if the verb has a use for that.
+
+    With `cases_for="counts"` the verb's result cannot show which rows were of one case, so that draws a warning.
+    With `"merged clusters"` the verb honours `repeats`.
+    Unless the truth is read as `"binary"`, every row counts as positive.
+    """
+    keys = default_keys(table, roles) if keys is None else keys
+    names = _Columns.resolve(table, roles, keys, truth_as)
+    repeats = Repeats(table, roles, names.keys, extra)
+    carried = repeats.carried_keys
+    mixed = [name for name in [*names.readings, *carried] if name not in names.keys or name in table.computed_keys]
+    columns = [*names.keys, *names.truths, *names.scores, *names.readings, *carried, names.weight, *extra]
+    case = names.case if cases_for not in ("nothing", "counts") or names.unit else None
+    apart = bool(names.unit) or cases_for == "pairs" or bool(case and cases_for == "clusters")
+    used = tuple(name for name in [*columns, case, names.unit] if name)
+    looks, checks = repeats.has_suspects or cases_for == "counts", bool(names.case and names.readings and names.truths)
+    table.announce(
+        [Query(used, not apart), *[repeats.query] * looks, *[Query(names.of_truth, True)] * (checks and not case)]
+    )
+    if not carried:
+        repeats.warn(of_clusters=cases_for != "nothing")
+    if cases_for == "counts" and roles.weight_type != SAMPLING:
+        _warn_of_dependent_counts(repeats, mixed)
+    whole_table, table = table, table.load(used) if apart else table.merge(used)
+
+    parts = Parts(table, roles, names.truths, names.scores, names.case)
+    rows = parts.rows
+    if parts.key is None:
+        coded = [table.coded_key(key) for key in keys]
+        group, groups = group_rows([rows.pick(values) for values, _ in coded], rows.sizes[0])
+        groups = Groups(tuple(decode(key) for (_, decode), key in zip(coded, groups.keys, strict=True)))
+        source = np.zeros(groups.count, dtype=np.int64)
+    else:
+        own, place = [table.key(key) for key in names.keys], keys.index(parts.key.name)
+        group, groups, source = rows.groups(own, parts.key, place, keep_empty=not roles.is_stack)
+    is_binary = truth_as == "binary" or roles.new_key == LABEL
+    positive, truth = parts.positives() if is_binary else (np.ones(len(group), dtype=bool), Truth([1], [0]))
+    if checks:
+        _check_truth_agrees(table if case else whole_table, names, roles, as_classes=not is_binary or parts.are_classes)
+    merged = None if table.multiplicity is None else table.multiplicity[rows.numbers]
+    frequency, weight, whole = _weights(
+        table, names.weight, rows, None if case else merged, roles.weight_type == SAMPLING
+    )
+    repeated = merged if case and merged is not None and (merged > 1).any() else None
+    if (mass := frequency if weight is None else weight) is not None and not mass.all():
+        # A row of weight 0 is no case, though its group stays in the result.
+        kept = mass > 0
+        rows, group, positive = rows.where(kept), group[kept], positive[kept]
+        frequency, weight, repeated = (
+            None if values is None else values[kept] for values in (frequency, weight, repeated)
+        )
+    scores = parts.scores(rows)
+    ratings = Ratings(
+        groups,
+        group,
+        positive,
+        truth,
+        scores,
+        source,
+        frequency,
+        column=lambda name: rows.pick(table.column(table.require(name, name))),
+        ids=rows.pick(table.column(case)) if case else None,
+        row=rows.numbers if cases_for not in ("nothing", "counts") and parts.key is not None else None,
+        unit=names.unit,
+        mixed_readings=mixed,
+        whole=whole,
+        weight=weight,
+        rows_are_units=roles.is_stack and not names.unit,
+        largest_decides=isinstance(roles.score, dict),
+        repeats=repeated,
+    )
+    if names.unit:
+        ratings.check_read_once()
+    return ratings
+
+
+def _warn_of_dependent_counts(repeats: Repeats, mixed: list[str]) -> None:
+    case = repeats.case
+    pooled = [name for name in mixed if repeats.varies(name, [case] if case else [])]
+    outcome = "The counts are right, but metrics() of them would take the rows for independent, and be too sure."
+    if pooled:
+        warn(f"Several readings ({listing(pooled)}) are pooled. {outcome} Group by them, or use mrmc() on the ratings.")
+    elif case and repeats.recurs(case):
+        warn(f"Some cases in {case!r} have several rows. {outcome} For intervals, use metrics() on the ratings.")
+
+
+def _check_truth_agrees(table: Table, names: _Columns, roles: Roles, *, as_classes: bool) -> None:
+    table = table.merge(names.of_truth)
+    for truth in map(table.column, names.truths):
+        gaps = [gap for gap in (missing_rows(truth), excluded(truth, roles.exclude)) if gap is not None]
+        rows = np.flatnonzero(~np.logical_or.reduce(gaps)) if gaps else None
+        values, ids = rows_of(truth, rows), rows_of(table.column(str(names.case)), rows)
+        coded = labels.encode(values)[0] if as_classes else read_truth(values, roles.positive, quiet=True)[0]
+        within = [rows_of(table.key(name), rows) for name in names.scope]
+        cases.check_truth_agrees(
+            truth.name, coded, ids, within, [rows_of(table.column(n), rows) for n in names.readings]
+        )
+
+
+def _weights(
+    table: Table, name: str | None, rows: Stack, frequency: Array | None, sampling: bool
+) -> tuple[Array | None, Array | None, bool]:
+    """Give the cases that each row stands for, its sampling weight, and whether the first are whole."""
+    if name is None:
+        return frequency, None, True
+    weights = read_amounts(rows.pick(table.column(name)), "weights")
+    if sampling:
+        return frequency, weights.astype(np.float64), True
+    return weights if frequency is None else weights * frequency, None, weights.dtype.kind == "i"

@@ -1,0 +1,1 @@
+"""What a result is, and what its columns say about it."""

@@ -1,0 +1,143 @@
+"""The one place that works out which kind of result a frame is, from the columns right of its keys."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from dfdiag.errors import InputError, listing
+from dfdiag.kernels.arrays import Array
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.table import Table
+from dfdiag.schema.curve_kinds import KINDS
+
+ResultKind = Literal[
+    "estimates",
+    "test",
+    "regression",
+    "fit",
+    "components",
+    "plan",
+    "single plan",
+    "curve",
+    "crosstab",
+    "counts",
+    "findings",
+]
+FINDINGS = ("case", "diseased", "lesion", "weight", "score", "outcome", "case_rows")
+CELLS = ("tp", "fp", "tn", "fn")
+COMPONENTS = ("var", "cov1", "cov2", "cov3", "var_reader", "var_reader_modality")
+
+
+class Layout(NamedTuple):
+    """A kind's first column after the keys, and others that stand right of it. `labels` come before any `estimate`."""
+
+    kind: ResultKind
+    first: str
+    others: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+
+    def fits(self, names: Sequence[str]) -> bool:
+        if self.first not in names:
+            return False
+        right = names[names.index(self.first) :]
+        leading = right[: right.index("estimate")] if "estimate" in right else right
+        return {*self.others} <= {*right} and {*self.labels} <= {*leading}
+
+
+def _whole_layouts() -> list[Layout]:
+    return [
+        Layout("test", "metric", ("estimate",), ("kind", "modality", "versus")),
+        Layout("regression", "metric", ("estimate",), ("term",)),
+        Layout("fit", "metric", (), ("model",)),
+        Layout("estimates", "metric", ("estimate",)),
+        Layout("components", "metric", COMPONENTS),
+        Layout("plan", "metric", ("n_readers", "n_cases", "power")),
+        Layout("single plan", "metric", ("expected", "n_cases", "power")),
+        Layout("crosstab", "truth", ("predicted", "count", "share")),
+        *(Layout("curve", "curve", kind.columns) for kind in KINDS.values()),
+    ]
+
+
+# What is left of a result after a `select`. The verb then works with that, or names the columns that it lacks.
+PARTIAL_LAYOUTS = (
+    Layout("test", "kind", ("p_value",)),
+    Layout("regression", "term", ("p_value",)),
+    Layout("findings", "case", ("diseased", "lesion", "outcome")),
+    Layout("curve", "curve"),
+)
+
+
+@dataclass(frozen=True)
+class Result:
+    """A frame that a verb gave. A key may have any name, so ask this and not the table whether a column exists."""
+
+    table: Table
+    kind: ResultKind
+    # The result's own columns: all those right of the keys.
+    columns: list[str]
+
+    @property
+    def keys(self) -> list[str]:
+        return self.table.keys_before(self.columns[0])
+
+    def has(self, *names: str) -> bool:
+        return all(name in self.columns for name in names)
+
+    def loaded(self) -> "Result":
+        """Bring a lazy result into memory, as reading its columns needs."""
+        return Result(self.table.load(self.table.names), self.kind, self.columns)
+
+    @property
+    def height(self) -> int:
+        return len(self.table.column(self.columns[0]))
+
+    def numbers(self, name: str) -> Array:
+        """Read a column as floats, with NaN for null, and throughout if the result lacks it."""
+        if not self.has(name):
+            return np.full(self.height, np.nan)
+        # A CSV reader may have taken a column of nulls for text.
+        values = labels.blanked(self.table.column(name))
+        return read_floats(values.cast(pl.String) if labels.is_text(values) else values)
+
+    def texts(self, name: str) -> pl.Series:
+        """Read a column as text, which is null throughout if the result lacks it."""
+        if not self.has(name):
+            return pl.Series(name, dtype=pl.String).clear(self.height)
+        return labels.blanked(self.table.column(name)).cast(pl.String)
+
+    def flags(self, name: str) -> Array:
+        """Flag the rows in which a column is true, however a file spelt that."""
+        return self.texts(name).str.to_lowercase().is_in(["true", "1", "1.0"]).fill_null(False).to_numpy()
+
+
+def recognise(table: Table) -> Result | None:
+    """Say which kind of result a table is; None for ratings, marks and anything else."""
+    names = table.names
+
+    def starting_at(kind: ResultKind, first: str) -> Result:
+        return Result(table, kind, names[names.index(first) :])
+
+    # Findings end in the caller's own columns, which may look like anything.
+    if "case" in names and {*FINDINGS} <= {*names}:
+        return starting_at("findings", "case")
+    # Where several layouts fit, those further left are only keys with such names.
+    if fitting := [layout for layout in _whole_layouts() if layout.fits(names)]:
+        return starting_at(*max(fitting, key=lambda layout: names.index(layout.first))[:2])
+    if len(cells := [name for name in map(table.find, CELLS) if name]) == len(CELLS):
+        start = min(map(names.index, cells))
+        for option in ("prevalence", "threshold"):
+            start -= names[start - 1 : start] == [option]
+        return starting_at("counts", names[start])
+    return next((starting_at(layout.kind, layout.first) for layout in PARTIAL_LAYOUTS if layout.fits(names)), None)
+
+
+def read_floats(values: pl.Series) -> Array:
+    """Read a result column as floats, with NaN for null."""
+    numbers = values.cast(pl.Float64, strict=False)
+    if numbers.null_count() > values.null_count():
+        words = values.filter(numbers.is_null()).drop_nulls()
+        raise InputError(f"Column {values.name!r} holds {listing(words.head(3))}. Pass numbers.")
+    return numbers.to_numpy()
