@@ -80,8 +80,8 @@ class ChartVerbs(Verbs[Frame]):
         """
         # Altair takes most of a second to import.
         from dfdiag.charts.choose import plot
-        from dfdiag.charts.layout import PlotOptions
-        from dfdiag.charts.style import styled
+        from dfdiag.charts.canvas.layout import PlotOptions
+        from dfdiag.charts.canvas.style import styled
 
         behind, limits = (
             None if f is None else as_table(f, n) for n, f in (("individual", individual), ("estimates", estimates))

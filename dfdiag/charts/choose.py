@@ -4,15 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dfdiag.charts.confusion import confusion_chart, crosstab_chart, operating_points
-from dfdiag.charts.curves import curve_chart
-from dfdiag.charts.estimates import estimate_chart, variance_chart
-from dfdiag.charts.figure import Chart
-from dfdiag.charts.forest import Forest
-from dfdiag.charts.layout import PlotOptions
-from dfdiag.charts.outcomes import outcome_chart
-from dfdiag.charts.planning import planning_chart, power_curve_chart
-from dfdiag.charts.points import points_chart, read_points
+from dfdiag.charts.canvas.figure import Chart
+from dfdiag.charts.canvas.layout import PlotOptions
+from dfdiag.charts.counts.confusion import confusion_chart, crosstab_chart, operating_points
+from dfdiag.charts.counts.outcomes import outcome_chart
+from dfdiag.charts.curves.lines import curve_chart
+from dfdiag.charts.curves.points import points_chart, read_points
+from dfdiag.charts.estimates.entries import estimate_chart, variance_chart
+from dfdiag.charts.estimates.forest import Forest
+from dfdiag.charts.estimates.planning import planning_chart, power_curve_chart
 from dfdiag.errors import InputError, check_choice, listing
 from dfdiag.kernels import segments
 from dfdiag.models.smooth import look_traced

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dfdiag.charts import thinning
-from dfdiag.charts.plane import Plane
+from dfdiag.charts.canvas import thinning
+from dfdiag.charts.canvas.plane import Plane
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.free_response import CPM_RATES
 from dfdiag.schema.curve import Curves

@@ -3,10 +3,10 @@
 import altair as alt
 import numpy as np
 
-from dfdiag.charts import channels
-from dfdiag.charts.columns import numbers
-from dfdiag.charts.plane import Plane
-from dfdiag.charts.style import GUIDE, Spec, font, thick
+from dfdiag.charts.canvas import channels
+from dfdiag.charts.canvas.columns import numbers
+from dfdiag.charts.canvas.plane import Plane
+from dfdiag.charts.canvas.style import GUIDE, Spec, font, thick
 from dfdiag.kernels import segments
 from dfdiag.schema.curve import Curves
 

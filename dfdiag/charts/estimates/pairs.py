@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from dfdiag.charts import figure, text
-from dfdiag.charts.columns import in_row_order, numbers, one_row_each, read_keys
-from dfdiag.charts.confusion import MOST_CLASSES, a_panel_each, cell_chart
-from dfdiag.charts.layout import PlotOptions
+from dfdiag.charts.canvas import figure, text
+from dfdiag.charts.canvas.columns import in_row_order, numbers, one_row_each, read_keys
+from dfdiag.charts.canvas.layout import PlotOptions
+from dfdiag.charts.counts.confusion import MOST_CLASSES, a_panel_each, cell_chart
 from dfdiag.errors import InputError
 from dfdiag.metrics.registry import described, folded
 from dfdiag.schema.columns.groups import group_rows

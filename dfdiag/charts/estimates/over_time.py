@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from dfdiag.charts import channels, figure, text
-from dfdiag.charts.columns import in_row_order, numbers, one_row_each, read_keys
-from dfdiag.charts.layout import PlotOptions, arrange, varying
-from dfdiag.charts.trend import trend_chart, written
+from dfdiag.charts.canvas import channels, figure, text
+from dfdiag.charts.canvas.columns import in_row_order, numbers, one_row_each, read_keys
+from dfdiag.charts.canvas.layout import PlotOptions, arrange, varying
+from dfdiag.charts.canvas.trend import trend_chart, written
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.registry import described
 from dfdiag.schema.columns.groups import group_rows

@@ -4,9 +4,9 @@ import altair as alt
 import numpy as np
 import polars as pl
 
-from dfdiag.charts import channels, figure
-from dfdiag.charts.layout import PlotOptions, arrange, check_size, varying
-from dfdiag.charts.style import INK, Spec, font, printing
+from dfdiag.charts.canvas import channels, figure
+from dfdiag.charts.canvas.layout import PlotOptions, arrange, check_size, varying
+from dfdiag.charts.canvas.style import INK, Spec, font, printing
 from dfdiag.errors import InputError
 from dfdiag.schema.columns.groups import group_rows
 from dfdiag.schema.columns.table import Roles, Table

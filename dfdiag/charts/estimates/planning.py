@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from dfdiag.charts import channels, figure, text
-from dfdiag.charts.columns import numbers, read_keys
-from dfdiag.charts.layout import PlotOptions, arrange
-from dfdiag.charts.trend import Coordinate, trend_chart, written
+from dfdiag.charts.canvas import channels, figure, text
+from dfdiag.charts.canvas.columns import numbers, read_keys
+from dfdiag.charts.canvas.layout import PlotOptions, arrange
+from dfdiag.charts.canvas.trend import Coordinate, trend_chart, written
 from dfdiag.inference.power.single_test import INPUTS, Plan
 from dfdiag.kernels.arrays import Array
 from dfdiag.schema.columns.groups import group_rows

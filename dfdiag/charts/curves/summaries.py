@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dfdiag.charts import text
-from dfdiag.charts.columns import numbers
+from dfdiag.charts.canvas import text
+from dfdiag.charts.canvas.columns import numbers
 from dfdiag.errors import InputError
 from dfdiag.inference.core.settings import Settings
 from dfdiag.kernels import pairings, segments

@@ -8,9 +8,9 @@ import altair as alt
 import numpy as np
 import polars as pl
 
-from dfdiag.charts import text
-from dfdiag.charts.layout import Layout, Partition
-from dfdiag.charts.style import (
+from dfdiag.charts.canvas import text
+from dfdiag.charts.canvas.layout import Layout, Partition
+from dfdiag.charts.canvas.style import (
     COLORS,
     COLORS_DISTINCT_IN_GREY,
     DASHES,

@@ -6,12 +6,12 @@ import altair as alt
 import numpy as np
 import polars as pl
 
-from dfdiag.charts import channels, figure, text
-from dfdiag.charts.columns import details, in_row_order, numbers, one_row_each, read_keys
-from dfdiag.charts.layout import Layout, PlotOptions, arrange
-from dfdiag.charts.points import Points
-from dfdiag.charts.style import BLACK, COLORS, Spec, font, legend_style, printing
-from dfdiag.charts.trend import Coordinate, trend_chart, written
+from dfdiag.charts.canvas import channels, figure, text
+from dfdiag.charts.canvas.columns import details, in_row_order, numbers, one_row_each, read_keys
+from dfdiag.charts.canvas.layout import Layout, PlotOptions, arrange
+from dfdiag.charts.canvas.style import BLACK, COLORS, Spec, font, legend_style, printing
+from dfdiag.charts.canvas.trend import Coordinate, trend_chart, written
+from dfdiag.charts.curves.points import Points
 from dfdiag.errors import InputError, as_list
 from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.schema.columns import labels

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from dfdiag.charts import text
+from dfdiag.charts.canvas import text
 from dfdiag.errors import InputError
 from dfdiag.kernels.arrays import Array
 from dfdiag.schema.columns import labels

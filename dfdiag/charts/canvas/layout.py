@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from dfdiag.charts import text
-from dfdiag.charts.style import COLORS, COLUMN, DASHES, FACET_SIDE, SIDE, Spec, printing
+from dfdiag.charts.canvas import text
+from dfdiag.charts.canvas.style import COLORS, COLUMN, DASHES, FACET_SIDE, SIDE, Spec, printing
 from dfdiag.errors import InputError, as_list, listing
 from dfdiag.kernels.arrays import Array
 from dfdiag.paper import words

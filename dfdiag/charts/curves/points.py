@@ -6,11 +6,11 @@ import altair as alt
 import numpy as np
 import polars as pl
 
-from dfdiag.charts import channels, figure, text
-from dfdiag.charts.columns import details, numbers, read_keys
-from dfdiag.charts.layout import Layout, PlotOptions, arrange, partition, varying
-from dfdiag.charts.plane import CHANCE_LAYER, Plane
-from dfdiag.charts.style import BLACK, INK, SYMBOLS, Spec, font, legend_style, printing, thick
+from dfdiag.charts.canvas import channels, figure, text
+from dfdiag.charts.canvas.columns import details, numbers, read_keys
+from dfdiag.charts.canvas.layout import Layout, PlotOptions, arrange, partition, varying
+from dfdiag.charts.canvas.plane import CHANCE_LAYER, Plane
+from dfdiag.charts.canvas.style import BLACK, INK, SYMBOLS, Spec, font, legend_style, printing, thick
 from dfdiag.errors import InputError, counted, listing, warn
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.free_response import CPM_RATES

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import altair as alt
 import numpy as np
 
-from dfdiag.charts import channels, figure, text, thinning
-from dfdiag.charts.layout import Layout, check_size
-from dfdiag.charts.style import GUIDE, POINTER_TARGET, Spec, thick
+from dfdiag.charts.canvas import channels, figure, text, thinning
+from dfdiag.charts.canvas.layout import Layout, check_size
+from dfdiag.charts.canvas.style import GUIDE, POINTER_TARGET, Spec, thick
 from dfdiag.errors import InputError
 from dfdiag.kernels.arrays import Array
 

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from dfdiag.charts import text
-from dfdiag.charts.columns import in_row_order, numbers, one_row_each, read_keys
-from dfdiag.charts.figure import Chart
-from dfdiag.charts.forest import Entry, Forest, Scale, forest_chart
-from dfdiag.charts.layout import Layout, PlotOptions, arrange, check_size, phrase
-from dfdiag.charts.over_time import time_chart, time_key
-from dfdiag.charts.pairs import holds_pairs, pairs_chart
-from dfdiag.charts.style import COLORS
+from dfdiag.charts.canvas import text
+from dfdiag.charts.canvas.columns import in_row_order, numbers, one_row_each, read_keys
+from dfdiag.charts.canvas.figure import Chart
+from dfdiag.charts.canvas.layout import Layout, PlotOptions, arrange, check_size, phrase
+from dfdiag.charts.canvas.style import COLORS
+from dfdiag.charts.estimates.forest import Entry, Forest, Scale, forest_chart
+from dfdiag.charts.estimates.over_time import time_chart, time_key
+from dfdiag.charts.estimates.pairs import holds_pairs, pairs_chart
 from dfdiag.inference.core.distributions import upper_tail
 from dfdiag.kernels.arrays import ratio
 from dfdiag.metrics.metric import Metric

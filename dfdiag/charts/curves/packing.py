@@ -5,9 +5,9 @@ from itertools import groupby
 import altair as alt
 import numpy as np
 
-from dfdiag.charts import channels, thinning
-from dfdiag.charts.plane import Plane
-from dfdiag.charts.style import Spec
+from dfdiag.charts.canvas import channels, thinning
+from dfdiag.charts.canvas.plane import Plane
+from dfdiag.charts.canvas.style import Spec
 
 MOST_ROWS, MOST_TOOLTIPS, TOLERANCE = 3500, 900, 0.45
 LINES = ("curve", "individual", "individual_apart")

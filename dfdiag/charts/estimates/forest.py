@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import altair as alt
 
-from dfdiag.charts import channels, figure
-from dfdiag.charts.layout import Layout
-from dfdiag.charts.style import COLUMN, GUIDE, INK, Spec, font, printing, thick
+from dfdiag.charts.canvas import channels, figure
+from dfdiag.charts.canvas.layout import Layout
+from dfdiag.charts.canvas.style import COLUMN, GUIDE, INK, Spec, font, printing, thick
 from dfdiag.paper import words
 
 WIDTH, NARROWEST = 240, 44

@@ -7,11 +7,11 @@ from typing import Any, Self
 
 import altair as alt
 
-from dfdiag.charts import channels, text
-from dfdiag.charts.layout import Layout
-from dfdiag.charts.overlay import Overlaid
-from dfdiag.charts.plane import Plane
-from dfdiag.charts.style import INK, Spec, font, printing, styled
+from dfdiag.charts.canvas import channels, text
+from dfdiag.charts.canvas.layout import Layout
+from dfdiag.charts.canvas.overlay import Overlaid
+from dfdiag.charts.canvas.plane import Plane
+from dfdiag.charts.canvas.style import INK, Spec, font, printing, styled
 from dfdiag.errors import InputError, as_list
 
 # From a plane and the rows already on it, to further rows and their layers.

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dfdiag.charts import channels
-from dfdiag.charts.layout import Layout, key_fields
-from dfdiag.charts.style import GUIDE, Spec
+from dfdiag.charts.canvas import channels
+from dfdiag.charts.canvas.layout import Layout, key_fields
+from dfdiag.charts.canvas.style import GUIDE, Spec
 from dfdiag.errors import InputError
 from dfdiag.kernels.polylines import Polylines
 from dfdiag.metrics.free_response import CPM_RATES

@@ -3,13 +3,14 @@
 import altair as alt
 import numpy as np
 
-from dfdiag.charts import channels, extras, figure, packing, text
-from dfdiag.charts.columns import details, numbers
-from dfdiag.charts.layout import Layout, PlotOptions, arrange, check_size, partition
-from dfdiag.charts.outline import POINT, X, Y, outlines
-from dfdiag.charts.plane import CHANCE_LAYER, Plane
-from dfdiag.charts.style import GUIDE, INK, POINTER_TARGET, Spec, font, printing, thick
-from dfdiag.charts.summaries import summaries
+from dfdiag.charts.canvas import channels, figure, text
+from dfdiag.charts.canvas.columns import details, numbers
+from dfdiag.charts.canvas.layout import Layout, PlotOptions, arrange, check_size, partition
+from dfdiag.charts.canvas.plane import CHANCE_LAYER, Plane
+from dfdiag.charts.canvas.style import GUIDE, INK, POINTER_TARGET, Spec, font, printing, thick
+from dfdiag.charts.curves import extras, packing
+from dfdiag.charts.curves.outline import POINT, X, Y, outlines
+from dfdiag.charts.curves.summaries import summaries
 from dfdiag.errors import InputError, counted
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.free_response import CPM_RATES

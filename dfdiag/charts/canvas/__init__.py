@@ -1,0 +1,1 @@
+"""What every chart is built from: its layout, axes, encodings, words and style."""

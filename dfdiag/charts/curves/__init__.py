@@ -1,0 +1,1 @@
+"""Charts of curves, and of the operating points that go on them."""
