@@ -55,6 +55,26 @@ class AgreementVerbs(Verbs[Frame]):
             Give a row for every two readers, under the keys `reader, versus`.
         categories : list, optional
             The whole scale, in order. By default it is the column's own categories, or all the ratings that occur.
+        by : column or list of columns, optional
+            The keys; by default `modality`, if there is such a column.
+        case : column, optional
+            The case's id; by default `case`, if there is such a column. Several rows of one case are a cluster.
+        reader : column, optional
+            Who read the case; by default `reader`, if there is such a column.
+        modality : column, optional
+            How the case was read; by default `modality`, if there is such a column.
+        unit : column, optional
+            Tells apart several rows of one case in one reading, such as eyes or regions.
+        weight : column, optional
+            A row of weight 3 is three independent cases. Fractions give no interval.
+        direction : {"higher", "lower"}
+            Whether `threshold` calls the scores at or above it positive, or those at or below.
+        scores_as : {"modality", "reader"}
+            What a list of score columns has a column for, and so the name of that key.
+        missing : {"drop", "raise"}
+            Whether rows with no score are left out or refused.
+        level : float
+            The confidence level. Tests are two-sided at `1 - level`, or one-sided at half of that.
 
         Returns
         -------

@@ -1,13 +1,11 @@
-"""What all the verbs share: the caller's frame, and how the shared arguments enter each one's signature and help."""
+"""What all the verbs share: the caller's frame, and the check of their keywords."""
 
 import inspect
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from functools import wraps
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, get_args, get_type_hints
 
-from dfdiag.accessor import shared
 from dfdiag.accessor.request import Request
 from dfdiag.boundary.arguments import read_columns
 from dfdiag.errors import InputError, nearest
@@ -18,8 +16,7 @@ from dfdiag.schema.columns.table import Roles, Table
 
 Frame = TypeVar("Frame")
 Verb = Callable[..., object]
-DEFAULTS = {field.name: field.default for record in (Roles, Settings) for field in fields(record)}
-ENTRIES = {entry.split()[0]: entry for entry in re.split(r"\n(?=\S)", shared.HELP.strip())}
+ROLES_AND_SETTINGS = [field.name for record in (Roles, Settings) for field in fields(record)]
 
 
 class Verbs(Generic[Frame]):
@@ -45,40 +42,23 @@ class Verbs(Generic[Frame]):
 
 
 def _as_verb(method: Verb) -> Verb:
-    """Spell out `**shared`, and refuse any other keyword that is not an option of the caller's own metrics."""
-    signature = inspect.signature(method)
-    parameters = dict(signature.parameters)
-    if rest := parameters.pop("shared", None):
-        for name, hint in getattr(shared, re.findall(r"\w+", str(rest.annotation))[-1]).__annotations__.items():
-            kind, default = inspect.Parameter.KEYWORD_ONLY, DEFAULTS.get(name)
-            parameters[name] = inspect.Parameter(name, kind, default=default, annotation=hint.__forward_arg__)
-
-    reserved = {*DEFAULTS, *signature.parameters, "average"} - {*COLUMN_ORDER}
-    method.__signature__ = signature.replace(parameters=list(parameters.values()))  # type: ignore[attr-defined]
-    method.__doc__ = _with_entries(inspect.cleandoc(method.__doc__ or ""), list(parameters))
+    """Refuse a keyword that is not an argument of the verb, a shared one, or an option of the caller's metrics."""
+    named = inspect.signature(method).parameters
+    shared = get_args(get_type_hints(method)["shared"])[0].__annotations__ if "shared" in named else {}
+    accepted = [name for name in (*named, *shared) if name not in ("self", "shared")]
+    reserved = {*ROLES_AND_SETTINGS, *named, "average"} - {*COLUMN_ORDER}
 
     @wraps(method)
     def verb(*arguments: object, **keywords: object) -> object:
-        own = option_names(keywords.get("metric")) if rest and "metric" in parameters else []
-        if taken := [name for name in own if name in reserved]:
+        options = option_names(keywords.get("metric")) if shared and "metric" in accepted else []
+        if taken := [name for name in options if name in reserved]:
             raise InputError(
                 f"{taken[0]}= is an argument of {method.__name__}(). Give the metric's option another name."
             )
-        for name in (name for name in keywords if name not in parameters and name not in own):
+        if unknown := [name for name in keywords if name not in accepted and name not in options]:
             raise TypeError(
-                f"{method.__name__}() got an unexpected keyword argument {name!r}.{nearest(name, parameters)}"
+                f"{method.__name__}() got an unexpected keyword argument {unknown[0]!r}.{nearest(unknown[0], accepted)}"
             )
         return method(*arguments, **keywords)
 
     return verb
-
-
-def _with_entries(text: str, names: list[str]) -> str:
-    """Complete the section Parameters, in the order of the signature."""
-    head, *sections = re.split(r"\n\n(?=\w+\n-+\n)", text)
-    own = sections.pop(0).split("\n", 2)[2] if sections and sections[0].startswith("Parameters") else ""
-    entries = ENTRIES | {
-        name: entry for entry in re.split(r"\n(?=\S)", own) for name in re.split(r" :|\n", entry)[0].split(", ")
-    }
-    listed = dict.fromkeys(entries[name] for name in names if name in entries)
-    return "\n\n".join([head, *(["\n".join(["Parameters", "-" * 10, *listed])] if listed else []), *sections])

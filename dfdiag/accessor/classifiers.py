@@ -28,9 +28,18 @@ class ClassifierVerbs(Verbs[Frame]):
 
         Parameters
         ----------
+        truth, score : column or list of columns
+            The reference standard, and the rating or score.
+        bins : int, optional
+            How many bins of probability there are; by default 10.
         binning : {"quantile", "uniform", "isotonic"}
             Bins of equal counts, bins of equal width, or a row for each distinct probability, with the best rates that
             never fall. The last has no limits.
+        level : float
+            The confidence level. Tests are two-sided at `1 - level`, or one-sided at half of that.
+        **shared
+            Say which rows and columns to read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...).
+            `help(dfdiag.diag)` explains them all.
 
         Returns
         -------
@@ -67,10 +76,15 @@ class ClassifierVerbs(Verbs[Frame]):
 
         Parameters
         ----------
+        truth, score : column or list of columns
+            The reference standard, and the rating or score.
         threshold : float or list of float, optional
             The risks; by default 0.01 to 0.99.
         prevalence : float, optional
             The population's share of diseased cases, if it is not the sample's.
+        **shared
+            Say which rows and columns to read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...).
+            `help(dfdiag.diag)` explains them all.
 
         Returns
         -------
@@ -97,8 +111,13 @@ class ClassifierVerbs(Verbs[Frame]):
 
         Parameters
         ----------
+        truth : column
+            The true class.
         predicted : column, or dict of score columns by class
             The predicted class. Of scores, the largest decides.
+        **shared
+            Say which rows and columns to read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...).
+            `help(dfdiag.diag)` explains them all.
 
         Returns
         -------

@@ -38,6 +38,8 @@ class CurveVerbs(Verbs[Frame]):
         angle : float
             Degrees from 0 (the mean `tpr` at each `fpr`) to 90 (the mean `fpr` at each `tpr`). FROC and LROC curves
             average at 0 only, FROC over the range that all of them reach.
+        by : column or list of columns, optional
+            The keys that tell the curves apart, in place of the frame's own.
 
         Returns
         -------
@@ -71,6 +73,8 @@ class CurveVerbs(Verbs[Frame]):
         ----------
         fpr, tpr : (low, high), optional
             Give the partial area: under the curve in a range of `fpr`, or to its right in a range of `tpr`.
+        by : column or list of columns, optional
+            The keys that tell the curves apart, in place of the frame's own.
 
         Returns
         -------
@@ -107,6 +111,8 @@ class CurveVerbs(Verbs[Frame]):
             Exactly one of them. A vertical step is read at its top, and a flat one at its left end.
         interpolate : bool
             If false, give the best point that a threshold attains within the limit.
+        by : column or list of columns, optional
+            The keys that tell the curves apart, in place of the frame's own.
 
         Returns
         -------
@@ -151,6 +157,16 @@ class CurveVerbs(Verbs[Frame]):
         validate : bool
             Choose again in each of many resamples. That gives limits for the threshold, and the two rates less their
             optimism. It needs the curve's whole counts, and takes the rows for independent cases.
+        level : float
+            The confidence level. Tests are two-sided at `1 - level`, or one-sided at half of that.
+        resamples : int
+            The size of a bootstrap.
+        seed : int
+            Fixes a bootstrap's draws, whatever the order of the rows.
+        progress : bool, optional
+            By default a bar shows on a terminal or in a notebook once work passes two seconds.
+        by : column or list of columns, optional
+            The keys that tell the curves apart, in place of the frame's own.
 
         Returns
         -------

@@ -42,8 +42,19 @@ class EstimateVerbs(Verbs[Frame]):
 
         Parameters
         ----------
+        truth, score : column or list of columns
+            The reference standard, and the rating or score.
+        interval : str or None
+            A name from the manual's Methods page; a metric that it does not apply to gets its default. None gives
+            estimates alone, and is fastest.
+        goal : float, or dict by metric, optional
+            Test that the metric is better than this, on one side. It adds the columns `goal, p_goal, meets_goal`.
         counts : bool
             Add the columns `count, total`: a proportion's rows above and below its line.
+        **shared
+            Choose the `metric` and its options (`threshold`, `prevalence`, `fpr`, ...), say which rows and columns to
+            read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...), and set `level`, `resamples` and
+            `seed`. `help(dfdiag.diag)` explains them all.
 
         Returns
         -------
@@ -80,6 +91,22 @@ class EstimateVerbs(Verbs[Frame]):
 
         This is `metrics` for the default metric, with DeLong's interval. Near an area of 1, pass `interval="logit"`.
 
+        Parameters
+        ----------
+        truth, score : column or list of columns
+            The reference standard, and the rating or score.
+        interval : str or None
+            A name from the manual's Methods page; a metric that it does not apply to gets its default. None gives
+            estimates alone, and is fastest.
+        goal : float, or dict by metric, optional
+            Test that the metric is better than this, on one side. It adds the columns `goal, p_goal, meets_goal`.
+        ties : {"half", "zero"}, optional
+            What a tie between a diseased and a normal score counts in an area. One half, the default, gives the
+            trapezoids'.
+        **shared
+            Say which rows and columns to read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...), and set
+            `level`, `resamples` and `seed`. `help(dfdiag.diag)` explains them all.
+
         References
         ----------
         - DeLong, DeLong and Clarke-Pearson 1988. Biometrics 44:837.
@@ -112,11 +139,22 @@ class EstimateVerbs(Verbs[Frame]):
 
         Parameters
         ----------
-        interval : {"auto", "delong", "logit", "wilson", "exact", "log", "bootstrap"}
+        truth, score : column or list of columns
+            The reference standard, and the rating or score.
+        reference : optional
+            The modality to subtract from each of the others. Without it, every pair is tested.
+        margin : float, or dict by metric, optional
+            Also test that each modality is worse than `reference` by less than this.
+        interval : str
+            A name from the manual's Methods page.
             By default DeLong's test for areas, a score test for proportions (if paired, Tango's, or Kosinski's for
             predictive values), and a bootstrap of cases otherwise. `"logit"` suits areas near 1. `"exact"` takes the p
             value from the binomial test, or Fisher's. `"log"` compares likelihood or odds ratios by their ratio, in
             rows of the kind `ratio`, whose `se` is that of the logarithm.
+        **shared
+            Choose the `metric` and its options (`threshold`, `prevalence`, `fpr`, ...), say which rows and columns to
+            read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...), and set `level`, `resamples` and
+            `seed`. `help(dfdiag.diag)` explains them all.
 
         Returns
         -------

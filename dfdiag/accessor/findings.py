@@ -63,10 +63,12 @@ class FindingsVerbs(Verbs[Frame]):
         ----------
         truth : DataFrame
             A row for each lesion, and a row with a null lesion for each normal case.
+        by : column or list of columns, optional
+            The keys; by default whichever of `modality` and `reader` exist.
         score : column
             The mark's score.
-        direction : {"higher"}
-            A mark's score must be higher when it is more suspicious.
+        case : str, optional
+            The case's id in both tables; by default `case`.
         lesion : str, default "lesion"
             The lesion's id in both tables. A mark with a null lesion is false. By geometry it is optional.
         lesion_weight : str, optional
@@ -99,6 +101,14 @@ class FindingsVerbs(Verbs[Frame]):
             In a reading with more marks, only those that score above the first one past this number count.
         duplicates : {"ignore", "false"}
             Whether a further mark on a lesion counts for nothing, or as a false mark.
+        reader : column, optional
+            Who read the case; by default `reader`, if there is such a column.
+        modality : column, optional
+            How the case was read; by default `modality`, if there is such a column.
+        direction : {"higher"}
+            A mark's score must be higher when it is more suspicious.
+        missing : {"raise", "drop"}
+            `"drop"` leaves out the marks with no score, with a warning.
 
         Returns
         -------
@@ -139,6 +149,17 @@ class FindingsVerbs(Verbs[Frame]):
 
         A lazy or Dask frame's columns in use are collected.
 
+        Parameters
+        ----------
+        by : column or list of columns, optional
+            Further keys, added to those of the findings.
+        lesion_by : column or list of columns, optional
+            On findings, lesion columns whose subgroups each keep all the cases and false marks.
+        band : {"pointwise", "simultaneous"}, optional
+            Adds `tpr_low, tpr_high`: limits that hold at any one point, or for the whole curve at once.
+        level : float
+            The confidence level. Tests are two-sided at `1 - level`, or one-sided at half of that.
+
         Returns
         -------
         DataFrame
@@ -175,6 +196,14 @@ class FindingsVerbs(Verbs[Frame]):
             Count each lesion by its weight, so that every diseased case counts alike. `tp` is then a sum of weights.
         negatives : {"normal", "all"}
             The cases whose highest false mark counts. `"all"` gives AFROC1.
+        by : column or list of columns, optional
+            Further keys, added to those of the findings.
+        lesion_by : column or list of columns, optional
+            On findings, lesion columns whose subgroups each keep all the cases and false marks.
+        band : {"pointwise", "simultaneous"}, optional
+            Adds `tpr_low, tpr_high`: limits that hold at any one point, or for the whole curve at once.
+        level : float
+            The confidence level. Tests are two-sided at `1 - level`, or one-sided at half of that.
 
         Returns
         -------
@@ -203,6 +232,11 @@ class FindingsVerbs(Verbs[Frame]):
         """Reduce findings to ratings, by each case's highest mark. Ignored marks count for nothing.
 
         A lazy or Dask frame is collected whole, since the ratings carry its case columns.
+
+        Parameters
+        ----------
+        by : column or list of columns, optional
+            Further keys, added to those of the findings.
 
         Returns
         -------

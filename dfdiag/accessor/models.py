@@ -37,9 +37,20 @@ class ModelVerbs(Verbs[Frame]):
 
         Parameters
         ----------
+        truth, score : column or list of columns
+            The reference standard, and the rating or score.
         model : {"binormal", "proper", "cbm", "rsm"}
             The binormal model, its likelihood-ratio form, the contaminated binormal model, or the radiological search
             model. Only the first can dip below the chance line.
+        lesion_by : column or list of columns, optional
+            On findings, lesion columns whose subgroups each keep all the cases and false marks.
+        level : float
+            The confidence level. Tests are two-sided at `1 - level`, or one-sided at half of that.
+        progress : bool, optional
+            By default a bar shows on a terminal or in a notebook once work passes two seconds.
+        **shared
+            Say which rows and columns to read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...).
+            `help(dfdiag.diag)` explains them all.
 
         Returns
         -------

@@ -39,13 +39,27 @@ class PlanningVerbs(Verbs[Frame]):
 
         Parameters
         ----------
+        truth, score : column or list of columns
+            The reference standard, and the rating or score.
+        effect : float or list of float
+            The true difference between two modalities. With a `margin`, a positive one favours the new modality.
+        n_readers : int or list of int
+            The planned readers, over all the blocks.
         n_cases : int or list of int
             The planned cases, over all the blocks.
+        blocks : int or list of int, optional
+            Plan a split plot: this many equal blocks, each with its own readers and cases. By default there is one.
         margin : float or list of float, optional
             Plan the test of non-inferiority, in place of the two-sided one.
-        prevalence : float or list of float, optional
-            The share of the planned cases that are diseased; by default the pilot's. Where it restates a metric, as
-            it does `ppv`, it does only that, and a warning says so.
+        covariance : {"jackknife", "delong", "bootstrap", "unbiased"}
+            How the covariance over cases is estimated. DeLong's is for areas, and Gallas's unbiased one for areas,
+            proportions and means.
+        **shared
+            Choose the `metric` and its options (`threshold`, `prevalence`, `fpr`, ...), say which rows and columns to
+            read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...), and set `level`, `resamples` and
+            `seed`. `help(dfdiag.diag)` explains them all. `prevalence` is the share of the planned cases that are
+            diseased; by default the pilot's. Where it restates a metric, as it does `ppv`, it does only that, and a
+            warning says so.
 
         Returns
         -------
@@ -85,10 +99,25 @@ class PlanningVerbs(Verbs[Frame]):
 
         Parameters
         ----------
+        truth, score : column or list of columns
+            The reference standard, and the rating or score.
+        effect : float or list of float
+            The true difference between two modalities. With a `margin`, a positive one favours the new modality.
+        n_readers : int or list of int
+            The planned readers, over all the blocks.
         power : float
             The chance of detecting the effect.
-        margin, prevalence : float or list of float, optional
+        blocks : int or list of int, optional
+            Plan a split plot: this many equal blocks, each with its own readers and cases. By default there is one.
+        margin : float or list of float, optional
             As in `power`.
+        covariance : {"jackknife", "delong", "bootstrap", "unbiased"}
+            How the covariance over cases is estimated. DeLong's is for areas, and Gallas's unbiased one for areas,
+            proportions and means.
+        **shared
+            Choose the `metric` and its options (`threshold`, `prevalence`, `fpr`, ...), say which rows and columns to
+            read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...), and set `level`, `resamples` and
+            `seed`. `help(dfdiag.diag)` explains them all. `prevalence` is as in `power`.
 
         Returns
         -------

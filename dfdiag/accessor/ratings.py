@@ -32,6 +32,19 @@ class RatingsVerbs(Verbs[Frame]):
     ) -> Frame:
         """Count each group's 2x2 table, and give its rates. Also takes a frame of counts (`tp, fp, tn, fn`).
 
+        Parameters
+        ----------
+        truth, score : column or list of columns
+            The reference standard, and the rating or score.
+        threshold : score, list of scores, dict, Series or frame, optional
+            A row is called positive from this score on. Without it the score must be a decision. `help(dfdiag.diag)`
+            explains the forms.
+        prevalence : float or list of float, optional
+            Restates the metrics that depend on it, such as `ppv`, for a population with this share of diseased cases.
+        **shared
+            Say which rows and columns to read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...).
+            `help(dfdiag.diag)` explains them all.
+
         Returns
         -------
         DataFrame
@@ -58,6 +71,18 @@ class RatingsVerbs(Verbs[Frame]):
         **shared: Unpack[OfRatings],
     ) -> Frame:
         """Trace each group's empirical ROC curve.
+
+        Parameters
+        ----------
+        truth, score : column or list of columns
+            The reference standard, and the rating or score.
+        band : {"pointwise", "simultaneous"}, optional
+            Adds `tpr_low, tpr_high`: limits that hold at any one point, or for the whole curve at once.
+        level : float
+            The confidence level. Tests are two-sided at `1 - level`, or one-sided at half of that.
+        **shared
+            Say which rows and columns to read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...).
+            `help(dfdiag.diag)` explains them all.
 
         Returns
         -------
@@ -90,6 +115,14 @@ class RatingsVerbs(Verbs[Frame]):
     ) -> Frame:
         """Trace each group's precision-recall curve. Its summary is the metric `average_precision`.
 
+        Parameters
+        ----------
+        truth, score : column or list of columns
+            The reference standard, and the rating or score.
+        **shared
+            Say which rows and columns to read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...).
+            `help(dfdiag.diag)` explains them all.
+
         Returns
         -------
         DataFrame
@@ -116,6 +149,16 @@ class RatingsVerbs(Verbs[Frame]):
         **shared: Unpack[OfRatings],
     ) -> Frame:
         """Trace each group's localisation ROC curve, on which a diseased case counts only if its lesion was found.
+
+        Parameters
+        ----------
+        truth, score : column or list of columns
+            The reference standard, and the rating or score.
+        located : column, optional
+            Whether a diseased case's mark was on the lesion; by default `located`. Normal cases may leave it null.
+        **shared
+            Say which rows and columns to read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...).
+            `help(dfdiag.diag)` explains them all.
 
         Returns
         -------

@@ -43,12 +43,32 @@ class ReaderStudyVerbs(Verbs[Frame]):
 
         Parameters
         ----------
+        truth, score : column or list of columns
+            The reference standard, and the rating or score.
+        reference : optional
+            The modality to subtract from each of the others. Without it, every pair is tested.
+        margin : float, or dict by metric, optional
+            Also test that each modality is worse than `reference` by less than this.
+        readers : {"random", "fixed"}
+            Whether the conclusion is to hold for other readers.
+        cases : {"random", "fixed"}
+            Whether the conclusion is to hold for other cases.
+        covariance : {"jackknife", "delong", "bootstrap", "unbiased"}
+            How the covariance over cases is estimated. DeLong's is for areas, and Gallas's unbiased one for areas,
+            proportions and means.
         method : {"or", "dbm", "ustat", "imrmc"}
             Obuchowski-Rockette with Hillis's degrees of freedom; Dorfman-Berbaum-Metz on pseudovalues; or Gallas's
             U-statistics, for areas, proportions and means in any design, with no global row. `"imrmc"` gives that
             program's own figures, which are less stable on incomplete data.
         pooled : bool
             Whether every difference has the error term of all the modalities, or that of its own two.
+        limits : {"t", "logit"}
+            Symmetric limits, or limits that stay within 0 and 1, for a metric that does. With those, a difference takes
+            its limits and p values from MOVER.
+        **shared
+            Choose the `metric` and its options (`threshold`, `prevalence`, `fpr`, ...), say which rows and columns to
+            read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...), and set `level`, `resamples` and
+            `seed`. `help(dfdiag.diag)` explains them all.
 
         Returns
         -------
@@ -93,6 +113,8 @@ class ReaderStudyVerbs(Verbs[Frame]):
 
         Parameters
         ----------
+        truth, score : column or list of columns
+            The reference standard, and the rating or score.
         algorithm
             Its value in the reader column.
         matched : bool
@@ -100,6 +122,20 @@ class ReaderStudyVerbs(Verbs[Frame]):
             specificity, or the reverse, on that reader's cases. Only the readers then need a `threshold`.
         margin : float, or dict by metric, optional
             Also test that the algorithm is worse than the readers by less than this.
+        readers : {"random", "fixed"}
+            Whether the conclusion is to hold for other readers.
+        cases : {"random", "fixed"}
+            Whether the conclusion is to hold for other cases.
+        covariance : {"jackknife", "delong", "bootstrap", "unbiased"}
+            How the covariance over cases is estimated. DeLong's is for areas, and Gallas's unbiased one for areas,
+            proportions and means.
+        limits : {"t", "logit"}
+            Symmetric limits, or limits that stay within 0 and 1, for a metric that does. With those, a difference takes
+            its limits and p values from MOVER.
+        **shared
+            Choose the `metric` and its options (`threshold`, `prevalence`, `fpr`, ...), say which rows and columns to
+            read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...), and set `level`, `resamples` and
+            `seed`. `help(dfdiag.diag)` explains them all.
 
         Returns
         -------
@@ -130,6 +166,18 @@ class ReaderStudyVerbs(Verbs[Frame]):
         **shared: Unpack[OfMetrics],
     ) -> Frame:
         """Estimate the Obuchowski-Rockette variance components. A lazy or Dask frame's columns in use are collected.
+
+        Parameters
+        ----------
+        truth, score : column or list of columns
+            The reference standard, and the rating or score.
+        covariance : {"jackknife", "delong", "bootstrap", "unbiased"}
+            How the covariance over cases is estimated. DeLong's is for areas, and Gallas's unbiased one for areas,
+            proportions and means.
+        **shared
+            Choose the `metric` and its options (`threshold`, `prevalence`, `fpr`, ...), say which rows and columns to
+            read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...), and set `level`, `resamples` and
+            `seed`. `help(dfdiag.diag)` explains them all.
 
         Returns
         -------

@@ -47,10 +47,15 @@ class RegressionVerbs(Verbs[Frame]):
         formula : str
             A right-hand side, such as `"modality * density"`. **It is Python code, and is run**: never pass text that
             you do not trust.
+        truth, score : column or list of columns
+            The reference standard, and the rating or score.
         metric : str, optional
             An area; by default `auc` for ratings and `afroc` for findings.
         link : {"identity", "logit", "probit"}
             The scale on which the effects add up.
+        ties : {"half", "zero"}, optional
+            What a tie between a diseased and a normal score counts in an area. One half, the default, gives the
+            trapezoids'.
         readers : {"random", "fixed"}
             Whether the conclusion is to hold for other readers. If so, the variance has Bell and McCaffrey's
             correction, and a term that rests on few readers has few degrees of freedom.
@@ -58,6 +63,13 @@ class RegressionVerbs(Verbs[Frame]):
             The baseline level of categorical columns, such as `{"modality": "DM"}`. By default it is the first.
         within : str or list of str, optional
             Case columns on which a pair must agree; by default the formula's categorical case columns.
+        located : column, optional
+            Whether a diseased case's mark was on the lesion; by default `located`. Normal cases may leave it null.
+        level : float
+            The confidence level. Tests are two-sided at `1 - level`, or one-sided at half of that.
+        **shared
+            Say which rows and columns to read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...).
+            `help(dfdiag.diag)` explains them all.
 
         Returns
         -------

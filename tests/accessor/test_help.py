@@ -9,6 +9,8 @@ import pytest
 from IPython.core.completer import IPCompleter, provisionalcompleter
 from IPython.core.interactiveshell import InteractiveShell
 
+import dfdiag
+from dfdiag.accessor.shared import OfMetrics
 from tests.test_package import VERBS
 
 DESCRIPTIVE = {
@@ -32,12 +34,18 @@ DESCRIPTIVE = {
 @pytest.mark.parametrize("name", sorted(VERBS))
 def test_help_explains_every_argument_and_cites_the_method(name):
     verb = getattr(pl.DataFrame().diag, name)
-    section = re.search(r"Parameters\n-+\n(.*?)(\n\n|$)", verb.__doc__, re.DOTALL)[1]
+    section = re.search(r"Parameters\n-+\n(.*?)(\n\n|$)", inspect.getdoc(verb), re.DOTALL)[1]
     explained = {
-        word for entry in re.findall(r"^\w[^:\n]*", section, re.MULTILINE) for word in re.findall(r"\w+", entry)
+        word for entry in re.findall(r"^\S[^:\n]*", section, re.MULTILINE) for word in re.findall(r"\w+", entry)
     }
     assert explained == set(inspect.signature(verb).parameters)
-    assert name in DESCRIPTIVE or "\nReferences\n" in verb.__doc__
+    assert name in DESCRIPTIVE or "\nReferences\n" in inspect.getdoc(verb)
+    assert "shared" not in explained or "help(dfdiag.diag)" in section
+
+
+def test_the_shared_arguments_are_explained_once():
+    explained = re.findall(r"^(\w+) : ", inspect.getdoc(dfdiag.diag), re.MULTILINE)
+    assert explained == ["truth", "score", *OfMetrics.__annotations__]
 
 
 @pytest.mark.parametrize(
@@ -54,5 +62,5 @@ def test_help_explains_every_argument_and_cites_the_method(name):
 def test_tab_completes_the_verbs(frame):
     completer = IPCompleter(InteractiveShell.instance(), namespace={"df": frame})
     with provisionalcompleter():
-        offered = {found.text.rpartition(".")[2] for found in completer.completions("df.diag.", 8)}
+        offered = {completion.text.rpartition(".")[2] for completion in completer.completions("df.diag.", 8)}
     assert offered >= VERBS
