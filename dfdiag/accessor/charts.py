@@ -79,9 +79,9 @@ class ChartVerbs(Verbs[Frame]):
         >>> zoomed = marks.diag.match(truth).diag.froc().diag.plot().encode(x=up_to_one)
         """
         # Altair takes most of a second to import.
-        from dfdiag.charts.choose import plot
         from dfdiag.charts.canvas.layout import PlotOptions
         from dfdiag.charts.canvas.style import styled
+        from dfdiag.charts.choose import plot
 
         behind, limits = (
             None if f is None else as_table(f, n) for n, f in (("individual", individual), ("estimates", estimates))

@@ -13,9 +13,13 @@ from dfdiag.accessor.shared import (
     ScoreColumns,
     Truths,
 )
+from dfdiag.errors import check_choice
 from dfdiag.inference.core.verdicts import Question
-from dfdiag.inference.mrmc import analysis as mrmc
-from dfdiag.inference.mrmc.obuchowski_rockette import Effects
+from dfdiag.inference.mrmc.analysis import Analysis
+from dfdiag.inference.mrmc.modalities import mrmc
+from dfdiag.inference.mrmc.obuchowski_rockette import RandomEffects
+from dfdiag.inference.mrmc.standalone import standalone
+from dfdiag.inference.mrmc.variance_components import variance_components
 
 Limits = Literal["t", "logit"]
 
@@ -49,6 +53,8 @@ class ReaderStudyVerbs(Verbs[Frame]):
             The modality to subtract from each of the others. Without it, every pair is tested.
         margin : float, or dict by metric, optional
             Also test that each modality is worse than `reference` by less than this.
+        method : {"or"}
+            Obuchowski-Rockette, on the algorithm's difference from each reader.
         readers : {"random", "fixed"}
             Whether the conclusion is to hold for other readers.
         cases : {"random", "fixed"}
@@ -90,8 +96,8 @@ class ReaderStudyVerbs(Verbs[Frame]):
         """
         ask = self._ask(truth, score, shared)
         design, measures = ask.design(compares=reference is not None, has_panel=readers != "fixed")
-        analysis = mrmc.Analysis(Effects.choose(readers, cases, method), covariance, limits, ask.settings)
-        return ask.answer(mrmc.mrmc(design, measures, Question.ask(design, reference, margin), analysis, pooled))
+        analysis = Analysis(RandomEffects.choose(readers, cases, method), covariance, limits, ask.settings)
+        return ask.answer(mrmc(design, measures, Question.ask(design, reference, margin), analysis, pooled))
 
     def standalone(
         self,
@@ -104,6 +110,7 @@ class ReaderStudyVerbs(Verbs[Frame]):
         readers: Effect = "random",
         cases: Effect = "random",
         covariance: Covariance = "jackknife",
+        method: Literal["or"] = "or",
         limits: Limits = "t",
         **shared: Unpack[OfMetrics],
     ) -> Frame:
@@ -122,6 +129,8 @@ class ReaderStudyVerbs(Verbs[Frame]):
             specificity, or the reverse, on that reader's cases. Only the readers then need a `threshold`.
         margin : float, or dict by metric, optional
             Also test that the algorithm is worse than the readers by less than this.
+        method : {"or"}
+            Obuchowski-Rockette, on the algorithm's difference from each reader.
         readers : {"random", "fixed"}
             Whether the conclusion is to hold for other readers.
         cases : {"random", "fixed"}
@@ -154,8 +163,9 @@ class ReaderStudyVerbs(Verbs[Frame]):
         ('difference', '1', 'readers')
         """
         ask = self._ask(truth, score, shared)
-        analysis = mrmc.Analysis(Effects.choose(readers, cases), covariance, limits, ask.settings)
-        return ask.answer(mrmc.standalone(*ask.design(), algorithm, margin, analysis, matched))
+        check_choice("method", method, ["or"])
+        analysis = Analysis(RandomEffects.choose(readers, cases), covariance, limits, ask.settings)
+        return ask.answer(standalone(*ask.design(), algorithm, margin, analysis, matched))
 
     def variance_components(
         self,
@@ -196,4 +206,4 @@ class ReaderStudyVerbs(Verbs[Frame]):
         (1, 7)
         """
         ask = self._ask(truth, score, shared)
-        return ask.answer(mrmc.variance_components(*ask.design(one_will_do=True), covariance, ask.settings))
+        return ask.answer(variance_components(*ask.design(one_will_do=True), covariance, ask.settings))

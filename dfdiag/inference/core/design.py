@@ -38,6 +38,7 @@ class Layout:
 
     @property
     def crossed(self) -> bool:
+        """Whether every reader reads every modality."""
         return len(self.modality) == len(self.modalities) * len(self.readers)
 
     @property
@@ -47,10 +48,16 @@ class Layout:
 
 
 class Design:
-    """A study's groups are its readings. Leaving out modality and reader gives the studies to analyse apart."""
+    """Who read which cases in which modality.
+
+    Each group of the data is a reading: one reader in one modality. The other keys tell apart the studies, each of
+    which is analysed alone. `study`, `modality`, `reader` and `place` (within its study) are given for each reading.
+    Each study's cases are numbered apart from the others'. `case` has that number for each entry of the case index,
+    and `study_of_case` and `frequency` are given for each number.
+    """
 
     def __init__(self, data: Data, modality: str | None, reader: str | None, instead: str) -> None:
-        """`instead` says what to do when readings are pooled."""
+        """`instead` ends the error raised if a group pools several readings of a case."""
         if not data.whole:
             warn(FRACTIONAL_WEIGHTS)
         self.data, self.modality_name, self.reader_name = data, modality, reader
@@ -80,18 +87,21 @@ class Design:
         self.entries = case_index.offsets
 
     def _levels(self, name: str | None) -> tuple[Array, pl.Series]:
+        """Give each reading's code in a key, and the key's values. With no such key, all have one null value."""
         count = self.data.groups.count
         coded, levels = labels.encode(self.data.groups[name] if name else pl.Series(dtype=pl.String).clear(count))
         return coded.astype(np.int64), levels
 
     def _checked_case_index(self) -> CaseIndex:
+        """Give the data's case index, refusing a case that is in one reading twice."""
         if isinstance(rated := self.data.inner if isinstance(self.data, Averaged) else self.data, Ratings):
             rated.check_read_once()
         return self.data.case_index
 
     @cached_property
     def layouts(self) -> list[Layout]:
-        found = []
+        """Sort the studies into sets with the same modalities and readers."""
+        layouts = []
         pair = (self.modality * len(self.readers) + self.reader)[self._order]
         sizes = np.diff(self._offsets)
         for size in np.unique(sizes[sizes > 0]):
@@ -102,13 +112,15 @@ class Design:
                 modalities, modality = np.unique(pattern // len(self.readers), return_inverse=True)
                 readers, reader = np.unique(pattern % len(self.readers), return_inverse=True)
                 chosen = which.ravel() == number
-                found.append(Layout(studies[chosen], self._order[rows[chosen]], modality, reader, modalities, readers))
-        return found
+                layouts.append(
+                    Layout(studies[chosen], self._order[rows[chosen]], modality, reader, modalities, readers)
+                )
+        return layouts
 
     @property
     def readings(self) -> list[Array]:
         """List the readings of each study that has some."""
-        return [own for own in np.split(self._order, self._offsets[1:-1]) if len(own)]
+        return [readings for readings in np.split(self._order, self._offsets[1:-1]) if len(readings)]
 
     def products(self, left: Array, right: Array | None = None) -> Array:
         """Sum, over the cases that two readings share, the products of a value of each entry.
@@ -125,15 +137,16 @@ class Design:
         from scipy.sparse import csr_array
 
         first, second = (csr_array((side, self.case, self.entries), shape=shape) for side in sides)
-        found = (first @ second.T).tocoo()
-        result[found.row, self.place[found.col]] = found.data
+        sums = (first @ second.T).tocoo()
+        result[sums.row, self.place[sums.col]] = sums.data
         return result
 
     def blank_products(self) -> Array:
+        """Give zeros in the shape of `products`."""
         return np.zeros((len(self.study), self.most_readings))
 
-    def peers(self, values: Array) -> Array:
-        """Lay a value of each reading out like the columns of `products`."""
+    def partner_values(self, values: Array) -> Array:
+        """Give, for every two readings of a study, the second one's value, in the shape of `products`."""
         table = np.zeros((self.studies.count, self.most_readings))
         table[self.study, self.place] = values
         return table[self.study]
@@ -145,6 +158,7 @@ class Design:
 
     @cached_property
     def shared_cases(self) -> Array:
+        """Count the cases that every two readings share, in the shape of `products`."""
         return self.products(np.ones(len(self.case)))
 
     @cached_property
@@ -154,15 +168,15 @@ class Design:
         return ~any_at(self.study[np.diff(self.entries) < n_cases[self.study]], self.studies.count)
 
     @cached_property
-    def pattern(self) -> Array:
-        """Number the readings alike if they have the same cases, as a sum of 64 random bits for each case shows."""
+    def case_set(self) -> Array:
+        """Give readings the same number if they have the same cases, as a 64-bit hash of those shows."""
         bits = np.random.default_rng(0).integers(1 << 64, size=len(self.frequency), dtype=np.uint64)
         running = np.append(np.uint64(0), np.cumsum(bits[self.case]))
         return np.unique(np.diff(running[self.entries]), return_inverse=True)[1]
 
     @cached_property
     def block(self) -> Array:
-        """Number the sets of readings that are linked by cases in common."""
+        """Number the blocks of a split plot: the sets of readings that are linked by cases in common."""
         if self.complete.all():
             return self.study
         from scipy.sparse import csr_array
@@ -180,6 +194,7 @@ class Design:
         return sum_by(self.study_of_case, frequency, self.studies.count)
 
     def cases_with(self, entries: Array) -> Array:
+        """Flag the cases that have one of the chosen entries."""
         return any_at(self.case[entries], len(self.frequency))
 
     @cached_property
@@ -195,7 +210,7 @@ class Design:
         return sum_by(cell, self.frequency[case], self.studies.count * width).reshape(self.studies.count, width)
 
     def warn_of_gaps(self) -> None:
-        """In every regular design, the readings that are linked by cases all have the same cases."""
+        """Warn of missing readings: cases that some readings of a block have, and others lack."""
         data, block, size = self.data, self.block, len(self.block)
         reading, read, case = self.case_index.group, self.case, np.arange(len(self.frequency))
         if isinstance(data, Ratings) and data.unit is not None:
@@ -210,6 +225,7 @@ class Design:
             )
 
     def _refuse_pooling(self, remedy: str) -> None:
+        """Refuse groups that mix several readers' or modalities' readings of a case."""
         data = self.data
         if data.pooled.any():
             mixed = " or ".join(map(repr, data.mixed_readings))
@@ -219,6 +235,7 @@ class Design:
             )
 
     def describe(self, layout: Layout) -> str:
+        """Name a layout's studies, for a message."""
         return self.studies.describe(layout.studies)
 
     def describe_absences(self, layout: Layout) -> str:

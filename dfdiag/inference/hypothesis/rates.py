@@ -111,7 +111,7 @@ class ScoreTests:
         weighted, plain = (
             csr_array((v, at), shape) for v in (design.frequency[design.case[owner]], np.ones(len(owner)))
         )
-        peers = design.peers(np.arange(size)).astype(np.int64)
+        peers = design.partner_values(np.arange(size)).astype(np.int64)
         return (weighted @ plain.T)[np.arange(size)[:, None], peers].toarray()
 
     @cached_property

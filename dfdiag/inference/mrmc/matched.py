@@ -24,8 +24,13 @@ FIRST_RANK = 2
 SIDE = " side"
 
 
-class Matched:
-    """Each reader gets two groups: the reader's calls alone, and those calls with the algorithm's scores."""
+class MatchedStudy:
+    """The study behind `standalone(matched=True)`, as a `design` and a `measure` that `mrmc` can test.
+
+    Each reader gets two readings. One holds the reader's calls, and its value is the reader's sensitivity. The other
+    holds those calls and the algorithm's scores, and its value is the algorithm's sensitivity at the reader's
+    specificity (or the reverse). So dropping or resampling a case moves the operating point too.
+    """
 
     def __init__(self, design: Design, algorithm: int, measure: Measure) -> None:
         data, statistic = design.data, measure.statistic
@@ -46,6 +51,7 @@ class Matched:
         self.design = Design(self._study(threshold), SIDE, design.reader_name, "")
 
     def _calls(self, threshold: object, rows: Array, reader: Array) -> Array:
+        """Say which of the readers' rows are positive calls: at the threshold or, without one, as 0/1 scores."""
         score = self._data.score[rows]
         if threshold is not None:
             least, reachable = self.panel.cuts([threshold])
@@ -55,17 +61,18 @@ class Matched:
         return self._calls(0.5, rows, reader)
 
     def _study(self, threshold: object) -> Ratings:
+        """Build the ratings of each reader's two readings."""
         data, design, count = self._data, self._design, len(self._readers)
         reader = value_at(self._readers, np.arange(count), data.groups.count, -1)[data.group]
-        calls, own = np.flatnonzero(reader >= 0), np.flatnonzero(reader < 0)
+        calls, scored = np.flatnonzero(reader >= 0), np.flatnonzero(reader < 0)
         case = design.case[data.owner].astype(np.int64)
         # The algorithm is judged on the cases that each reader read.
         _, of_reader, of_case = codes.combine(reader[calls], case[calls], len(design.frequency))
-        own = own[codes.stable_order(case[own], len(design.frequency))]
-        offsets, chosen = segments.select(segments.from_owners(case[own], len(design.frequency)), of_case)
-        ranks = codes.densify(data.score[own])[0].astype(np.int64)[chosen] + FIRST_RANK
+        scored = scored[codes.stable_order(case[scored], len(design.frequency))]
+        offsets, chosen = segments.select(segments.from_owners(case[scored], len(design.frequency)), of_case)
+        ranks = codes.densify(data.score[scored])[0].astype(np.int64)[chosen] + FIRST_RANK
         called = self._calls(threshold, calls, reader[calls])
-        rows = np.concatenate([own[chosen], calls, calls])
+        rows = np.concatenate([scored[chosen], calls, calls])
         group = np.concatenate([2 * segments.spread(of_reader, offsets), 2 * reader[calls], 2 * reader[calls] + 1])
         keys = self.panel.groups.take(np.repeat(np.arange(count), 2)).keys
         return Ratings(
@@ -83,6 +90,7 @@ class Matched:
         )
 
     def _value(self, tally: Tally, options: Options) -> Array:
+        """Give each reading's rate: the algorithm's at the reader's point if it has scores, or else the reader's."""
         calls, scores = tally.where(tally.score < FIRST_RANK), tally.where(tally.score >= FIRST_RANK)
         tp, fp, tn, fn = cells = Cells.of(replace(calls, score=calls.score == 1))
         with np.errstate(invalid="ignore"):

@@ -8,9 +8,9 @@ import numpy as np
 from dfdiag.errors import InputError
 from dfdiag.inference.core.design import Design
 from dfdiag.inference.core.evaluation import Evaluation
-from dfdiag.inference.mrmc.analysis import analyses
+from dfdiag.inference.mrmc.analysis import fit_models
 from dfdiag.inference.mrmc.obuchowski_rockette import by_kind
-from dfdiag.inference.mrmc.pairs import Pairs
+from dfdiag.inference.mrmc.reading_pairs import ReadingPairs
 from dfdiag.inference.variance.covariance import deviations
 from dfdiag.inference.variance.influence import Influence
 from dfdiag.kernels.arrays import Array, any_at, ratio, sum_by
@@ -31,16 +31,16 @@ class Pilot:
     variances: Array
 
     @classmethod
-    def of(cls, found: Evaluation, pairs: Pairs, covariance: str, *, by_class: bool) -> Self:
+    def of(cls, found: Evaluation, pairs: ReadingPairs, covariance: str, *, by_class: bool) -> Self:
         """`by_class` requires two classes, for a plan with another mix of them."""
         design, count = pairs.design, pairs.design.studies.count
         diseased = _diseased(design, found, covariance, by_class)
         whole = deviations(design, found, covariance)
         interaction, nested = np.full(count, np.nan), np.zeros(count, dtype=bool)
-        for layout, anova in analyses(found, pairs, whole):
-            var, cov1, cov2, cov3 = anova.covariances
+        for layout, model in fit_models(found, pairs, whole):
+            var, cov1, cov2, cov3 = model.covariances
             # cov2 - cov3 is truncated, as it is in the test's own error term.
-            interaction[layout.studies] = np.maximum(anova.ms_residual - var + cov1 + np.maximum(cov2 - cov3, 0), 0)
+            interaction[layout.studies] = np.maximum(model.ms_residual - var + cov1 + np.maximum(cov2 - cov3, 0), 0)
             nested[layout.studies] = layout.nested
 
         sizes, variances, unseen = [], [], np.zeros((4, count), dtype=bool)

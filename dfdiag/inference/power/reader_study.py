@@ -10,8 +10,8 @@ import polars as pl
 from dfdiag.errors import InputError, check_number, check_whole, some
 from dfdiag.inference.core.design import Design
 from dfdiag.inference.core.settings import Settings
-from dfdiag.inference.mrmc.analysis import checked_layouts
-from dfdiag.inference.mrmc.pairs import Pairs
+from dfdiag.inference.mrmc.checks import checked_layouts
+from dfdiag.inference.mrmc.reading_pairs import ReadingPairs
 from dfdiag.inference.power.pilot import Pilot
 from dfdiag.inference.variance.covariance import evaluate
 from dfdiag.kernels.arrays import Array, ratio, root
@@ -136,7 +136,7 @@ class Planner:
         study, *grids = (grid.ravel() for grid in np.meshgrid(np.unique(design.study), *others.values(), indexing="ij"))
         # Where a metric takes a prevalence as its option, that column stands with the options.
         is_option = any(measure.takes("prevalence") for measure in self.measures)
-        pairs = Pairs(design)
+        pairs = ReadingPairs(design)
         prevalences: Sequence[float | None] = self.choices.get("prevalence", ()) or (None,)
         for measure in self.measures:
             found = evaluate(design, measure, self.settings)

@@ -12,7 +12,7 @@ from dfdiag.inference.core.design import Design
 from dfdiag.inference.core.sample import owners
 from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.core.verdicts import NUMBERS, standard_error, t_test
-from dfdiag.inference.mrmc.analysis import ONE_READER, warn_of_two_readers
+from dfdiag.inference.mrmc.checks import ONE_READER, warn_of_two_readers
 from dfdiag.inference.regression.estimating_equations import LINKS, EstimatingEquations, Outcomes
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, any_at, varies_within

@@ -8,7 +8,7 @@ from dfdiag.inference.core.design import Design
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.variance.influence import Influence
-from dfdiag.inference.variance.u_statistics import Matrix, Moments
+from dfdiag.inference.variance.u_statistics import CovarianceMatrix, Moments
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.statistics import Area
@@ -28,12 +28,12 @@ def cases_that_count(design: Design, found: Evaluation) -> Array:
     return design.n_cases(found.counted if found.statistic.stratum else None)
 
 
-def deviations(design: Design, found: Evaluation, method: str) -> Influence | Matrix:
+def deviations(design: Design, found: Evaluation, method: str) -> Influence | CovarianceMatrix:
     check_choice("covariance", method, COVARIANCES)
     name, case_index = found.measure.name, design.case_index
     if not design.data.whole:
         return Influence.constant(case_index, np.nan)
-    result: Influence | Matrix
+    result: Influence | CovarianceMatrix
     if method == "unbiased":
         result = Moments(design, found).covariance()
     elif method == "jackknife":
@@ -55,10 +55,12 @@ def deviations(design: Design, found: Evaluation, method: str) -> Influence | Ma
     return result
 
 
-def products(design: Design, found: Influence | Matrix) -> Array:
+def products(design: Design, found: Influence | CovarianceMatrix) -> Array:
     """Give every covariance, in the shape of `Design.products`. That is for studies of few readings."""
-    if isinstance(found, Matrix):
+    if isinstance(found, CovarianceMatrix):
         return found.values
-    columns = (one[:, None] * design.peers(other) for one, other in zip(*(s.T for s in found.by_group), strict=True))
+    columns = (
+        one[:, None] * design.partner_values(other) for one, other in zip(*(s.T for s in found.by_group), strict=True)
+    )
     total = sum(columns, design.blank_products()) + sum(design.products(*term) for term in found.by_case)
     return np.where(design.shared_cases > 0, total, 0.0)

@@ -20,99 +20,120 @@ MOST_READINGS = 2000
 
 
 @dataclass(frozen=True)
-class Matrix:
-    """A covariance that has no factors: a number for every two readings, in the shape of `Design.products`."""
+class CovarianceMatrix:
+    """The covariance of every two readings of a study, written out in the shape of `Design.products`."""
 
     design: Design
     values: Array
 
     @property
     def unknown(self) -> Array:
+        """Flag the readings that have some unknown covariance."""
         return np.isnan(self.values.sum(axis=1))
 
-    def scaled(self, factor: Array) -> "Matrix":
-        return Matrix(self.design, self.values * factor[:, None] * self.design.peers(factor))
+    def scaled(self, factor: Array) -> "CovarianceMatrix":
+        """Multiply each covariance by a factor for each of its two readings."""
+        return CovarianceMatrix(self.design, self.values * factor[:, None] * self.design.partner_values(factor))
 
 
 class Moments:
-    """Each `side` has, for each entry of the case index, the sum of its outcomes and their number.
+    """The sums of products of two readings' outcomes, from which Gallas's (2006) variances follow.
 
-    An area has two sides, the diseased and the normal cases, and a mean has one. Outcomes are less a `centre`, which
-    is given for each reading.
+    An outcome ψ is the win of one diseased case over one normal case in an area, or one case's value in a mean.
+    `outcomes` has, for each entry of the case index, the sum of its outcomes and their number: once for each class
+    of case in an area, and once in all in a mean. Methods that take a `centre` subtract it from a reading's outcomes.
     """
 
-    def __init__(self, design: Design, found: Evaluation) -> None:
-        statistic, sample, case_index = found.statistic, found.sample, found.case_index
-        self.design, self._found, self._is_area = design, found, isinstance(statistic, Area)
+    def __init__(self, design: Design, evaluation: Evaluation) -> None:
+        statistic, sample, case_index = evaluation.statistic, evaluation.sample, evaluation.case_index
+        self.design, self._evaluation, self._is_area = design, evaluation, isinstance(statistic, Area)
         is_mean = isinstance(statistic, OfSums) and statistic.is_mean
         if isinstance(design.data, Averaged) or not (self._is_area or is_mean or isinstance(statistic, Proportion)):
             raise InputError(
-                f"U-statistics are for an area, a proportion or a mean, and not for this {found.measure.name!r}. "
+                f"U-statistics are for an area, a proportion or a mean, and not for this {evaluation.measure.name!r}. "
                 "Pass method='or' and covariance='jackknife'."
             )
         if design.most_readings > MOST_READINGS:
             raise InputError(f"U-statistics take at most {MOST_READINGS:,} readings. Pass covariance='jackknife'.")
         classes = (sample.positive, ~sample.positive)
         if isinstance(statistic, Proportion):
-            self.sides = [(sample.cells.add(statistic.above), sample.cells.add(statistic.below))]
+            self.outcomes = [(sample.cells.add(statistic.above), sample.cells.add(statistic.below))]
         elif isinstance(statistic, OfSums):
             terms = statistic.terms(sample.tally.score.astype(np.float64))
-            self.sides = [(np.add(*map(sample.by_case, classes, terms)), np.add(*map(sample.by_case, classes)))]
+            self.outcomes = [(np.add(*map(sample.by_case, classes, terms)), np.add(*map(sample.by_case, classes)))]
         else:
             if np.logical_and(*map(design.cases_with, sample.classes)).any():
                 raise InputError(
-                    f"Some cases are both positives and negatives of {found.measure.name}, and U-statistics need the "
-                    "two apart. Pass method='or' and covariance='jackknife'."
+                    f"Some cases are both positives and negatives of {evaluation.measure.name}, and U-statistics "
+                    "need the two apart. Pass method='or' and covariance='jackknife'."
                 )
-            tally, tie = sample.tally, tie_credit(found.measure.options)
+            tally, tie = sample.tally, tie_credit(evaluation.measure.options)
             wins = placements.negatives_below(tally, tie), placements.positives_above(tally, tie)
-            self.sides = [
-                (sample.by_case(own, won), sample.by_case(own) * case_index.spread(others))
-                for own, won, others in zip(classes, wins, (tally.n_negative, tally.n_positive), strict=True)
+            self.outcomes = [
+                (sample.by_case(in_class, won), sample.by_case(in_class) * case_index.spread(others))
+                for in_class, won, others in zip(classes, wins, (tally.n_negative, tally.n_positive), strict=True)
             ]
-        self.total, self.size = map(case_index.total, self.sides[0])
+        self.total, self.size = map(case_index.total, self.outcomes[0])
 
-    def by_side(self, centre: Array) -> list[Array]:
+    def by_class(self, centre: Array) -> list[Array]:
         """Sum the products of outcomes that share a diseased case, and those that share a normal one."""
         return [
-            self.design.products(total - self.design.case_index.spread(centre) * size) for total, size in self.sides
+            self.design.products(total - self.design.case_index.spread(centre) * size) for total, size in self.outcomes
         ]
 
     @cached_property
-    def sizes_by_side(self) -> list[Array]:
-        return [self.design.products(size) for _, size in self.sides]
+    def sizes_by_class(self) -> list[Array]:
+        """Count the products that `by_class` sums."""
+        return [self.design.products(size) for _, size in self.outcomes]
 
-    def sharing(self, centre: Array, by_side: list[Array]) -> Array:
+    def sharing(self, centre: Array, by_class: list[Array]) -> Array:
         """Sum the products of outcomes that share any case."""
         if not self._is_area:
-            return by_side[0]
-        (both, own, other), mine, theirs = self._on_the_same_pair, centre[:, None], self.design.peers(centre)
-        return np.add(*by_side) - (both - theirs * own - mine * other + mine * theirs * self._same_pairs)
+            return by_class[0]
+        (both, first, second), mine, theirs = (
+            self._on_the_same_pair,
+            centre[:, None],
+            self.design.partner_values(centre),
+        )
+        return np.add(*by_class) - (both - theirs * first - mine * second + mine * theirs * self._same_pairs)
 
     @cached_property
     def disjoint(self) -> Array:
         """Count the products of outcomes that share no case."""
-        sharing = np.add(*self.sizes_by_side) - self._same_pairs if self._is_area else self.sizes_by_side[0]
-        every = self.size[:, None] * self.design.peers(self.size)
+        sharing = np.add(*self.sizes_by_class) - self._same_pairs if self._is_area else self.sizes_by_class[0]
+        every = self.size[:, None] * self.design.partner_values(self.size)
         return np.where(every - sharing > 1e-12 * every, every - sharing, 0.0)
 
-    def covariance(self) -> Matrix:
+    def covariance(self) -> CovarianceMatrix:
+        """Give the unbiased covariance over cases of every two readings a and b; NaN where it cannot be known.
+
+        It is the sum of (ψ_a − A_a)(ψ_b − A_b) over the pairs of outcomes that share a case, divided by the number of
+        pairs that share none. A is the reading's estimate.
+
+        Gallas (2006).
+        """
         centre = ratio(self.total, self.size)
-        found = ratio(self.sharing(centre, self.by_side(centre)), np.where(self.disjoint > 0, self.disjoint, np.nan))
-        return Matrix(self.design, np.where(self.design.shared_cases > 0, found, 0.0))
+        values = ratio(self.sharing(centre, self.by_class(centre)), np.where(self.disjoint > 0, self.disjoint, np.nan))
+        return CovarianceMatrix(self.design, np.where(self.design.shared_cases > 0, values, 0.0))
 
     @cached_property
     def _same_pairs(self) -> Array:
-        sample = self._found.sample
-        return np.multiply(*(self.design.products(sample.by_case(own)) for own in (sample.positive, ~sample.positive)))
+        """Count the pairs of a diseased and a normal case that two readings share."""
+        sample = self._evaluation.sample
+        return np.multiply(
+            *(self.design.products(sample.by_case(in_class)) for in_class in (sample.positive, ~sample.positive))
+        )
 
     @cached_property
     def _on_the_same_pair(self) -> Array:
-        """Over the pairs of cases that two readings share, sum the product of their outcomes, and each one's own."""
-        design, sample, case_index = self.design, self._found.sample, self.design.case_index
-        peer, tie = design.peers(np.arange(len(design.study))).astype(np.int64), tie_credit(self._found.measure.options)
-        first, column = np.nonzero((self._same_pairs > 0) & (np.arange(peer.shape[1]) >= design.place[:, None]))
-        second, (by_reading, starts) = peer[first, column], sample.items_by_group
+        """Over the pairs of cases that two readings share, sum ψ_a·ψ_b, then ψ_a, then ψ_b."""
+        design, sample, case_index = self.design, self._evaluation.sample, self.design.case_index
+        partner, tie = (
+            design.partner_values(np.arange(len(design.study))).astype(np.int64),
+            tie_credit(self._evaluation.measure.options),
+        )
+        first, column = np.nonzero((self._same_pairs > 0) & (np.arange(partner.shape[1]) >= design.place[:, None]))
+        second, (by_reading, starts) = partner[first, column], sample.items_by_group
         entry_of = np.full((design.most_readings, len(design.frequency)), case_index.size)
         entry_of[case_index.spread(design.place), design.case] = np.arange(case_index.size)
         by_entry, of_entry = (
@@ -130,23 +151,26 @@ class Moments:
             offsets, rows = segments.select(of_entry, entry_of[column[slice(*batch)][pair], case])
             theirs, (mine, pair, case) = by_entry[rows], (segments.spread(v, offsets) for v in (mine, pair, case))
             mass, count = weight[mine] * weight[theirs] * design.frequency[case], batch[1] - batch[0]
-            one, other = (Items(count, pair, sample.positive[mine], rank[own], mass) for own in (mine, theirs))
+            one, other = (
+                Items(count, pair, sample.positive[mine], rank[rows_of_reading], mass)
+                for rows_of_reading in (mine, theirs)
+            )
             singly = (placements.concordance(counting.tally(items), tie)[0] for items in (one, other))
             return np.array([dominance.joint_wins(one, other.score, tie), *singly])
 
         batches = segments.batches(segments.from_lengths(np.diff(starts)[first]), threads.CHUNK // 4)
-        found, result = np.hstack(list(threads.stream(sums, batches))), np.zeros((3, *peer.shape))
-        result[:, first, column], result[:, second, design.place[first]] = found, found[[0, 2, 1]]
+        totals, result = np.hstack(list(threads.stream(sums, batches))), np.zeros((3, *partner.shape))
+        result[:, first, column], result[:, second, design.place[first]] = totals, totals[[0, 2, 1]]
         return result
 
 
 def sums_by_side(design: Design, values: Array, side: Array, n_sides: int) -> Array:
-    """Add up a number of every two readings: studies by sides by sides by 2, for all pairs and for one reader's."""
-    cell = ((design.study * n_sides + side)[:, None] * n_sides + design.peers(side).astype(np.int64)).ravel()
-    real = design.peers(np.ones(len(side))) > 0
+    """Add up a value of every two readings: studies by sides by sides by 2, for all pairs and for one reader's."""
+    cell = ((design.study * n_sides + side)[:, None] * n_sides + design.partner_values(side).astype(np.int64)).ravel()
+    real = design.partner_values(np.ones(len(side))) > 0
     chosen, size = (
-        (real, real & (design.peers(design.reader) == design.reader[:, None])),
+        (real, real & (design.partner_values(design.reader) == design.reader[:, None])),
         design.studies.count * n_sides**2,
     )
-    found = [sum_by(cell, np.where(pairs, values, 0.0).ravel(), size) for pairs in chosen]
-    return np.stack(found, axis=-1).reshape(-1, n_sides, n_sides, 2)
+    sums = [sum_by(cell, np.where(pairs, values, 0.0).ravel(), size) for pairs in chosen]
+    return np.stack(sums, axis=-1).reshape(-1, n_sides, n_sides, 2)

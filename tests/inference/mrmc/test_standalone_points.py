@@ -53,3 +53,12 @@ def test_readers_calls_need_no_threshold_in_a_wide_frame(backend):
 def test_what_has_no_operating_point_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         PANEL.diag.standalone(**OPTIONS, matched=True, **options)
+
+
+def test_the_method_that_standalone_shows_can_be_passed_back():
+    ratings = dfdiag.simulate.ratings().filter(modality="A")
+    (method,) = ratings.diag.standalone(algorithm=1)["method"].unique()
+    means = ratings.diag.auc(by="reader")["estimate"]
+    close(ratings.diag.standalone(algorithm=1, method=method)["estimate"][-1], means[0] - means[1:].mean())
+    with pytest.raises(dfdiag.InputError, match="method='dbm'"):
+        ratings.diag.standalone(algorithm=1, method="dbm")

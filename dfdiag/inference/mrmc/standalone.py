@@ -1,0 +1,80 @@
+"""The test of a standalone algorithm against a panel of readers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from dfdiag.errors import check_choice
+from dfdiag.inference.core.design import Design
+from dfdiag.inference.core.verdicts import Question, margins
+from dfdiag.inference.mrmc.analysis import Analysis
+from dfdiag.inference.mrmc.checks import check_panel, warn_of_two_readers
+from dfdiag.inference.mrmc.matched import MatchedStudy
+from dfdiag.inference.mrmc.means import Mean
+from dfdiag.inference.mrmc.modalities import modality_rows
+from dfdiag.inference.mrmc.obuchowski_rockette import RandomEffects
+from dfdiag.inference.mrmc.reading_pairs import ReadingPairs
+from dfdiag.inference.variance.covariance import cases_that_count
+from dfdiag.metrics.measures import Measure, Rows, assemble
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.groups import as_column
+
+
+def standalone(
+    design: Design,
+    measures: Sequence[Measure],
+    algorithm: object,
+    margin: object,
+    analysis: Analysis,
+    matched: bool,
+) -> pl.DataFrame:
+    """Test an algorithm against the mean of a panel of readers.
+
+    The algorithm's difference from each reader is analysed as the one modality of an Obuchowski-Rockette model. For J
+    random readers the mean difference has the variance MS(R) / J + max(cov2, 0), where MS(R) is the variance of the J
+    differences, and cov2 the mean covariance over cases of two of them.
+
+    Obuchowski and Rockette (1995), Communications in Statistics: Simulation and Computation 24:285, with the degrees
+    of freedom of Hillis (2007), Statistics in Medicine 26:596.
+    """
+    code, effects = labels.require_position(design.readers, algorithm, "algorithm"), analysis.effects
+    asked = list(zip(measures, margins(margin, measures), strict=True))
+    for layout in design.layouts:
+        check_panel(design, layout, code, effects)
+    sides = pl.Series([labels.spell(design.readers[code]), "readers"])
+    if check_choice("matched", matched, [True, False]):
+        at_points = [(MatchedStudy(design, code, measure), its_margin) for measure, its_margin in asked]
+        parts = [_at_points(study, its_margin, analysis, sides) for study, its_margin in at_points]
+        return assemble(at_points[0][0].panel, design.studies, parts)
+    design.warn_of_gaps()
+    if effects.random_readers:
+        warn_of_two_readers(design, algorithm=code)
+    pairs, parts = ReadingPairs(design, design.reader != code), []
+    for measure, its_margin in asked:
+        means, models = analysis.start(pairs, measure, its_margin)
+        for layout, model in models:
+            studies, counted = layout.studies, cases_that_count(design, means.found)[layout.studies]
+            of_algorithm = model.only(0).mean_error(RandomEffects(random_readers=False, random_cases=True), counted)
+            se, df = map(np.hstack, zip(of_algorithm, model.only(1).mean_error(effects, counted), strict=True))
+            # On fixed cases, nothing about the algorithm varies.
+            mean = Mean(studies, model.means, se, np.array([not effects.random_cases, False]))
+            n_readers, n_cases = model.n_readers, design.n_cases()[studies, None]
+            numbers = means.interval(mean, df)
+            means.table.add(studies, "modality", "or", numbers, modality=[0, 1], n_readers=n_readers, n_cases=n_cases)
+            se, df = model.differences().mean_error(effects, counted)
+            numbers = means.difference(mean, np.array([0]), np.array([1]), se, df)
+            sizes = {"n_readers": n_readers[1], "n_cases": n_cases}
+            means.table.add(studies, "difference", "or", numbers, modality=0, versus=1, **sizes)
+        parts.append(means.rows(sides))
+    return assemble(design.data, design.studies, parts)
+
+
+def _at_points(matched: MatchedStudy, margin: float | None, analysis: Analysis, sides: pl.Series) -> Rows:
+    """Give the rows of `matched=True`: a test of two modalities, which are the algorithm and the readers."""
+    question = Question(1, {} if margin is not None and np.isnan(margin) else margin)
+    (rows,) = modality_rows(matched.design, [matched.measure], question, analysis, pooled=True)
+    table = pl.DataFrame([as_column(name, values, len(rows.group)) for name, values in rows.columns.items()])
+    kept = table["kind"] != "global"
+    columns = table.with_columns(sides.gather(table[name]).alias(name) for name in ("modality", "versus")).filter(kept)
+    return Rows(matched.shown, rows.group[kept.to_numpy()], columns.to_dict())
