@@ -98,7 +98,7 @@ class AgreementVerbs(Verbs[Frame]):
         options = {"weights": weights, "threshold": threshold, "direction": direction, "level": level}
         default = "cohen_kappa" if pairs else "fleiss_kappa"
         ask = self._ask("truth", score, roles | options, metric=default if metric is None else metric, missing=missing)
-        if is_findings(ask.table):
+        if is_findings(ask.table, or_a_part=False):
             raise InputError("Agreement is on ratings, and the frame holds findings. Call highest_rating() first.")
         roles_read = replace(ask.roles, scores_as=scores_as) if ask.roles.is_stack else ask.roles
         design, measures = replace(ask, roles=roles_read, kind="agreement").design()

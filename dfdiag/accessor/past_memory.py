@@ -9,7 +9,6 @@ from dfdiag.accessor.request import Request
 from dfdiag.inference.core.scanning import Scanned
 from dfdiag.inference.estimates import estimates
 from dfdiag.schema.columns.table import DeferredTable, TooManyRows
-from dfdiag.schema.findings import is_findings
 from dfdiag.schema.ratings.ranges import RangePartitioner
 from dfdiag.schema.ratings.ratings import Ratings
 
@@ -41,7 +40,7 @@ def estimated(ask: Request, interval: str | None, goal: object, counts: bool = F
 def _score_to_scan(ask: Request, interval: str | None) -> str | None:
     """Name the score, if the request is for the AUC alone, of one column of numbers that has no other role."""
     table, roles = ask.table, ask.roles
-    if not isinstance(table, DeferredTable) or ask.holds_counts or is_findings(table) or interval == "bootstrap":
+    if not isinstance(table, DeferredTable) or ask.holds_counts or ask.holds_findings or interval == "bootstrap":
         return None
     if roles.new_key or roles.weight or roles.unit or {measure.name for measure in ask.measures()[0]} != {"auc"}:
         return None

@@ -17,7 +17,6 @@ from dfdiag.curves import coordinates
 from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.intervals.bands import bands
 from dfdiag.metrics.confusion import confusion
-from dfdiag.schema.findings import is_findings
 
 
 class RatingsVerbs(Verbs[Frame]):
@@ -137,7 +136,7 @@ class RatingsVerbs(Verbs[Frame]):
         """
         ask = self._ask(truth, score, shared)
         return ask.answer(
-            coordinates.findings_pr(ask.findings()) if is_findings(ask.table) else coordinates.pr(ask.ratings())
+            coordinates.findings_pr(ask.findings()) if ask.holds_findings else coordinates.pr(ask.ratings())
         )
 
     def lroc(

@@ -53,10 +53,16 @@ class Request:
     def holds_counts(self) -> bool:
         return is_counts(self.table, self.roles)
 
+    @property
+    def holds_findings(self) -> bool:
+        """Ratings may have columns named like some of those of findings, so a truth column speaks for ratings."""
+        could_be_ratings = self.kind == "agreement" or any(map(self.table.find, self.roles.truths))
+        return is_findings(self.table, or_a_part=not could_be_ratings)
+
     def ratings(
         self, extra: Sequence[str] = (), *, cases_for: CasesFor = "nothing", truth_as: TruthAs = "binary"
     ) -> Ratings:
-        if is_findings(self.table):
+        if self.holds_findings:
             raise InputError(
                 "This verb takes ratings, and the frame holds findings. Use afroc(), or highest_rating() first."
             )
@@ -75,7 +81,7 @@ class Request:
     def measures(self) -> tuple[list[Measure], list[str]]:
         """Choose the measures, and list the further columns that they read."""
         measures = choose_measures(
-            self.kind or ("findings" if is_findings(self.table) else "ratings"), self.metric, self.options
+            self.kind or ("findings" if self.holds_findings else "ratings"), self.metric, self.options
         )
         locates = any(measure.takes("located") for measure in measures)
         return measures, [self.table.require(self.options.get("located", "located"), "located")] if locates else []
@@ -95,7 +101,7 @@ class Request:
                 raise InputError(f"A 2x2 table has no {unfit[0]!r}. Pass ratings, or one of {known}.")
             return self._averaged(ratings), measures
         measures, extra = self.measures()
-        if is_findings(self.table):
+        if self.holds_findings:
             return self._averaged(self.findings(with_intervals=with_intervals)), measures
         cases_for: CasesFor = "merged clusters" if with_intervals else "nothing"
         return self._averaged(self.ratings(extra, cases_for=cases_for, truth_as=_truth_as(measures))), measures
@@ -157,7 +163,7 @@ class Request:
             raise InputError(
                 "There is nothing to compare. Name the column with modality=, or pass a list of score columns."
             )
-        if is_findings(table):
+        if self.holds_findings:
             keys, chosen = findings_keys(table, roles), table.chosen_keys(roles.by) or []
         else:
             keys = chosen = default_keys(table, roles if table.grouped_by else replace(roles, by=roles.by or []))
@@ -166,7 +172,7 @@ class Request:
         across = [name for name in (modality, reader) if name]
         keys = [key for key in keys if key not in across] + across
         data: Study
-        if is_findings(table):
+        if self.holds_findings:
             data = read_findings(table, roles, keys, extra=extra, with_intervals=True)
         else:
             data = read_ratings(

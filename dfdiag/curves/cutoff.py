@@ -83,7 +83,7 @@ def cutoff_frame(curves: Curves, curve: Array, point: Array, more: Mapping[str, 
 
 def _settle_ties(curves: Curves, loss: Loss, best: Array, owner: Array) -> Array:
     """Compare near ties as exact fractions, where the counts are whole and large enough for rounding to matter."""
-    counts = [curves.column(name) for name in ("tp", "fp") if name in curves.table.names]
+    counts = [curves.column(name) for name in ("tp", "fp") if curves.result.has(name)]
     if sum(values.dtype.is_integer() and not values.has_nulls() for values in counts) < 2:
         return best
     ends, keep = curves.lines.offsets[1:] - 1, np.ones(len(best), dtype=bool)

@@ -12,7 +12,7 @@ from dfdiag.kernels.dropping import LinesWithout
 from dfdiag.kernels.polylines import Polylines, slack
 from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.groups import Groups
-from dfdiag.schema.curve import Curves, read_floats
+from dfdiag.schema.curve import Curves
 from dfdiag.schema.curve_kinds import KINDS
 
 
@@ -99,11 +99,11 @@ def _at_recall(curves: Curves, place: Array, curve: Array, interpolate: bool) ->
         best = _best_from_here_on(lines)[first]
         return best, lines.x[best], np.where(defined, lines.y[best], np.nan)
     # Precision is not linear between points, but the counts are (Davis and Goadrich 2006).
-    if not {"tp", "fp"} <= {*curves.table.names}:
+    if not curves.result.has("tp", "fp"):
         raise InputError(
             "Interpolating precision needs the columns 'tp' and 'fp'. Keep them, or pass interpolate=False."
         )
-    counts = [read_floats(curves.column(name)) for name in ("tp", "fp")]
+    counts = [curves.result.numbers(name)[curves.rows] for name in ("tp", "fp")]
     inner = first > lines.offsets[curve]
 
     def before(values: Array) -> Array:

@@ -14,11 +14,11 @@ from dfdiag.inference.estimates import groups_with_intervals
 from dfdiag.inference.intervals.limits import Rate
 from dfdiag.kernels import counting, segments
 from dfdiag.kernels.arrays import Array
+from dfdiag.kernels.tally import Cells
 from dfdiag.metrics.confusion import tables_at
 from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.probabilities import bins_of, check_bins, check_risks, net_benefit, probability_items
 from dfdiag.metrics.registry import REGISTRY
-from dfdiag.metrics.tables import Cells
 from dfdiag.schema.columns.groups import Groups, as_counts
 from dfdiag.schema.ratings.ratings import Ratings
 

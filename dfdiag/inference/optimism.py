@@ -9,8 +9,7 @@ from dfdiag.inference.core.settings import Settings
 from dfdiag.kernels.arrays import Array
 from dfdiag.kernels.resampling import Advance, Resampler, percentiles, scramble
 from dfdiag.schema.columns import labels
-from dfdiag.schema.curve import Curves, read_floats
-from dfdiag.schema.ratings.counts import holds_sampling_weights
+from dfdiag.schema.curve import Curves
 
 # The chance is under 1e-10 that a resampled rate anywhere strays by more than this over the root of its cases.
 STRAY = 3.5
@@ -18,8 +17,8 @@ STRAY = 3.5
 
 def validation(curves: Curves, rule: Rule, curve: Array, point: Array, settings: Settings) -> dict[str, object]:
     """Give the further columns for these best points of these curves."""
-    counts = np.array([read_floats(curves.column(name)) for name in ("fp", "tp") if name in curves.table.names])
-    if len(counts) < 2 or not (counts == np.rint(counts)).all() or holds_sampling_weights(curves.table):
+    counts = np.array([curves.result.numbers(name)[curves.rows] for name in ("fp", "tp")])
+    if not (counts == np.rint(counts)).all() or curves.result.sampled:
         raise InputError(
             "validate=True resamples cases, so it needs the whole counts 'tp' and 'fp' that roc() and afroc() give. "
             "An average, a fitted curve, or one of fractional or sampling weights has none."

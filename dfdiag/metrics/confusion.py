@@ -7,9 +7,10 @@ import polars as pl
 
 from dfdiag.kernels import counting, segments
 from dfdiag.kernels.arrays import reverse
+from dfdiag.kernels.tally import Cells
 from dfdiag.metrics.options import THRESHOLD, shares
 from dfdiag.metrics.registry import REGISTRY
-from dfdiag.metrics.tables import Cells, OfTable
+from dfdiag.metrics.tables import OfTable
 from dfdiag.schema.columns.groups import Groups, as_counts
 from dfdiag.schema.ratings.ratings import Ratings
 

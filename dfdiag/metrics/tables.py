@@ -2,44 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from dfdiag.errors import FunctionError
 from dfdiag.kernels.arrays import Array, ratio
+from dfdiag.kernels.tally import Cells as Cells
 from dfdiag.kernels.tally import Items, Tally
 from dfdiag.metrics.options import Options
 from dfdiag.metrics.statistics import ItemsOf, Needs, Statistic
 from dfdiag.schema.ratings.ratings import Ratings
-
-
-class Cells(NamedTuple):
-    """2x2 tables, as floats so that products of large counts cannot overflow."""
-
-    tp: Array
-    fp: Array
-    tn: Array
-    fn: Array
-
-    @classmethod
-    def of(cls, tally: Tally) -> "Cells":
-        """Read a tally whose scores are the calls."""
-        called, rest = tally.where(tally.score), tally.where(~tally.score)
-        return cls(called.n_positive, called.n_negative, rest.n_negative, rest.n_positive)
-
-    def add(self, names: str) -> Array:
-        """Add up the cells named, as in "tp fn"."""
-        first, *others = (getattr(self, name) for name in names.split())
-        return sum(others, first)
-
-    def at_prevalence(self, prevalence: Array | float) -> "Cells":
-        """Rescale the two classes. NaN where one is absent."""
-        p, n = self.tp + self.fn, self.tn + self.fp
-        tp, fn = (prevalence * ratio(cell, p) for cell in (self.tp, self.fn))
-        fp, tn = ((1 - prevalence) * ratio(cell, n) for cell in (self.fp, self.tn))
-        return Cells(tp, fp, tn, fn)
-
 
 Formula = Callable[[Cells, Options], Array]
 # Good and poor tests, on which a formula shows what it depends on.

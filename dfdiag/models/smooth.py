@@ -17,6 +17,7 @@ from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.groups import Groups, group_rows
 from dfdiag.schema.columns.table import Table
 from dfdiag.schema.curve_kinds import KINDS
+from dfdiag.schema.results.kinds import Result, read_as
 
 SEGMENTS = 400
 # The spacing in _trace puts a curve's first point well within this distance of the origin.
@@ -27,7 +28,7 @@ LOWEST_CUT = -1e7
 
 def smooth_curves(table: Table, kind: str, by: object) -> pl.DataFrame:
     check_choice("kind", kind, ["roc", "froc", "afroc"])
-    table, row, groups, models = _read_fits(table, by)
+    result, row, groups, models = _read_fits(table, by)
     if kind != "roc" and (others := sorted(set(models) - {Search.name})):
         raise InputError(
             f"Column 'model' holds {listing(others)}, but only the search model predicts kind={kind!r}. Leave out "
@@ -37,11 +38,11 @@ def smooth_curves(table: Table, kind: str, by: object) -> pl.DataFrame:
     x, y = np.full((2, SEGMENTS + 2, groups.count), np.nan)
     for name in dict.fromkeys(models):
         family, fits = FAMILIES[name], np.flatnonzero(models == name)
-        values = np.array([_parameter(table, *item, row[fits]) for item in family.parameters.items()])
+        values = np.array([_parameter(result, *item, row[fits]) for item in family.parameters.items()])
         fitted = ~np.isnan(values).any(axis=0)
         fits, theta = fits[fitted], family.internal(values[:, fitted])
         if len(fits):
-            lesions = _lesions(table, row[fits]) if family.counts_lesions else Lesions.one_each(len(fits))
+            lesions = _lesions(result, row[fits]) if family.counts_lesions else Lesions.one_each(len(fits))
             x[:, fits], y[:, fits] = _trace(_coordinates(family, theta, lesions, kind), len(fits), kind != "froc")
     failed = np.isnan(x[0])
     groups.warn(failed, "the fit has no parameters, so its curve is null.")
@@ -57,16 +58,15 @@ def look_traced(lines: Polylines) -> bool:
     return bool((lines.x[second] + lines.y[second] < FIRST_STEP).any())
 
 
-def _read_fits(table: Table, by: object) -> tuple[Table, Array, Groups, Array]:
-    """Return the table, and each fit's row, keys and model. `model` is a key where there are several."""
-    if absent := [name for name in ("metric", "model") if name not in table.names]:
+def _read_fits(table: Table, by: object) -> tuple[Result, Array, Groups, Array]:
+    """Return the fits, and each fit's row, keys and model. `model` is a key where there are several."""
+    if (result := read_as(table, "fit")) is None or "model" not in table.names:
         raise InputError(
-            f"curve() takes the frame that fit() gives, and there is no column {absent[0]!r}. Call fit() first, or "
-            "use roc() for the empirical curve."
+            f"curve() takes the frame that fit() gives, and there is no column {'model' if result else 'metric'!r}. "
+            "Call fit() first, or use roc() for the empirical curve."
         )
-    chosen = table.chosen_keys(by)
-    keys = table.keys_before("metric") if chosen is None else chosen
-    table = table.load(table.names)
+    result, keys = result.keyed(by)
+    table = result.table
     model = table.column("model").cast(pl.String)
     if unknown := [name for name in model.unique().sort() if name not in FAMILIES]:
         raise InputError(f"Column 'model' holds {listing(unknown)}. Use only {listing(FAMILIES)}.")
@@ -81,14 +81,14 @@ def _read_fits(table: Table, by: object) -> tuple[Table, Array, Groups, Array]:
     if not any_at(group, groups.count).all():
         raise InputError("The frame has no rows. Pass at least one fit.")
     row = np.argsort(group)
-    return table, row, groups, model.gather(row).to_numpy()
+    return result, row, groups, model.gather(row).to_numpy()
 
 
-def _parameter(table: Table, name: str, limits: tuple[float, float], rows: Array) -> Array:
-    if name not in table.names:
+def _parameter(result: Result, name: str, limits: tuple[float, float], rows: Array) -> Array:
+    if not result.has(name):
         raise InputError(f"The fit has no column {name!r}. Keep every column that fit() gives.")
     # A CSV reader leaves a column that starts with nulls as text.
-    given = labels.nulled(table.column(name)).gather(rows)
+    given = labels.nulled(result.table.column(name)).gather(rows)
     values = given.cast(pl.Float64, strict=False).to_numpy()
     bad = given.is_not_null().to_numpy() & ~(np.isfinite(values) & (values >= limits[0]) & (values <= limits[1]))
     if bad.any():
@@ -99,10 +99,10 @@ def _parameter(table: Table, name: str, limits: tuple[float, float], rows: Array
     return values
 
 
-def _lesions(table: Table, rows: Array) -> Lesions:
-    names = [name for name in table.names if re.fullmatch(rf"{LESIONS_PREFIX}[1-9]\d*", name)]
+def _lesions(result: Result, rows: Array) -> Lesions:
+    names = [name for name in result.columns if re.fullmatch(rf"{LESIONS_PREFIX}[1-9]\d*", name)]
     # Stacking the fits of two studies leaves a null where one has no case with that many lesions.
-    shares = np.nan_to_num([_parameter(table, name, (0, 1), rows) for name in names]).reshape(len(names), len(rows))
+    shares = np.nan_to_num([_parameter(result, name, (0, 1), rows) for name in names]).reshape(len(names), len(rows))
     total = shares.sum(axis=0)
     if (wrong := np.abs(total - 1) > 0.01).any():
         raise InputError(

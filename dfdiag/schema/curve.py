@@ -13,7 +13,7 @@ from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.groups import Groups, group_rows
 from dfdiag.schema.columns.table import Table
 from dfdiag.schema.curve_kinds import KINDS, Kind, shared_kind
-from dfdiag.schema.results.kinds import read_floats
+from dfdiag.schema.results.kinds import Result, read_as, read_floats
 
 # Saving to a spreadsheet costs a number its last digit.
 ROUNDING = 1e-12
@@ -26,9 +26,13 @@ class Curves:
     groups: Groups
     lines: Polylines
     kind: Kind
-    table: Table
-    # The table's row for each point.
+    result: Result
+    # The result's row for each point.
     rows: Array
+
+    @property
+    def table(self) -> Table:
+        return self.result.table
 
     @property
     def kinds(self) -> list[str]:
@@ -36,13 +40,13 @@ class Curves:
 
     @property
     def averaged(self) -> bool:
-        return "n_curves" in self.table.names
+        return self.result.has("n_curves")
 
     @property
     def point_columns(self) -> list[str]:
         """List the table's columns that describe a point."""
         known = (*self.kind.columns, *self.kind.band, self.kind.beside, *self.kind.details)
-        return [name for name in self.table.names if name in known]
+        return [name for name in self.result.columns if name in known]
 
     def require_rising(self, verb: str) -> None:
         if self.kind.shape == "steps":
@@ -57,7 +61,7 @@ class Curves:
         return labels.nulled(self.table.column(name)).gather(self.rows)
 
     def threshold(self) -> pl.Series:
-        if "threshold" not in self.table.names:
+        if not self.result.has("threshold"):
             return pl.Series("threshold", dtype=pl.Float64).clear(len(self.rows))
         values = self.column("threshold")
         return values.cast(pl.Float64) if values.null_count() == len(values) else values
@@ -65,29 +69,28 @@ class Curves:
     def attainable(self) -> Array:
         """Flag the points that a reader can operate at: all but the end of an AFROC curve's closing line."""
         owner, has_threshold = segments.owners(self.lines.offsets), self.threshold().is_not_null().to_numpy()
-        smooth = ~any_at(owner[has_threshold], self.groups.count) & ("tp" not in self.table.names)
-        return has_threshold | segments.changes(owner) | smooth[owner] | ("threshold" not in self.table.names)
+        smooth = ~any_at(owner[has_threshold], self.groups.count) & (not self.result.has("tp"))
+        return has_threshold | segments.changes(owner) | smooth[owner] | (not self.result.has("threshold"))
 
 
 def read_curves(table: Table, by: object = None) -> Curves:
     """Sort each curve's points, and check that they make one whole curve."""
-    if "curve" not in table.names:
+    if (result := read_as(table, "curve")) is None:
         raise InputError("This verb takes a curve frame, as roc(), froc() or afroc() give. There is no column 'curve'.")
-    chosen = table.chosen_keys(by)
-    keys = [name for name in (table.keys_before("curve") if chosen is None else chosen) if name != "curve"]
-    table = table.load(table.names)
+    result, keys = result.keyed(by)
+    table, keys = result.table, [name for name in keys if name != "curve"]
     names = table.column("curve").cast(pl.String)
-    kind = shared_kind(names.unique().to_list(), table.names)
+    kind = shared_kind(names.unique().to_list(), result.columns)
     group, groups = group_rows([*map(table.key, keys), names], len(names))
     x, y = (read_floats(table.column(name)) for name in kind.columns)
     # Precision rises and falls, so it is the false positives that order a vertical step.
-    second = y if kind.shape != "steps" else read_floats(table.column("fp")) if "fp" in table.names else -y
+    second = y if kind.shape != "steps" else result.numbers("fp") if result.has("fp") else -y
     has_threshold = np.zeros(len(x), dtype=bool)
-    if "threshold" in table.names:
+    if result.has("threshold"):
         has_threshold = labels.nulled(table.column("threshold")).is_not_null().to_numpy()
     rows = _drawing_order(group, groups.count, x, second, has_threshold)
     lines = Polylines(segments.from_owners(group, groups.count), x[rows], y[rows])
-    curves = Curves(groups, lines, kind, table, rows)
+    curves = Curves(groups, lines, kind, result, rows)
     _check_whole(curves, second[rows], has_threshold[rows])
     return curves
 
@@ -136,12 +139,10 @@ def _check_whole(curves: Curves, second: Array, has_threshold: Array) -> None:
         origins = sum_by(owner[(lines.x == 0) & (lines.y == 0) & ~has_threshold], None, count)
         refuse(defined & (origins > 1), "has more than one origin", stacked)
         refuse(defined & (origins == 0), "has no origin", whole)
-    if shape == "rising" or (shape == "steps" and "fp" in curves.table.names):
+    if shape == "rising" or (shape == "steps" and curves.result.has("fp")):
         back = np.append(False, np.diff(second) < -ROUNDING) & ~segments.changes(owner)
         refuse(defined & flagged(back), "goes back", stacked)
     for name in curves.kinds:
         for axis, values in ((KINDS[name].x, lines.x), (KINDS[name].y, lines.y)):
             short = (curves.groups["curve"] == name).to_numpy() & (np.abs(values[ends] - 1) > ROUNDING)
-            refuse(
-                short & (axis.span == "whole" and "fn" not in curves.table.names), "does not end at a rate of 1", whole
-            )
+            refuse(short & (axis.span == "whole" and not curves.result.has("fn")), "does not end at a rate of 1", whole)

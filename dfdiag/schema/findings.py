@@ -21,8 +21,9 @@ from dfdiag.schema.columns.scores import Scores
 from dfdiag.schema.columns.table import Roles, Table
 from dfdiag.schema.columns.thresholds import for_groups
 from dfdiag.schema.columns.truth import as_binary
+from dfdiag.schema.results.kinds import FINDINGS, recognise
 
-COLUMNS = ("case", "diseased", "lesion", "weight", "score", "outcome", "case_rows")
+COLUMNS = FINDINGS
 OUTCOMES = ("hit", "miss", "false_mark", "duplicate", "ignored", "clear")
 HIT, MISS, FALSE_MARK, DUPLICATE, IGNORED, CLEAR = range(len(OUTCOMES))
 # The rank of a missed lesion, and of a case with no false mark. Marks rank from 1 up.
@@ -91,16 +92,17 @@ class Findings:
         return not varies_within(self.row_owner, labels.encode(values)[0], len(values)).any()
 
 
-def is_findings(table: Table) -> bool:
-    return all(name in table.names for name in ("outcome", "diseased", "lesion"))
+def is_findings(table: Table, *, or_a_part: bool = True) -> bool:
+    """Say whether a table has the columns that `match` gives or, with `or_a_part`, is what is left of those."""
+    result = recognise(table)
+    return result is not None and result.kind == "findings" and (or_a_part or result.has(*COLUMNS))
 
 
 def findings_keys(table: Table, roles: Roles) -> list[str]:
-    """List the frame's own keys, then those that `by` adds."""
+    """List the keys left of `case`, then those that `by` adds."""
     if not is_findings(table):
         raise InputError("This verb takes findings. Make them with marks.diag.match(truth).")
-    absent = [name for name in COLUMNS if name not in table.names]
-    if absent:
+    if absent := [name for name in COLUMNS if name not in table.names]:
         raise InputError(f"These findings lack the columns {listing(absent)}. Keep every column that match() gives.")
     return list(dict.fromkeys([*table.keys_before("case"), *(table.chosen_keys(roles.by) or [])]))
 

@@ -8,27 +8,26 @@ import polars as pl
 from dfdiag.errors import InputError, warn
 from dfdiag.kernels import codes
 from dfdiag.kernels.arrays import Array, ratio, sum_by
+from dfdiag.kernels.tally import Cells
 from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.amounts import read_amounts
 from dfdiag.schema.columns.groups import group_rows
-from dfdiag.schema.columns.lookalikes import NAMES, Repeats, lookalikes
+from dfdiag.schema.columns.lookalikes import Repeats
 from dfdiag.schema.columns.scores import Scores
-from dfdiag.schema.columns.table import SAMPLING, Roles, Table
+from dfdiag.schema.columns.table import Roles, Table
 from dfdiag.schema.columns.truth import Truth
 from dfdiag.schema.ratings.ratings import Ratings
+from dfdiag.schema.results.kinds import CELLS, read_as
 
-CELLS = ("tp", "fp", "tn", "fn")
 # The share by which two significant digits can be off.
 ROUNDED = 0.05
 
 
 def is_counts(table: Table, roles: Roles) -> bool:
-    return not any(map(table.find, roles.truths)) and all(table.find(cell) for cell in CELLS)
-
-
-def holds_sampling_weights(table: Table) -> bool:
-    name = table.find("weight_type")
-    return name is not None and bool((table.column(name).cast(pl.String) == SAMPLING).any())
+    """Say whether a table holds 2x2 tables. One with a truth is ratings, unless that is a key of `confusion`."""
+    result = read_as(table, "counts")
+    has_truth, has_score = (any(map(table.find, names)) for names in (roles.truths, roles.scores))
+    return result is not None and (not has_truth or (not has_score and result.has("threshold", "ppv")))
 
 
 def read_counts(table: Table, roles: Roles, minds_cases: bool) -> tuple[Ratings, list[float] | None]:
@@ -38,44 +37,39 @@ def read_counts(table: Table, roles: Roles, minds_cases: bool) -> tuple[Ratings,
     if roles.score != "score" or roles.truth != "truth" or roles.lesion_by is not None:
         raise InputError("The frame holds finished 2x2 tables, so leave out truth=, score= and lesion_by=.")
     roles.warn_of_unused(table, "finished 2x2 tables")
-    cells = [table.require(cell, cell) for cell in CELLS]
-    chosen, readings = table.chosen_keys(roles.by), roles.readings(table)
-    first = min(cells, key=table.names.index)
-    before = table.keys_before(first) if chosen is None else table.names[: table.names.index(first)]
-    from_confusion = "threshold" in before and "ppv" in table.names
-    alike = [name for role in NAMES for name in lookalikes(table.names, role)]
-    table = table.load(
-        [
-            *before,
-            *(chosen or []),
-            *readings,
-            *cells,
-            *alike,
-            *filter(None, [roles.column(table, "case"), table.find("weight_type")]),
-        ]
-    )
+    result, by_default = read_as(table, "counts"), table.chosen_keys(roles.by) is None
+    assert result is not None
+    result, keys = result.keyed(roles.by)
+    table, readings = result.table, roles.readings(table)
+    names = [table.require(cell, cell) for cell in CELLS]
+    before = table.names[: min(map(table.names.index, names))]
+    keys = list(before) if by_default else keys
+    cells = Cells(*(read_amounts(table.column(name), "counts") for name in names))
 
-    rows, prevalences = np.arange(len(table.column(first))), None
-    keys = list(before if chosen is None else chosen)
-    if "prevalence" in before and (from_confusion or _is_another_prevalence(table, cells)):
+    rows, prevalences = np.arange(result.height), None
+    # In a result of `confusion`, a 'prevalence' left of 'threshold' is a key like any other.
+    from_confusion = result.columns[0] == "threshold" and result.has("ppv")
+    if "prevalence" in before and (
+        before[-1] == "prevalence" if from_confusion else _is_another_prevalence(table.column("prevalence"), cells)
+    ):
         keys = [name for name in keys if name != "prevalence"]
-        columns = [table.column(name) for name in [*before, *cells] if name != "prevalence"]
+        columns = [table.column(name) for name in [*before, *names] if name != "prevalence"]
         rows, prevalences = _once_each([*map(table.key, keys), *columns], table.column("prevalence"))
     if "threshold" in before and labels.nulled(table.column("threshold")).is_null().all():
         keys = [name for name in keys if name != "threshold"]
     elif "threshold" in before and "threshold" not in keys:
         keys.append("threshold")  # tables at different thresholds count the same cases
     group, groups = group_rows([table.key(name).gather(rows) for name in keys], len(rows))
-    if chosen is None:
+    if by_default:
         groups.warn(
             np.bincount(group[codes.repeated(group, groups.count)], minlength=groups.count) > 0,
             "several 2x2 tables were added up. Put a column that tells them apart left of the counts, or pass by=.",
         )
 
-    frequency = np.concatenate([read_amounts(table.column(cell).gather(rows), "counts") for cell in cells])
+    frequency = np.concatenate([counts[rows] for counts in cells])
     if minds_cases:
         _warn_of_dependent_tables(table, replace(roles, unit=None), keys, frequency.reshape(4, -1).sum(axis=0))
-    sampled = holds_sampling_weights(table)
+    sampled = result.sampled
     cell, row = np.divmod(np.flatnonzero(frequency), max(len(rows), 1))
     ratings = Ratings(
         groups,
@@ -104,13 +98,12 @@ def _warn_of_dependent_tables(table: Table, roles: Roles, keys: list[str], sizes
         )
 
 
-def _is_another_prevalence(table: Table, cells: list[str]) -> bool:
-    """Tell a prevalence to restate for from the table's own, which a paper may print beside it, rounded."""
-    tp, fp, tn, fn = (read_amounts(table.column(cell), "counts") for cell in cells)
-    own, stated = ratio(tp + fn, tp + fp + tn + fn), table.column("prevalence")
+def _is_another_prevalence(stated: pl.Series, cells: Cells) -> bool:
+    """Tell a prevalence to restate for from the observed one, which a paper may print beside a table, rounded."""
     if not stated.dtype.is_float():
         return False
-    return bool((stated < 1).all() and (np.abs(stated.to_numpy() - own) > ROUNDED * own).any())
+    observed = ratio(cells.add("tp fn"), cells.add("tp fp tn fn"))
+    return bool((stated < 1).all() and (np.abs(stated.to_numpy() - observed) > ROUNDED * observed).any())
 
 
 def _once_each(columns: list[pl.Series], prevalence: pl.Series) -> tuple[Array, list[float] | None]:

@@ -9,8 +9,9 @@ import polars as pl
 
 from dfdiag.errors import InputError, listing
 from dfdiag.kernels.arrays import Array
+from dfdiag.kernels.tally import Cells
 from dfdiag.schema.columns import labels
-from dfdiag.schema.columns.table import Table
+from dfdiag.schema.columns.table import SAMPLING, Table
 from dfdiag.schema.curve_kinds import KINDS
 
 ResultKind = Literal[
@@ -27,7 +28,7 @@ ResultKind = Literal[
     "findings",
 ]
 FINDINGS = ("case", "diseased", "lesion", "weight", "score", "outcome", "case_rows")
-CELLS = ("tp", "fp", "tn", "fn")
+CELLS = Cells._fields
 COMPONENTS = ("var", "cov1", "cov2", "cov3", "var_reader", "var_reader_modality")
 
 
@@ -57,6 +58,7 @@ def _whole_layouts() -> list[Layout]:
         Layout("plan", "metric", ("n_readers", "n_cases", "power")),
         Layout("single plan", "metric", ("expected", "n_cases", "power")),
         Layout("crosstab", "truth", ("predicted", "count", "share")),
+        Layout("counts", "threshold", (*CELLS, "p", "n", "ppv")),
         *(Layout("curve", "curve", kind.columns) for kind in KINDS.values()),
     ]
 
@@ -76,7 +78,7 @@ class Result:
 
     table: Table
     kind: ResultKind
-    # The result's own columns: all those right of the keys.
+    # The columns right of the keys.
     columns: list[str]
 
     @property
@@ -85,6 +87,12 @@ class Result:
 
     def has(self, *names: str) -> bool:
         return all(name in self.columns for name in names)
+
+    def keyed(self, by: object) -> tuple["Result", list[str]]:
+        """Load the result, and list its keys, or those that `by` or a group-by puts in their place."""
+        chosen, (first, *others) = self.table.chosen_keys(by), self.columns
+        keys = self.keys if chosen is None else chosen
+        return Result(self.table, self.kind, [first, *(name for name in others if name not in keys)]).loaded(), keys
 
     def loaded(self) -> "Result":
         """Bring a lazy result into memory, as reading its columns needs."""
@@ -110,28 +118,45 @@ class Result:
 
     def flags(self, name: str) -> Array:
         """Flag the rows in which a column is true, however a file spelt that."""
+        if self.has(name) and (values := self.table.column(name)).dtype == pl.Boolean:
+            return labels.flags(values.fill_null(False))
         return self.texts(name).str.to_lowercase().is_in(["true", "1", "1.0"]).fill_null(False).to_numpy()
+
+    @property
+    def sampled(self) -> bool:
+        """Whether the counts are sums of sampling weights."""
+        return self.has("weight_type") and bool((self.texts("weight_type") == SAMPLING).any())
 
 
 def recognise(table: Table) -> Result | None:
     """Say which kind of result a table is; None for ratings, marks and anything else."""
     names = table.names
-
-    def starting_at(kind: ResultKind, first: str) -> Result:
-        return Result(table, kind, names[names.index(first) :])
-
-    # Findings end in the caller's own columns, which may look like anything.
-    if "case" in names and {*FINDINGS} <= {*names}:
-        return starting_at("findings", "case")
+    # Findings end in the caller's columns, which may look like anything.
+    if {*FINDINGS} <= {*names}:
+        return _starting_at(table, "findings", "case")
     # Where several layouts fit, those further left are only keys with such names.
     if fitting := [layout for layout in _whole_layouts() if layout.fits(names)]:
-        return starting_at(*max(fitting, key=lambda layout: names.index(layout.first))[:2])
-    if len(cells := [name for name in map(table.find, CELLS) if name]) == len(CELLS):
-        start = min(map(names.index, cells))
-        for option in ("prevalence", "threshold"):
-            start -= names[start - 1 : start] == [option]
-        return starting_at("counts", names[start])
-    return next((starting_at(layout.kind, layout.first) for layout in PARTIAL_LAYOUTS if layout.fits(names)), None)
+        return _starting_at(table, *max(fitting, key=lambda layout: names.index(layout.first))[:2])
+    partial = (_starting_at(table, *layout[:2]) for layout in PARTIAL_LAYOUTS if layout.fits(names))
+    return read_as(table, "counts") or next(partial, None)
+
+
+def read_as(table: Table, kind: Literal["counts", "curve", "findings", "fit"]) -> Result | None:
+    """Take a table for the kind that a verb needs, whatever was added to it. None if it cannot be that kind."""
+    names = table.names
+    if kind != "counts":
+        first = {"curve": "curve", "findings": "case", "fit": "metric"}[kind]
+        return _starting_at(table, kind, first) if first in names else None
+    if len(cells := [name for name in map(table.find, CELLS) if name]) < len(CELLS):
+        return None
+    start = min(map(names.index, cells))
+    for option in ("prevalence", "threshold"):
+        start -= names[start - 1 : start] == [option]
+    return _starting_at(table, kind, names[start])
+
+
+def _starting_at(table: Table, kind: ResultKind, first: str) -> Result:
+    return Result(table, kind, table.names[table.names.index(first) :])
 
 
 def read_floats(values: pl.Series) -> Array:
