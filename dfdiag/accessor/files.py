@@ -12,17 +12,24 @@ from dfdiag.boundary.pandas_table import PandasTable
 from dfdiag.errors import InputError, check_choice
 
 File = str | PathLike[str]
+Mark = Literal[".", ","] | None
 
 
 @overload
-def read_study(path: File, backend: Literal["polars"] = ..., *, truth: File | None = ...) -> pl.DataFrame: ...
+def read_study(
+    path: File, backend: Literal["polars"] = ..., *, truth: File | None = ..., encoding: str = ..., decimal: Mark = ...
+) -> pl.DataFrame: ...
 @overload
-def read_study(path: File, backend: Literal["pandas"], *, truth: File | None = ...) -> pd.DataFrame: ...
+def read_study(
+    path: File, backend: Literal["pandas"], *, truth: File | None = ..., encoding: str = ..., decimal: Mark = ...
+) -> pd.DataFrame: ...
 def read_study(
     path: File,
     backend: Literal["polars", "pandas"] = "polars",
     *,
     truth: File | None = None,
+    encoding: str = "utf-8",
+    decimal: Mark = None,
 ) -> pl.DataFrame | pd.DataFrame:
     """Read a reader study from a JAFROC workbook, an iMRMC file, an `.lrc` file or a long table.
 
@@ -37,6 +44,11 @@ def read_study(
     truth : str or path, optional
         A table of `case, lesion` and optionally `weight`: a row for each lesion, and a row with a blank lesion
         for each normal case.
+    encoding : str
+        That of the text files, such as `"cp1252"` or `"utf-16"`. A byte-order mark is skipped.
+    decimal : {".", ","}, optional
+        The mark that starts the decimals; the other may then part thousands. Without it, a column that could be read
+        either way, such as `980` and `1,250`, is refused.
 
     Returns
     -------
@@ -66,7 +78,8 @@ def read_study(
     from dfdiag.formats.study import read_files
 
     check_choice("backend", backend, ["polars", "pandas"])
-    study = read_files(_as_path(path, "path"), None if truth is None else _as_path(truth, "truth"))
+    check_choice("decimal", decimal, [".", ",", None])
+    study = read_files(_as_path(path, "path"), None if truth is None else _as_path(truth, "truth"), encoding, decimal)
     frame: pl.DataFrame = (
         diag(study.marks).match(study.truth, readings=study.readings) if isinstance(study, Marked) else study
     )

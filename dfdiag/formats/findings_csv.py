@@ -3,14 +3,14 @@
 import polars as pl
 
 from dfdiag.errors import listing
-from dfdiag.formats.cells import Cells, sort_rows
-from dfdiag.formats.grid import Grid
-from dfdiag.formats.headers import letters, require
-from dfdiag.formats.ids import IDS, READING, read_ids
-from dfdiag.formats.values import read_flags, read_numbers, read_others, read_scores
+from dfdiag.formats.parsing.cells import Cells, sort_rows
+from dfdiag.formats.parsing.grid import Grid
+from dfdiag.formats.parsing.headers import letters, require
+from dfdiag.formats.parsing.ids import IDS, READING, read_ids
+from dfdiag.formats.parsing.values import read_flags, read_numbers, read_others, read_scores
 from dfdiag.schema.findings import COLUMNS, OUTCOMES
 
-OWN_NAMES = {letters(name): name for name in (*READING, *COLUMNS)}
+STANDARD_NAMES = {letters(name): name for name in (*READING, *COLUMNS)}
 
 
 def holds_findings(file: Grid) -> bool:
@@ -18,7 +18,7 @@ def holds_findings(file: Grid) -> bool:
 
 
 def read_saved_findings(file: Grid) -> pl.DataFrame:
-    named = [(_own_name(title, file), i) for i, title in enumerate(file.header) if title]
+    named = [(_standard_name(title, file), i) for i, title in enumerate(file.header) if title]
     require(file.header, COLUMNS, dict(named), file.header_place, "Save findings with every column that match() gives.")
     (cells,) = read_ids(file.columns(named), optional=(*READING, "lesion"))
     cells = cells.having(
@@ -36,9 +36,9 @@ def read_saved_findings(file: Grid) -> pl.DataFrame:
     return sort_rows(cells.having(cells["case_rows"].cast(pl.Int64)).data, *reading, *as_matched)
 
 
-def _own_name(title: str, file: Grid) -> str:
+def _standard_name(title: str, file: Grid) -> str:
     """A carried column may be `Score`, so another spelling counts only where the exact name is absent."""
-    name = OWN_NAMES.get(letters(title), title)
+    name = STANDARD_NAMES.get(letters(title), title)
     return title if name == title or name in file.header else name
 
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 import polars as pl
 
 from dfdiag.errors import InputError, counted, listing, warn
-from dfdiag.formats.cells import ROW, Cells, sort_rows
-from dfdiag.formats.grid import Grid
-from dfdiag.formats.headers import find_roles, role_of
-from dfdiag.formats.ids import CASE_READ, read_ids
-from dfdiag.formats.text import SEPARATORS, Text
-from dfdiag.formats.values import read_flags, read_numbers
+from dfdiag.formats.parsing.cells import ROW, Cells, sort_rows
+from dfdiag.formats.parsing.grid import Grid
+from dfdiag.formats.parsing.headers import find_roles, role_of
+from dfdiag.formats.parsing.ids import CASE_READ, read_ids
+from dfdiag.formats.parsing.text import SEPARATORS, Text
+from dfdiag.formats.parsing.values import read_flags, read_numbers
 
 COLUMNS = ("reader", "case", "modality", "score")
 # The free text may mention the words, so the plainest line that has them is the one.
@@ -28,10 +28,9 @@ def read_imrmc(text: Text) -> pl.DataFrame:
     content = text.content
     begin = BEGIN_ALONE.search(content) or BEGIN_FIRST.search(content) or BEGIN_ANYWHERE.search(content)
     if begin is None:
-        text.require_utf8()
         raise InputError(f"In {text.place}, no line says 'BEGIN DATA:'. Put that line above the first row of data.")
     preamble = content[: begin.end()].split("\n")
-    return _ratings(_four_columns(text.only(len(preamble) + 1)), preamble)
+    return _ratings(_four_columns(text.below(len(preamble))), preamble)
 
 
 def has_truth_rows(grid: Grid) -> bool:
@@ -58,7 +57,7 @@ def _four_columns(text: Text) -> Cells:
         cells.refuse(is_cut, "there are more than 4 cells, and the fifth could be the end of the score", remedy)
         holds_row = pl.any_horizontal(pl.col(notes).str.count_matches(separator, literal=True) >= len(COLUMNS))
         cells.refuse(holds_row, "a quoted note seems to take in the rows below", "Look for a stray quotation mark.")
-    return Cells(text.place, cells.frame.drop(notes).rename(dict(zip(cells.names, COLUMNS, strict=False))))
+    return replace(cells, frame=cells.frame.drop(notes).rename(dict(zip(cells.names, COLUMNS, strict=False))))
 
 
 def _bare(text: pl.Series) -> pl.Series:
@@ -106,10 +105,10 @@ def _check_counts(preamble: list[str], truth: Cells, rated: Cells) -> None:
     """The sizes stated above the data are the only sign of a file that was cut short."""
     diseased = truth["truth"].sum()
     sizes = [len(truth) - diseased, diseased, rated["reader"].n_unique(), rated["modality"].n_unique()]
-    found = dict(zip(COUNTS, sizes, strict=True))
+    held = dict(zip(COUNTS, sizes, strict=True))
     for row, line in enumerate(preamble, 1):
-        if (stated := STATED_COUNT.match(line)) and int(stated[2]) != found[name := stated[1].upper()]:
+        if (stated := STATED_COUNT.match(line)) and int(stated[2]) != held[name := stated[1].upper()]:
             warn(
-                f"In {truth.place}, row {row}: {name} says {stated[2]} {COUNTS[name]}, but the data has {found[name]}. "
+                f"In {truth.place}, row {row}: {name} says {stated[2]} {COUNTS[name]}, but the data has {held[name]}. "
                 "Check that no rows are missing, and correct that line."
             )

@@ -4,11 +4,11 @@ import polars as pl
 
 from dfdiag.errors import InputError, counted, warn
 from dfdiag.formats import jafroc_design, marked
-from dfdiag.formats.cells import Cells, sort_rows
-from dfdiag.formats.ids import CASE_READ, READING, read_ids
 from dfdiag.formats.jafroc_sheets import TRUTH_COLUMNS, read_sheets
-from dfdiag.formats.values import read_numbers
-from dfdiag.formats.workbook import Workbook
+from dfdiag.formats.parsing.cells import Cells, sort_rows
+from dfdiag.formats.parsing.ids import CASE_READ, READING, read_ids
+from dfdiag.formats.parsing.values import read_numbers
+from dfdiag.formats.parsing.workbook import Workbook
 
 # In no free-response study does this share of the readings have a fixed number of marks.
 NEARLY_ALL = 0.9

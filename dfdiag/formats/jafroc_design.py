@@ -3,10 +3,10 @@
 import polars as pl
 
 from dfdiag.errors import InputError, listing, warn
-from dfdiag.formats import limits
-from dfdiag.formats.cells import ROW, Cells
-from dfdiag.formats.ids import READING
 from dfdiag.formats.jafroc_sheets import PARADIGMS
+from dfdiag.formats.parsing import limits
+from dfdiag.formats.parsing.cells import ROW, Cells
+from dfdiag.formats.parsing.ids import READING
 
 
 def stated_paradigm(truth: Cells) -> str | None:

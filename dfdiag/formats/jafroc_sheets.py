@@ -3,10 +3,10 @@
 import polars as pl
 
 from dfdiag.errors import InputError, listing
-from dfdiag.formats import headers
-from dfdiag.formats.cells import Cells
-from dfdiag.formats.values import as_floats
-from dfdiag.formats.workbook import Workbook
+from dfdiag.formats.parsing import headers
+from dfdiag.formats.parsing.cells import Cells
+from dfdiag.formats.parsing.values import as_floats
+from dfdiag.formats.parsing.workbook import Workbook
 
 TRUTH_COLUMNS = ("case", "lesion", "weight")
 DESIGN_COLUMNS = ("reader", "modality", "paradigm")
@@ -32,13 +32,13 @@ def read_sheets(book: Workbook) -> tuple[Cells, Cells, Cells]:
 
 
 def _find_sheet(book: Workbook, names: list[str]) -> str:
-    found = [name for name in book.sheet_names if name.strip().upper() in names]
-    if len(found) != 1:
+    named = [name for name in book.sheet_names if name.strip().upper() in names]
+    if len(named) != 1:
         raise InputError(
-            f"The workbook {book.name} has {'more than one' if found else 'no'} sheet named {' or '.join(names)}. Its "
+            f"The workbook {book.name} has {'more than one' if named else 'no'} sheet named {' or '.join(names)}. Its "
             f"sheets are {listing(book.sheet_names, most=20)}. A JAFROC workbook has TRUTH, FP (or NL) and TP (or LL)."
         )
-    return found[0]
+    return named[0]
 
 
 def _table(grid: Cells, required: tuple[str, ...], optional: tuple[str, ...] = ()) -> Cells:
@@ -77,4 +77,4 @@ def _fits(header: headers.Header, columns: dict[str, int]) -> bool:
         return False
     named = set(map(headers.role_of, header))
     roles = zip(columns, map(headers.role_of, titles), strict=True)
-    return all(found == role or (found is None and role not in named) for role, found in roles)
+    return all(titled == role or (titled is None and role not in named) for role, titled in roles)

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from dfdiag.errors import InputError, counted, listing, warn
-from dfdiag.formats.cells import ROW, Cells, broken, sort_rows
-from dfdiag.formats.ids import READING, read_ids
-from dfdiag.formats.text import Text
-from dfdiag.formats.values import read_numbers
+from dfdiag.formats.parsing.cells import ROW, Cells, broken, sort_rows
+from dfdiag.formats.parsing.ids import READING, read_ids
+from dfdiag.formats.parsing.text import Text
+from dfdiag.formats.parsing.values import read_numbers
 
 # A line's number in the file, and its text.
 Line = tuple[int, str]
@@ -32,7 +32,6 @@ def read_lrc(text: Text) -> pl.DataFrame:
     lines = [(row, line.strip()) for row, line in enumerate(text.content.split("\n"), 1) if line.strip()]
     at = next((i for i, (_, line) in enumerate(lines) if i >= 2 and DIRECTIONS.fullmatch(line)), None)
     if at is None:
-        text.require_utf8()
         raise InputError(
             f"In {text.place}, no line has an L or an S for each modality. An .lrc file starts with a title, the "
             "first reader's name, the modalities' names in quotation marks, and that line."
@@ -42,9 +41,8 @@ def read_lrc(text: Text) -> pl.DataFrame:
     if len(set(modalities)) != len(lower) or len(modalities) != len(lower):
         problem = f"{listing(modalities)} are not {len(lower)} different names, one for each L or S below"
         raise broken(text.place, lines[at - 1][0], problem, "Put each modality's name in quotation marks.")
-    blocks, end = _blocks(text.place, lines[at - 2], lines[at + 1 :], [line for _, line in lines[at - 1 : at + 1]])
-    text.only(lines[at - 2][0], end).require_utf8()
-    cells = _ratings(text.place, blocks, modalities)
+    blocks = _blocks(text.place, lines[at - 2], lines[at + 1 :], [line for _, line in lines[at - 1 : at + 1]])
+    cells = Cells(text.place, _ratings(text.place, blocks, modalities), text.decimal, expects_point=True)
     cells = cells.having(read_numbers(cells, "score"))
     if turned := [name for name, is_lower in zip(modalities, lower, strict=True) if is_lower]:
         warn(f"In {text.place}, small ratings mean diseased in the modalities {listing(turned)}, so they are negated.")
@@ -53,8 +51,8 @@ def read_lrc(text: Text) -> pl.DataFrame:
     return sort_rows(pl.DataFrame([*named.data, *cells.frame.select("case", "truth", "score")]))
 
 
-def _blocks(place: str, first_reader: Line, lines: list[Line], heading: list[str]) -> tuple[list[Block], int]:
-    """Give the readers' blocks, and the row of the closing #."""
+def _blocks(place: str, first_reader: Line, lines: list[Line], heading: list[str]) -> list[Block]:
+    """Give the readers' blocks, up to the closing #."""
     blocks = [Block(first_reader)]
     layout = "End each reader's normal cases and diseased cases with a line of *, and the file with a line of #."
     for position, line in enumerate(lines):
@@ -64,7 +62,7 @@ def _blocks(place: str, first_reader: Line, lines: list[Line], heading: list[str
             # Ratings below make it a reader's name, such as #2. Anything else below is notes.
             below = "\n".join(later for _, later in lines[position + 1 :])
             if not (RATINGS_END.search(below) or (text.strip("#") and re.match(NUMBER, below))):
-                return blocks, line[0]
+                return blocks
             if not text.strip("#"):
                 raise broken(place, line[0], "the ratings go on after this closing #", "Delete one or other.")
         elif text.startswith("*" if is_complete else "#"):
@@ -73,12 +71,12 @@ def _blocks(place: str, first_reader: Line, lines: list[Line], heading: list[str
             blocks.append(Block(line))
         elif text.startswith("*"):
             block.cases.append([])
-        elif block.cases != [[]] or text.split() not in [own.split() for own in heading if not own[0].isdigit()]:
+        elif block.cases != [[]] or text.split() not in [title.split() for title in heading if not title[0].isdigit()]:
             block.cases[-1].append(line)
     raise broken(place, [first_reader, *lines][-1][0], "the file ends with no #, and may be cut short", layout)
 
 
-def _ratings(place: str, blocks: list[Block], modalities: list[str]) -> Cells:
+def _ratings(place: str, blocks: list[Block], modalities: list[str]) -> pl.DataFrame:
     records, seen = [], set()
     for block in blocks:
         reader = block.reader[1].strip('"')
@@ -89,21 +87,21 @@ def _ratings(place: str, blocks: list[Block], modalities: list[str]) -> Cells:
     for truth, kind in enumerate(KINDS):
         expected = len(blocks[0].cases[truth])
         parts = [[_split(place, line, len(modalities)) for line in block.cases[truth]] for block in blocks]
-        for block, own in zip(blocks, parts, strict=True):
-            if len(own) != expected:
-                problem = f"this reader has {counted(len(own), f'{kind} case')}, and the first has {expected}"
+        for block, lines in zip(blocks, parts, strict=True):
+            if len(lines) != expected:
+                problem = f"this reader has {counted(len(lines), f'{kind} case')}, and the first has {expected}"
                 raise broken(place, block.reader[0], problem, "Give every reader a line for every case.")
-        orders = _case_orders([[label for _, _, label in own] for own in parts])
-        for block, own, order in zip(blocks, parts, orders, strict=True):
+        orders = _case_orders([[label for _, _, label in lines] for lines in parts])
+        for block, lines, order in zip(blocks, parts, orders, strict=True):
             records += [
-                (own[i][0], block.reader[0], modality, block.reader[1].strip('"'), case, truth, score)
+                (lines[i][0], block.reader[0], modality, block.reader[1].strip('"'), case, truth, score)
                 for case, i in enumerate(order, first_case)
-                for modality, score in zip(modalities, own[i][1], strict=True)
+                for modality, score in zip(modalities, lines[i][1], strict=True)
             ]
         first_case += expected
     if not records:
         raise InputError(f"In {place}, there are no ratings. Export the file again.")
-    return Cells(place, pl.DataFrame(records, [ROW, "name_row", *READING, "case", "truth", "score"], orient="row"))
+    return pl.DataFrame(records, [ROW, "name_row", *READING, "case", "truth", "score"], orient="row")
 
 
 def _split(place: str, line: Line, count: int) -> tuple[int, list[str], str]:
@@ -118,8 +116,8 @@ def _split(place: str, line: Line, count: int) -> tuple[int, list[str], str]:
 def _case_orders(labels: list[list[str]]) -> list[list[int]]:
     """Pair the readers' lines by their labels if all have the same distinct ones, and else by position."""
     count, first = len(labels[0]), set(labels[0])
-    if len(first) < count or any(set(own) != first for own in labels):
+    if len(first) < count or any(set(of_reader) != first for of_reader in labels):
         return [list(range(count))] * len(labels)
     # Padding the digits puts "Case 9" before "Case 10".
     padded = {label: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), label), label) for label in first}
-    return [[i for _, i in sorted((padded[label], i) for i, label in enumerate(own))] for own in labels]
+    return [[i for _, i in sorted((padded[label], i) for i, label in enumerate(of_reader))] for of_reader in labels]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from dfdiag.formats.cells import Cells
+from dfdiag.formats.parsing.cells import Cells
 
 
 @dataclass(frozen=True)

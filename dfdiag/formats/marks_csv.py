@@ -3,10 +3,10 @@
 import polars as pl
 
 from dfdiag.formats import marked
-from dfdiag.formats.cells import Cells, sort_rows
-from dfdiag.formats.grid import Grid
-from dfdiag.formats.ids import IDS, READING, read_ids
-from dfdiag.formats.values import read_numbers, read_scores
+from dfdiag.formats.parsing.cells import Cells, sort_rows
+from dfdiag.formats.parsing.grid import Grid
+from dfdiag.formats.parsing.ids import IDS, READING, read_ids
+from dfdiag.formats.parsing.values import read_numbers, read_scores
 
 
 def read_marks(marks_file: Grid, truth_file: Grid) -> marked.Marked:

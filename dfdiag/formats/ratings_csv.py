@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from dfdiag.formats.cells import Cells, sort_rows
-from dfdiag.formats.grid import Grid
-from dfdiag.formats.headers import role_of
-from dfdiag.formats.ids import CASE_READ, read_ids
-from dfdiag.formats.values import as_floats, read_flags, read_others, read_scores, without_missing
+from dfdiag.formats.parsing.cells import Cells, sort_rows
+from dfdiag.formats.parsing.grid import Grid
+from dfdiag.formats.parsing.headers import role_of
+from dfdiag.formats.parsing.ids import CASE_READ, read_ids
+from dfdiag.formats.parsing.values import as_floats, read_flags, read_others, read_scores, without_missing
 from dfdiag.schema.columns.truth import BINARY_WORDS
 
 COLUMNS = (*CASE_READ, "truth", "score")

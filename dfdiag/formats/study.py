@@ -7,24 +7,24 @@ import polars as pl
 from dfdiag.errors import InputError
 from dfdiag.formats import imrmc
 from dfdiag.formats.findings_csv import holds_findings, read_saved_findings
-from dfdiag.formats.grid import Grid
 from dfdiag.formats.jafroc import read_jafroc
 from dfdiag.formats.jafroc_sheets import is_jafroc
-from dfdiag.formats.limits import check_file
 from dfdiag.formats.lrc import read_lrc
 from dfdiag.formats.marked import Marked
 from dfdiag.formats.marks_csv import read_marks
+from dfdiag.formats.parsing.grid import Grid
+from dfdiag.formats.parsing.limits import check_file
+from dfdiag.formats.parsing.text import Text
+from dfdiag.formats.parsing.workbook import Workbook
 from dfdiag.formats.ratings_csv import read_ratings
-from dfdiag.formats.text import Text
-from dfdiag.formats.workbook import Workbook
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 
 
-def read_files(path: Path, truth: Path | None) -> pl.DataFrame | Marked:
+def read_files(path: Path, truth: Path | None, encoding: str, decimal: str | None) -> pl.DataFrame | Marked:
+    file, suffix = _open(path, encoding, decimal), path.suffix.lower()
     if truth is not None:
-        return read_marks(_half_of_a_pair(path), _half_of_a_pair(truth))
-    file, suffix = _open(path), path.suffix.lower()
+        return read_marks(_half_of_a_pair(path, file), _half_of_a_pair(truth, _open(truth, encoding, decimal)))
     if isinstance(file, Workbook):
         return read_jafroc(file) if is_jafroc(file) else _read_table(Grid.of_workbook(file))
     if suffix == ".lrc":
@@ -40,9 +40,9 @@ def read_files(path: Path, truth: Path | None) -> pl.DataFrame | Marked:
     return imrmc.read_imrmc(file)
 
 
-def _open(path: Path) -> Workbook | Text:
+def _open(path: Path, encoding: str, decimal: str | None) -> Workbook | Text:
     check_file(path)
-    return Workbook(path) if path.suffix.lower() in WORKBOOKS else Text.read(path)
+    return Workbook(path, decimal) if path.suffix.lower() in WORKBOOKS else Text.read(path, encoding, decimal)
 
 
 def _read_table(grid: Grid) -> pl.DataFrame:
@@ -51,8 +51,7 @@ def _read_table(grid: Grid) -> pl.DataFrame:
     return imrmc.read_truth_rows(grid) if imrmc.has_truth_rows(grid) else read_ratings(grid)
 
 
-def _half_of_a_pair(path: Path) -> Grid:
-    file = _open(path)
+def _half_of_a_pair(path: Path, file: Workbook | Text) -> Grid:
     if not (is_jafroc(file) if isinstance(file, Workbook) else path.suffix.lower() in (".lrc", ".imrmc")):
         grid = Grid.of_workbook(file) if isinstance(file, Workbook) else Grid.of_text(file)
         if not holds_findings(grid):

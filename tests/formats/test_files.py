@@ -9,7 +9,7 @@ import xlsxwriter
 
 import dfdiag
 from dfdiag import InputError
-from dfdiag.formats import limits
+from dfdiag.formats.parsing import limits
 from tests.formats.test_jafroc import FROC, plus
 
 

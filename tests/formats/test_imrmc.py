@@ -36,8 +36,6 @@ def test_truth_rows_are_known_in_each_spelling_and_anywhere(save, reader, modali
         "Rows follow BEGIN DATA: below\n" + PREAMBLE + DATA,
         "Rows follow BEGIN DATA: below\n" + PREAMBLE.replace("DATA:", "DATA: here") + DATA,
         PREAMBLE + "- 1,n 1,tr uth,0\n-1,d1,truth,1\n1,n1,C T,1 . 5\n1,d\t1,CT,4\n2,d 1,CT,3\n",
-        *(("Étude, 25 °C\n" + PREAMBLE + DATA).encode(encoding) for encoding in ["cp1252", "mac_roman"]),
-        ("読影実験\n" + PREAMBLE + DATA).encode("shift_jis"),
     ],
 )
 def test_what_the_program_overlooks_is_overlooked(save, name, text):
@@ -90,10 +88,15 @@ def test_a_case_that_nobody_rated_is_reported(save):
         (PREAMBLE + DATA + "2,n1,CT,1,757.0\n", "row 12: there are more than 4 cells"),
         (PREAMBLE + DATA + '2,n1,CT,1,"\n3,n1,CT,1,"\n', "row 12: .* stray quotation mark"),
         (PREAMBLE + DATA + " 2,d 1,C T,1\n", "rows 11 .*, 12 .* rated twice"),
-        ((PREAMBLE + DATA + "Zoë,n1,CT,1\n").encode("cp1252"), "row 12: the file is not UTF-8"),
-        ((PREAMBLE + DATA).encode("utf-16"), "not UTF-8"),
+        ((PREAMBLE + DATA + "Zoë,n1,CT,1\n").encode("cp1252"), "row 12: the file is not utf-8"),
+        ((PREAMBLE + DATA).encode("utf-16"), "not utf-8"),
     ],
 )
 def test_a_broken_file_is_refused_with_its_row_and_cause(save, text, message):
     with pytest.raises(InputError, match=message):
         dfdiag.read_study(save(text, "study.imrmc"))
+
+
+def test_encoding_and_decimal_reach_the_data(save):
+    path = save(("Étude\n" + PREAMBLE + DATA.replace("1.5", "1.500")).encode("cp1252"), "study.imrmc")
+    assert dfdiag.read_study(path, encoding="cp1252", decimal=".").rows() == EXPECTED

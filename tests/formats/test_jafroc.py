@@ -196,7 +196,7 @@ def test_a_blank_roc_rating_stays_as_a_missing_score(read):
         (plus(FROC, "TRUTH", [3, 0, 0, "1,2", "CT", "ROC"]), "rows 2 .*, 5 .* several paradigms"),
         (each_cell(lambda cell: "LROC" if cell == "ROC" else cell)(ROC), "row 2 .* not supported"),
         (each_cell(lambda cell: "RCO" if cell == "ROC" else cell)(ROC), "rows 2 .* paradigm is not known"),
-        (ROC | {"FP": [FP, [1, "CT", 1, "612.125"], [2, "CT", 1, 150]]}, "row 2 .* decimals or thousands"),
+        (ROC | {"FP": [FP, [1, "CT", 1, "612.125"], [2, "CT", 1, 150]]}, "row 2 .* Pass decimal="),
         (plus(ROC, "FP", [1, "CT", 1, 3]), "'FP' .* rows 2 .*, 4 .* rated twice"),
         (plus(ROC, "FP", [1, "CT", 2, 3]), "'FP' .* row 4 .* rates a diseased case on the TP sheet"),
         (plus(ROC, "TRUTH", [2, 2, 1, "1,2", "CT"]), "'TRUTH' .* one row for each case"),

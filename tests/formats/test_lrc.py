@@ -48,7 +48,7 @@ def test_cases_are_numbered_with_the_normal_ones_first(read):
         STUDY.replace("L L", "large l"),
         STUDY + "Still to do:\n* ask Cat\n2 more readers\n",
         STUDY.replace("#", "# end\nChecked by Cat"),
-        (STUDY.replace("Two readers", "Étude") + "Vérifié\n").encode("cp1252"),
+        STUDY.replace("Two readers", "Étude") + "Vérifié\n",
         STUDY.replace("Two readers", ""),
         STUDY.replace("Bob", '"Bob"\n"Plain film" "CT"\nL L'),
         STUDY.replace("1 2.5 normal 9\n2 1 normal 10", "2 1 normal 10\n1 2.5 normal 9"),
@@ -85,8 +85,8 @@ def test_small_means_diseased_so_those_scores_are_negated(read):
         (STUDY.replace("#\n", ""), "row 15: .* cut short"),
         (STUDY + STUDY, "row 16: the ratings go on after this closing #"),
         (STUDY.replace("#", "#3\n1 2"), "row 17: .* cut short"),
-        (STUDY.replace("Bob", "Zoë").encode("cp1252"), "row 10: the file is not UTF-8"),
-        (STUDY.encode("utf-16"), "not UTF-8"),
+        (STUDY.replace("Bob", "Zoë").encode("cp1252"), "row 10: the file is not utf-8"),
+        (STUDY.encode("utf-16"), "not utf-8"),
     ],
 )
 def test_a_broken_file_is_refused_with_its_row_and_cause(read, text, message):

@@ -102,9 +102,36 @@ def test_thousands_are_read_where_the_column_shows_which_mark_parts_them(save, w
     assert dfdiag.read_study(save(text))["score"].to_list() == expected
 
 
+@pytest.mark.parametrize(("decimal", "expected"), [(".", [(980, 1.25), (1250, 3)]), (",", [(1.25, 3), (980, 1250)])])
+def test_decimal_settles_every_column(save, decimal, expected):
+    ratings = dfdiag.read_study(save("truth;score;size\n0;1,250;3\n0;980;1.250\n"), decimal=decimal)
+    assert ratings.select("score", "size").rows() == expected
+
+
+def test_a_number_against_the_stated_decimal_mark_is_refused(save):
+    with pytest.raises(InputError, match=r"row 2 .* not a number with decimal=','"):
+        dfdiag.read_study(save("truth;score\n0;0.5\n"), decimal=",")
+
+
+def test_three_decimals_are_read_between_commas(save):
+    assert dfdiag.read_study(save("truth,score\n0,1.250\n1,2.125\n"))["score"].to_list() == [1.25, 2.125]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-be", "utf-8-sig"])
+def test_a_file_opens_in_its_stated_encoding(save, encoding):
+    text = RATINGS.replace("CT", "Röntgen").replace("\n", "\r\n")
+    assert_frame_equal(dfdiag.read_study(save(text.encode(encoding)), encoding=encoding), dfdiag.read_study(save(text)))
+
+
+@pytest.mark.parametrize(("saved", "stated"), [("utf-8-sig", "cp1252"), ("utf-16", "cp1252"), ("utf-8", "klingon")])
+def test_a_wrong_encoding_is_refused(save, saved, stated):
+    with pytest.raises(InputError, match="encoding="):
+        dfdiag.read_study(save(RATINGS.encode(saved)), encoding=stated)
+
+
 @pytest.mark.parametrize("stacked", [4, 1_000_000])
 def test_each_of_many_columns_gets_its_own_type(save, monkeypatch, stacked):
-    monkeypatch.setattr("dfdiag.formats.values.STACKED_CELLS", stacked)
+    monkeypatch.setattr("dfdiag.formats.parsing.values.STACKED_CELLS", stacked)
     written = ["1;2", "1,5;NA", "true;", "007;8", "1,250;3", ";", "a;1"] * 30
     expected = [[1, 2], [1.5, None], [True, None], ["007", "8"], ["1,250", "3"], [None, None], ["a", "1"]] * 30
     columns = [["truth", "0", "1"], ["score", "1", "2"], *([f"x{i}", *x.split(";")] for i, x in enumerate(written))]
@@ -146,12 +173,16 @@ def test_regions_of_a_case_may_differ_in_truth(save):
         (RATINGS + "Total,4,24,2,2.75\n", "row 6 .* row of totals"),
         (RATINGS + HEADER, "row 6: the header is repeated"),
         ("CT,2,2,0,1\n" + RATINGS, "row 1 .* data above the header"),
-        ("truth;score\n0;1,757.0\n1;2,5\n", "row 3 .* parts thousands elsewhere"),
-        ("truth;score\n0;1,757.0\n1;1.757,0\n", "row 3 .* parts thousands elsewhere"),
+        ("truth;score\n0;1,757.0\n1;2,5\n", "row 3 .* while others have a decimal point"),
+        ("truth;score\n0;1,757.0\n1;1.757,0\n", "row 3 .* while others have a decimal point"),
         ("truth;score\n0;17,57.0\n", "row 2 .* not a number"),
-        ("truth;score\n0;1,250\n1;980\n", "row 2 .* decimals or thousands"),
-        ("truth;score\n0;1.250\n1;980\n", "row 2 .* point .* decimals or thousands"),
-        ("truth;score\n0;1,5\n1;1.250\n", "row 2 .* while others have a decimal point"),
+        ("truth;score\n0;1,250\n1;980\n", "row 2 .* decimals or part thousands. Pass decimal="),
+        ("truth;score\n0;1.250\n1;980\n", "row 2 .* decimal="),
+        ("truth;score\n0;1,5\n1;1.250\n", "row 3 .* decimal="),
+        ("truth;score\n0;0.5\n1;1,250\n", "row 3 .* decimal="),
+        ("truth;score\n0;1.250\n1;2.125\n", "rows 2 .* decimal="),
+        ("truth,score\n0,1.250\n1,12\n", "row 2 .* decimal="),
+        ("truth;score\n0;1,5\n1;1.25\n", "row 2 .* while others have a decimal point"),
         (f"truth,score\n0,0.5\n1,{2**60 + 1}\n", "row 3 .* more digits than a float holds"),
         ("truth,score,rating\n0,1,2\n", "'score', 'rating' could each be the score"),
         ("truth,score,*\n0,1,2\n", "row 1: .* for a pattern"),
@@ -161,9 +192,9 @@ def test_regions_of_a_case_may_differ_in_truth(save):
         (HEADER, "no rows under the header"),
         ("", "is empty"),
         (" \n\n", "is empty"),
-        ((RATINGS + "Röntgen,1,2,0,1\n").encode("cp1252"), "row 6: the file is not UTF-8"),
-        (RATINGS.encode("utf-16"), "not UTF-8"),
-        (RATINGS.encode("utf-16-le"), "not UTF-8"),
+        ((RATINGS + "Röntgen,1,2,0,1\n").encode("cp1252"), "row 6: the file is not utf-8 text. Pass .* encoding="),
+        (RATINGS.encode("utf-16"), "encoding="),
+        (RATINGS.encode("utf-16-le"), "encoding="),
     ],
 )
 def test_a_broken_file_is_refused_with_its_row_and_cause(save, text, message):

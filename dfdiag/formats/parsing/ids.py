@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from dfdiag.formats.cells import Cells
-from dfdiag.formats.values import without_missing
+from dfdiag.formats.parsing.cells import Cells
+from dfdiag.formats.parsing.values import without_missing
 
 READING = ("modality", "reader")
 CASE_READ = (*READING, "case")

@@ -3,14 +3,15 @@
 import csv
 import io
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 from pathlib import Path
 
 import polars as pl
 
-from dfdiag.formats import limits
-from dfdiag.formats.cells import Cells, broken
+from dfdiag.errors import InputError
+from dfdiag.formats.parsing import limits
+from dfdiag.formats.parsing.cells import Cells, broken
 
 SEPARATORS = ",;\t|"
 BATCH_ROWS = 2_000
@@ -18,24 +19,30 @@ BATCH_ROWS = 2_000
 
 @dataclass(frozen=True)
 class Text:
-    """Every line ends in a line feed. Bytes that are not UTF-8 are kept, as they do no harm in free text."""
+    """A decoded file, whose lines all end in a line feed. `decimal` is the caller's decimal mark, if stated."""
 
     place: str
     content: str
+    decimal: str | None
 
     @classmethod
-    def read(cls, path: Path) -> "Text":
-        return cls(repr(path.name), path.read_text(encoding="utf-8-sig", errors="surrogateescape"))
+    def read(cls, path: Path, encoding: str, decimal: str | None) -> "Text":
+        place, problem = repr(path.name), f"the file is not {encoding} text"
+        remedy = "Pass its encoding, as in encoding='cp1252' or encoding='utf-16', or save it as UTF-8."
+        try:
+            content = path.read_bytes().decode(encoding)
+        except UnicodeDecodeError as error:
+            raise broken(place, error.object.count(b"\n", 0, error.start) + 1, problem, remedy) from error
+        except (LookupError, TypeError) as error:
+            raise InputError(f"encoding={encoding!r} is not known. Pass a name such as 'cp1252'.") from error
+        # A wrong encoding need not fail: UTF-16 then leaves zero bytes, and UTF-8's byte-order mark spoils a header.
+        if re.match(r"(?s).{0,3}\x00|ï»¿", content):
+            raise broken(place, 1, problem, remedy)
+        return cls(place, re.sub(r"\r\n?", "\n", content.removeprefix("\ufeff")), decimal)
 
-    def only(self, first: int, last: int | None = None) -> "Text":
-        """Leave out the free text round these rows, which keep their numbers."""
-        return Text(self.place, "\n" * (first - 1) + "\n".join(self.content.split("\n")[first - 1 : last]))
-
-    def require_utf8(self) -> None:
-        # UTF-16 with no byte-order mark shows only by its zero bytes.
-        if found := re.match(r".{0,3}\x00", self.content) or re.search(r"[\udc80-\udcff]", self.content):
-            row = self.content.count("\n", 0, found.start()) + 1
-            raise broken(self.place, row, "the file is not UTF-8 text", "Save it as UTF-8 (in Excel, 'CSV UTF-8').")
+    def below(self, row: int) -> "Text":
+        """Blank the lines up to this row, so that the rest keep their numbers."""
+        return replace(self, content="\n" * row + "\n".join(self.content.split("\n")[row:]))
 
     def first_rows(self, separator: str, count: int) -> list[list[str]]:
         """Split the first lines one by one, which a wrong separator cannot make fail."""
@@ -44,7 +51,6 @@ class Text:
 
     def split(self, separator: str) -> tuple[Cells, pl.Series]:
         """Give every row's cells, and how many it has."""
-        self.require_utf8()
         rows = csv.reader(io.StringIO(self.content), delimiter=separator, skipinitialspace=True, strict=True)
         width, remedy = 1, "Delete the columns that are not needed."
         batches: list[pl.DataFrame] = []
@@ -58,7 +64,8 @@ class Text:
                 problem, at = f"the cells cannot be told apart ({error})", len(lengths) + len(batch) + 1
                 raise broken(self.place, at, problem, "Look for a stray quotation mark.") from error
             if not batch:
-                return Cells.numbered(self.place, pl.concat(batches, how="diagonal", rechunk=True)), pl.Series(lengths)
+                text = pl.concat(batches, how="diagonal", rechunk=True)
+                return Cells.numbered(self.place, text, self.decimal, separator == ","), pl.Series(lengths)
             lengths.extend(map(len, batch))
             width = max(width, *map(len, batch))
             limits.check_limit(f"The file {self.place} has", width, limits.MAX_COLUMNS, "columns", remedy)

@@ -18,14 +18,20 @@ class Cells:
 
     place: str
     frame: pl.DataFrame
-    # The fractions that a workbook held as numbers, whose point nobody typed.
+    # The decimal mark, if the caller stated it.
+    decimal: str | None = None
+    # Whether the file's layout implies decimal points, as commas between its cells do.
+    expects_point: bool = False
+    # The fractions that a workbook held as numbers. Their point is decimal, whatever the text cells use.
     fractions: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
 
     @classmethod
-    def numbered(cls, place: str, text: pl.DataFrame) -> "Cells":
+    def numbered(
+        cls, place: str, text: pl.DataFrame, decimal: str | None = None, expects_point: bool = False
+    ) -> "Cells":
         """Number the rows of a whole file, trim each cell, and make blank ones null."""
         trimmed = pl.all().str.strip_chars().str.normalize("NFC").replace("", None)
-        return cls(place, text.select(trimmed).with_row_index(ROW, 1))
+        return cls(place, text.select(trimmed).with_row_index(ROW, 1), decimal, expects_point)
 
     def __getitem__(self, name: str) -> pl.Series:
         return self.frame.get_column(name)

@@ -12,21 +12,21 @@ from pathlib import Path
 import polars as pl
 
 from dfdiag.errors import InputError
-from dfdiag.formats import limits
-from dfdiag.formats.cells import Cells
+from dfdiag.formats.parsing import limits
+from dfdiag.formats.parsing.cells import Cells
 
 # The address of a cell that has content. One that is only formatted closes its own tag.
 FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]{1,7})(\d{1,10})["'][^<>]*(?<!/)>""")
 
 
 class Workbook:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, decimal: str | None) -> None:
         try:
             import fastexcel
         except ImportError as error:
             raise ImportError("Reading a workbook needs fastexcel. Run: pip install fastexcel") from error
 
-        self.name = repr(path.name)
+        self.name, self._decimal = repr(path.name), decimal
         self._failures = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
         with self._refusing_damage():
             if zipfile.is_zipfile(path):
@@ -55,7 +55,7 @@ class Workbook:
         # It reads a text cell as a float too, but never as a Boolean.
         fractions = text.filter(as_flag.is_not_null() & text.str.contains(".", literal=True)).unique()
         columns = {str(i): text.slice(i * height, height) for i in range(batch.num_columns)}
-        return replace(Cells.numbered(place, pl.DataFrame(columns)), fractions=fractions)
+        return replace(Cells.numbered(place, pl.DataFrame(columns), self._decimal), fractions=fractions)
 
     @contextmanager
     def _refusing_damage(self) -> Iterator[None]:

@@ -3,12 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from dfdiag.errors import InputError, listing
-from dfdiag.formats.cells import ROW, Cells
-from dfdiag.formats.values import as_floats
+from dfdiag.formats.parsing.cells import ROW, Cells
+from dfdiag.formats.parsing.values import as_floats
 
 Header = Sequence[str | None]
 
@@ -46,7 +47,7 @@ def best_header(rows: Iterable[Header]) -> tuple[int, int]:
 
 def find_roles(header: Header, wanted: Collection[str], place: str) -> dict[str, int]:
     """Give the position of each wanted role that the header has."""
-    found = {}
+    columns = {}
     for role in wanted:
         rivals = [i for i, title in enumerate(header) if role_of(title) == role]
         exact = [i for i in rivals if letters(header[i]) == role]
@@ -56,12 +57,12 @@ def find_roles(header: Header, wanted: Collection[str], place: str) -> dict[str,
             names = listing(header[i] for i in rivals)
             raise InputError(f"In {place}, the columns {names} could each be the {role}. Rename all but one.")
         if rivals:
-            found[role] = rivals[0]
-    return found
+            columns[role] = rivals[0]
+    return columns
 
 
-def require(header: Header, required: Iterable[str], found: Collection[str], place: str, remedy: str) -> None:
-    if absent := [name for name in required if name not in found]:
+def require(header: Header, required: Iterable[str], columns: Collection[str], place: str, remedy: str) -> None:
+    if absent := [name for name in required if name not in columns]:
         titles = listing([title[:40] for title in header if title], most=20)
         raise InputError(f"In {place}, the header has no column for {listing(absent)}. It has {titles}. {remedy}")
 
@@ -70,7 +71,7 @@ def below_header(grid: Cells, at: int, columns: dict[str, int]) -> Cells:
     """Take these columns, by their new names, from the rows under the header."""
     text = grid.data.get_columns()
     named = pl.DataFrame([grid[ROW], *(text[i].alias(name) for name, i in columns.items())])
-    above, body = Cells(grid.place, named.head(at)), Cells(grid.place, named.slice(at + 1), grid.fractions).filled()
+    above, body = Cells(grid.place, named.head(at)), replace(grid, frame=named.slice(at + 1)).filled()
     telling = "score" if "score" in columns else "case"
     if telling in columns:
         is_data = as_floats(above[telling]).is_not_null() & above[next(iter(columns))].is_not_null()

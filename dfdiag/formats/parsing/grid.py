@@ -7,11 +7,11 @@ from functools import cached_property
 import polars as pl
 
 from dfdiag.errors import InputError, listing
-from dfdiag.formats import headers
-from dfdiag.formats.cells import Cells, broken
-from dfdiag.formats.text import SEPARATORS, Text
-from dfdiag.formats.values import read_others
-from dfdiag.formats.workbook import Workbook
+from dfdiag.formats.parsing import headers
+from dfdiag.formats.parsing.cells import Cells, broken
+from dfdiag.formats.parsing.text import SEPARATORS, Text
+from dfdiag.formats.parsing.values import read_others
+from dfdiag.formats.parsing.workbook import Workbook
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,9 @@ class Grid:
         """The separator is the one that shows a header. `csv.Sniffer` is misled by titles and decimal commas."""
         if not text.content.strip():
             raise InputError(f"The file {text.place} is empty. Save or export it again.")
-        found = {mark: headers.best_header(text.first_rows(mark, headers.SEARCHED_ROWS)) for mark in SEPARATORS}
-        separator = max(found, key=lambda mark: found[mark][0])
-        return cls(*text.split(separator), found[separator][1], separator)
+        candidates = {mark: headers.best_header(text.first_rows(mark, headers.SEARCHED_ROWS)) for mark in SEPARATORS}
+        separator = max(candidates, key=lambda mark: candidates[mark][0])
+        return cls(*text.split(separator), candidates[separator][1], separator)
 
     @classmethod
     def of_workbook(cls, book: Workbook) -> "Grid":

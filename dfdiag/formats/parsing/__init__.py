@@ -1,0 +1,1 @@
+"""What every format shares: from a text file or a workbook to checked cells, headers, ids and numbers."""
