@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
@@ -65,7 +66,9 @@ def to_polars(name: str, column: pd.Series) -> Crossed:
 
 def _enum(name: str, coded: Any, distinct: Any) -> pl.Series:
     plain = distinct.dtype.kind in "iu" or isinstance(distinct.dtype, pd.StringDtype)
-    text = pl.Series(pa.array(distinct) if plain else [labels.spell(value) for value in distinct]).cast(pl.String)
+    # Python and pandas write a duration differently, and ids are matched by their labels.
+    values = (pd.Timedelta(value) if isinstance(value, timedelta) else value for value in distinct)
+    text = pl.Series(pa.array(distinct) if plain else [*map(labels.spell, values)]).cast(pl.String)
     if not plain and text.is_duplicated().any():
         raise InputError(
             f"Column {name!r} holds {listing(text.filter(text.is_duplicated()).unique())} both as a number and as "

@@ -287,6 +287,15 @@ def test_ids_and_keys_of_compatible_types_match(kind, step, other, backend):
     assert list(found["outcome"]) == ["clear", "hit", "hit"]
 
 
+def test_python_durations_in_pandas_match_typed_ones(backend):
+    truth = pl.DataFrame({"case": SPANS, "lesion": 1}).to_pandas()
+    truth["case"] = pd.Series(SPANS.to_list(), dtype=object)
+    marks = backend({"case": SPANS, "lesion": 1, "score": 1})
+    assert list(marks.diag.match(truth)["outcome"]) == ["hit"] * 3
+    with pytest.raises(InputError, match="durations in only one table"):
+        pl.DataFrame({"case": SPANS, "lesion": 1, "score": 1}).diag.match(backend({"case": ["a"], "lesion": [1]}))
+
+
 def test_a_plain_list_of_datetimes_lists_the_cases(backend):
     marks = backend({"case": MOMENTS[1:2], "lesion": [1], "score": [1]})
     found = marks.diag.match(backend({"case": MOMENTS[1:2], "lesion": [1]}), cases=MOMENTS.to_list())

@@ -1,21 +1,21 @@
 """Find the ids of one table in another, whatever type each has given them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from dfdiag.errors import InputError, listing
 from dfdiag.kernels.arrays import Array, value_at
 from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.groups import group_rows
 
-# How Python and pandas write a date, a time or a duration, which is how a pandas column of them is labelled.
-WRITTEN_TIME = (
-    r"^(?:(?<date>\d{4}-\d\d-\d\d)|(?<days>-?\d{1,9}) days?,?)?[ T]?\+?"
-    r"(?:(?<hours>\d\d?):(?<minutes>\d\d):(?<seconds>\d\d)(?:\.(?<fraction>\d{1,9}))?"
-    r"(?<zone>Z|(?<zone_hours>(?<sign>[+-])\d\d):(?<zone_minutes>\d\d))?)?$"
-)
+# A pandas column of dates, times or durations arrives as labels, which start like this.
+DATE, TIME, DURATION = r"^\d{4}-\d\d-\d\d", r"^\d\d?:\d\d:\d\d", r"^-?\d+ days \+?\d\d:"
+# Arrow reads ISO 8601 text as one of these only if that loses no digit and no time zone.
+TIMESTAMPS = [pa.timestamp(unit, zone) for zone in (None, "UTC") for unit in ("us", "ns")]
 NANOSECONDS = {"ns": 1, "us": 10**3, "ms": 10**6}
 NAIVE, ZONED, ELAPSED = "dates without a time zone", "dates with a time zone", "durations or times of day"
 
@@ -49,7 +49,7 @@ def comparable(left: pl.Series, right: pl.Series) -> list[pl.Series]:
             )
         return [first[1], second[1]]
     if any(ids.dtype == pl.Duration for ids in pair):
-        raise InputError(f"Column {left.name!r} holds durations in only one table. Give both the same type.")
+        return [_as_duration_labels(ids) for ids in pair]
     text = [as_text(ids) for ids in pair]
     if any(ids.dtype == pl.Boolean for ids in pair):
         return [ids.str.to_lowercase() for ids in text]
@@ -84,27 +84,27 @@ def _as_time(ids: pl.Series) -> tuple[str, pl.Series] | None:
     if isinstance(dtype, pl.Datetime | pl.Duration):
         sort = ELAPSED if isinstance(dtype, pl.Duration) else ZONED if dtype.time_zone else NAIVE
         return sort, ids.to_physical().cast(pl.Int128) * pl.Series([NANOSECONDS[dtype.time_unit]], dtype=pl.Int128)
-    if not labels.is_text(ids) or not ids.drop_nulls().head(1).cast(pl.String).str.contains(WRITTEN_TIME).all():
+    if not labels.is_text(ids) or not ids.drop_nulls().head(1).cast(pl.String).str.contains(f"{DATE}|{TIME}").all():
         return None
     coded, levels = labels.encode(ids)
-    read = _read_times(levels.cast(pl.String))
-    sorts = read.filter(levels.is_not_null())["sort"].unique()
-    if len(sorts) > 1 or sorts[0] is None or read["count"].is_duplicated().any():
-        return None
-    return sorts[0], read["count"].gather(coded).alias(ids.name)
+    times = _parsed(levels.cast(pl.String))
+    is_exact = times.null_count() == levels.null_count() and times.is_unique().all()
+    return _as_time(times.gather(coded).alias(ids.name)) if is_exact else None
 
 
-def _read_times(text: pl.Series) -> pl.DataFrame:
-    def part(name: str) -> pl.Expr:
-        return pl.col(name).cast(pl.Int64).fill_null(0)
+def _parsed(text: pl.Series) -> pl.Series:
+    """Read ISO 8601 dates or times of day; null for anything else."""
+    for timestamp in TIMESTAMPS:
+        with suppress(pa.ArrowInvalid):
+            return pl.Series(text.to_arrow().cast(timestamp))
+    return text.str.to_time("%H:%M:%S%.f", strict=False)
 
-    date = pl.col("date").str.to_date("%Y-%m-%d", strict=False)
-    days = date.cast(pl.Int64).fill_null(part("days"))
-    zone = part("zone_hours") * 60 + pl.format("{}{}", "sign", "zone_minutes").cast(pl.Int64).fill_null(0)
-    seconds = ((days * 24 + part("hours")) * 60 + part("minutes") - zone) * 60 + part("seconds")
-    fraction = pl.col("fraction").str.pad_end(9, "0").cast(pl.Int128).fill_null(0)
-    dated = pl.when(pl.col("zone").is_null()).then(pl.lit(NAIVE)).otherwise(pl.lit(ZONED))
-    elapsed = pl.col("date").is_null() & pl.coalesce("days", "hours").is_not_null()
-    sort = pl.when(date.is_not_null()).then(dated).when(elapsed).then(pl.lit(ELAPSED))
-    count = pl.when(sort.is_not_null()).then(seconds.cast(pl.Int128) * 10**9 + fraction)
-    return text.str.extract_groups(WRITTEN_TIME).struct.unnest().select(sort=sort, count=count)
+
+def _as_duration_labels(ids: pl.Series) -> pl.Series:
+    """Spell durations as a pandas column of them is labelled, since polars cannot parse those labels."""
+    if ids.dtype == pl.Duration:
+        coded, levels = labels.encode(ids)
+        return pl.Series(ids.name, [*map(str, levels.to_pandas())]).replace("NaT", None).gather(coded)
+    if not (text := as_text(ids)).str.contains(DURATION).all():
+        raise InputError(f"Column {ids.name!r} has a type for durations in only one table. Give both the same type.")
+    return text
