@@ -54,7 +54,7 @@ class AgreementVerbs(Verbs[Frame]):
         pairs : bool
             Give a row for every two readers, under the keys `reader, versus`.
         categories : list, optional
-            The whole scale, in order. By default it is the column's own categories, or all the ratings that occur.
+            The whole scale, in order. By default it is the column's own categories, or those that occur in the group.
         by : column or list of columns, optional
             The keys; by default `modality`, if there is such a column.
         case : column, optional

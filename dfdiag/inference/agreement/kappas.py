@@ -1,155 +1,111 @@
-"""Agreement beyond chance (Gwet 2014; Krippendorff 2004). Nothing here grows with the square of the categories."""
+"""Agreement beyond chance: the kappas of Cohen, Fleiss and Conger, and Gwet's AC1 and AC2."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from dfdiag.errors import InputError
+from dfdiag.inference.agreement.categories import Categories
 from dfdiag.inference.agreement.panels import Panels
-from dfdiag.inference.variance.influence import inflation
-from dfdiag.kernels import codes, segments, threads
-from dfdiag.kernels.arrays import Array, ratio, root, sum_by
-
-MOST_ORDINAL_CATEGORIES = 300
+from dfdiag.inference.agreement.t_limits import Coefficient
+from dfdiag.kernels import codes, segments
+from dfdiag.kernels.arrays import Array, ratio, sum_by, value_at
 
 
 @dataclass(frozen=True)
-class Kappas:
-    """`category` is each rating's place among all the categories, whose `values` ascend."""
+class WeightedAgreement:
+    """The panels' ratings, and the weight w_kl with which the categories k and l agree.
+
+    For positions a distance d apart, w is 1 − d (`linear`), 1 − d² (`quadratic`), or 1 only if k = l (`none`). No table
+    of w is formed, so nothing grows with the square of the categories.
+    """
 
     panels: Panels
-    category: Array
-    values: Array
+    categories: Categories
     weights: str
 
-    def _agreeing(self, segment: Array, category: Array, mass: Array) -> Array:
-        """For each row, add up the mass in its segment, times its weight of agreement with the row."""
-        cell, owner, own = codes.combine(segment, category, len(self.values))
+    def agreeing(self, segment: Array, category: Array, mass: Array) -> Array:
+        """Give each row Σ w·mass over the rows of its segment, itself included."""
+        cell, owner, of_cell = codes.combine(segment, category, len(self.categories.scale))
         mass, offsets = sum_by(cell, mass, len(owner)), segments.from_owners(owner, int(owner.max(initial=0)) + 1)
-        if self.weights == "none" or len(self.values) < 3:
+        if self.weights == "none" or len(self.categories.scale) < 3:
             return mass[cell]
-        x = (self.values[own] - self.values[0]) / (self.values[-1] - self.values[0])
+        x = self.categories.position[of_cell]
         total, first = (segments.total(v, offsets)[owner] for v in (mass, mass * x))
         if self.weights == "quadratic":
             return (total - (total * x * x - 2 * x * first + segments.total(mass * x * x, offsets)[owner]))[cell]
         below, moment = (segments.running_total(v, offsets) for v in (mass, mass * x))
         return (total - (x * (2 * below - total) - (2 * moment - first)))[cell]
 
-    def _in_panel(self, mass: Array) -> Array:
-        """Give each rating's agreement with its panel's ratings, which have this mass in each copy."""
-        return self._agreeing(self.panels.of_rating, self.category, mass * self.panels.frequency[self.panels.subject])
+    def in_panel(self, mass: Array) -> Array:
+        """Give each rating Σ w·mass over its panel's ratings, each as often as its subject's frequency."""
+        panels = self.panels
+        return self.agreeing(panels.of_rating, self.categories.code, mass * panels.frequency[panels.subject])
 
     @cached_property
-    def _observed(self) -> Array:
-        """The mean weight over each subject's pairs of ratings."""
+    def observed(self) -> Array:
+        """Each subject's agreement a_i: the mean weight over its pairs of ratings."""
         panels, r = self.panels, self.panels.n_ratings
-        return (panels.by_subject(self._agreeing(panels.subject, self.category, np.ones(len(panels.row)))) - r) / (
-            r * (r - 1)
-        )
-
-    @cached_property
-    def _share(self) -> Array:
-        """Each rating's part of its panel, if all subjects weigh alike."""
-        return 1 / (self.panels.n_ratings * self.panels.n_subjects[self.panels.panel])[self.panels.subject]
-
-    def _mean(self, of_subjects: Array) -> Array:
-        return ratio(self.panels.total(of_subjects), self.panels.n_subjects)
-
-    def _se(self, terms: Array) -> Array:
-        cluster, panel, frequency = self.panels.clusters
-        squares = sum_by(panel, frequency * sum_by(cluster, terms, len(panel)) ** 2, self.panels.count)
-        return ratio(root(squares * inflation(self.panels.n_cases)), self.panels.n_subjects)
-
-    def coefficient(self, name: str) -> tuple[Array, Array]:
-        """Give the estimate and its standard error."""
-        if name == "krippendorff_alpha":
-            return self._ordinal_alpha() if self.weights == "ordinal" else self._alpha()
-        chance, panel = self._chance(name), self.panels.panel
-        observed, expected = self._mean(self._observed), self._mean(chance)
-        room = np.where(expected < 1 - 1e-12, 1 - expected, np.nan)
-        kappa = (observed - expected) / room
-        return kappa, self._se(
-            (self._observed - observed[panel] - 2 * (1 - kappa[panel]) * (chance - expected[panel])) / room[panel]
-        )
-
-    def _chance(self, name: str) -> Array:
-        panels, count = self.panels, len(self.values)
-        if name == "percent_agreement":
-            return np.zeros(len(panels.panel))
-        if name == "fleiss_kappa":
-            return panels.by_subject(self._in_panel(self._share)) / panels.n_ratings
-        if name in ("gwet_ac1", "gwet_ac2"):
-            all_weights = self._agreeing(np.zeros(count, dtype=np.int64), np.arange(count), np.ones(count)).sum()
-            others = 1 - replace(self, weights="none")._in_panel(self._share)
-            return ratio(all_weights, count * (count - 1)) * panels.by_subject(others) / panels.n_ratings
-        (seat, panel), frequency, readers = panels.seats, panels.frequency[panels.subject], panels.n_readers
-        share = 1 / sum_by(seat, frequency, len(panel))[seat]
-        others = (self._in_panel(share) - self._agreeing(seat, self.category, share * frequency)) / (readers - 1)[
-            panels.of_rating
-        ]
-        own = sum_by(seat, others * share * frequency, len(panel))
-        shifts = panels.by_subject(share * (others - own[seat])) * ratio(panels.n_subjects, readers)[panels.panel]
-        return ratio(sum_by(panel, own, panels.count), readers)[panels.panel] + shifts
-
-    def _alpha(self) -> tuple[Array, Array]:
-        panels, panel, r = self.panels, self.panels.panel, self.panels.n_ratings
-        total = panels.total(r)
-        size, chance = (
-            r * ratio(panels.n_subjects, total)[panel],
-            panels.by_subject(self._in_panel(ratio(1, total)[panels.of_rating])) / r,
-        )
-        plain, expected = self._mean(size * self._observed), self._mean(size * chance)
-        observed, room = plain + ratio(1 - plain, total), np.where(expected < 1 - 1e-12, 1 - expected, np.nan)
-        by_chance = 2 * (1 - (plain - expected) / room)[panel] * size * (chance - expected[panel])
-        terms = size * self._observed - observed[panel] * (size - 1) - plain[panel] - by_chance
-        return (observed - expected) / room, self._se(terms / room[panel])
-
-    def _ordinal_alpha(self) -> tuple[Array, Array]:
-        """Midranks depend on the data, so the standard error is from a jackknife that ranks again each time."""
-        category, seen = codes.densify(self.category)
-        if len(seen) > MOST_ORDINAL_CATEGORIES:
-            raise InputError(
-                f"Ordinal alpha takes at most {MOST_ORDINAL_CATEGORIES} categories, and the scores have {len(seen):,}. "
-                "Pass weights='interval', perhaps on their ranks."
-            )
-        panels, found = self.panels, np.full((2, self.panels.count), np.nan)
-        subjects, ratings = (segments.from_owners(owner, panels.count) for owner in (panels.panel, panels.of_rating))
-        for one in np.flatnonzero(panels.n_subjects):
-            own, rated = slice(*subjects[one : one + 2]), slice(*ratings[one : one + 2])
-            cell = (panels.subject[rated] - own.start) * len(seen) + category[rated]
-            counts = sum_by(cell, None, (own.stop - own.start) * len(seen)).reshape(-1, len(seen))
-            found[:, one] = _on_midranks(
-                counts, panels.clusters[0][own] - panels.clusters[0][own.start], panels.frequency[own]
-            )
-        return found[0], found[1]
+        sums = panels.by_subject(self.agreeing(panels.subject, self.categories.code, np.ones(len(panels.row))))
+        return (sums - r) / (r * (r - 1))
 
 
-def _on_midranks(counts: Array, case: Array, frequency: Array) -> tuple[float, float]:
-    """`counts` is subjects by categories, and `case` ascends from 0."""
-    r, totals = counts.sum(axis=1), frequency @ counts.astype(np.float64)
-    scaled = counts * (frequency / (r - 1))[:, None]
-    # The observed disagreement of any values x of the categories is x · laplacian · x.
-    laplacian = np.diag(r @ scaled) - scaled.T @ counts
-    offsets = segments.from_owners(case, int(case[-1]) + 1)
+def kappa(ratings: WeightedAgreement, chance: str) -> Coefficient:
+    """Estimate κ = (p_a − p_e) / (1 − p_e), with Gwet's linearised standard error; NaN where p_e is 1.
 
-    def midranks(sizes: Array) -> Array:
-        return sizes.cumsum(axis=-1) - (sizes + sizes.sum(axis=-1, keepdims=True)) / 2
+    p_a and p_e are the means of each subject's agreement a_i and its `CHANCE` term e_i. The readers are fixed, and
+    se² = Σu_i² / (n(n − 1)), with u_i = (a_i − p_a − 2(1 − κ)(e_i − p_e)) / (1 − p_e).
 
-    def alpha(sizes: Array, x: Array, removed: Array | float) -> Array:
-        total, observed = sizes.sum(axis=-1), ((x @ laplacian) * x).sum(axis=-1) - removed
-        spread = (sizes * x * x).sum(axis=-1)
-        return np.where(spread > 0, 1 - ratio(observed * (total - 1), total * spread), np.nan)
+    Gwet (2008), British Journal of Mathematical and Statistical Psychology 61:29.
+    """
+    panels, panel, by_chance = ratings.panels, ratings.panels.panel, CHANCE[chance](ratings)
+    observed, expected = panels.mean(ratings.observed), panels.mean(by_chance)
+    room = np.where(expected < 1 - 1e-12, 1 - expected, np.nan)
+    estimate = (observed - expected) / room
+    influence = ratings.observed - observed[panel] - 2 * (1 - estimate[panel]) * (by_chance - expected[panel])
+    return Coefficient(estimate, panels.se_of_mean(influence / room[panel]), panels.n_cases, most=1)
 
-    def without(batch: tuple[int, int]) -> Array:
-        rows = slice(offsets[batch[0]], offsets[batch[1]])
-        starts, own = offsets[slice(*batch)] - rows.start, counts[rows]
-        sizes = totals - np.add.reduceat(own, starts)
-        x = (ranks := midranks(sizes))[case[rows] - batch[0]]
-        removed = (r[rows] * (own * x * x).sum(axis=1) - (own * x).sum(axis=1) ** 2) / (r[rows] - 1)
-        return alpha(sizes, ranks, np.add.reduceat(removed, starts))
 
-    dropped = np.concatenate([without(batch) for batch in segments.batches(offsets, threads.CHUNK // len(totals) + 1)])
-    weight = frequency[offsets[:-1]]
-    spread = weight @ (dropped - np.average(dropped, weights=weight)) ** 2
-    return float(alpha(totals, midranks(totals), 0.0)), float(root(spread / inflation(weight.sum())))
+def fleiss(ratings: WeightedAgreement) -> Array:
+    """Give Fleiss's chance term, e_i = Σ_kl w_kl π_l r_ik / r_i.
+
+    Subject i has r_ik of its r_i ratings in category k, and π_k is the mean of r_ik / r_i.
+    """
+    panels = ratings.panels
+    share = 1 / (panels.n_ratings * panels.n_subjects[panels.panel])[panels.subject]
+    return panels.by_subject(ratings.in_panel(share)) / panels.n_ratings
+
+
+def gwet(ratings: WeightedAgreement) -> Array:
+    """Give the chance term of Gwet's AC1 and AC2, e_i = Σw / (q(q − 1)) · Σ_k (1 − π_k) r_ik / r_i.
+
+    The scale has q categories, and Σw is over all their pairs. The rest is as in `fleiss`.
+    """
+    (code, scale, _), panels = ratings.categories, ratings.panels
+    total = sum_by(scale, ratings.agreeing(scale, np.arange(len(scale)), np.ones(len(scale))), 0)
+    q, of_subject = sum_by(scale, None, 0), value_at(panels.subject, scale[code], len(panels.panel))
+    return ratio(total, q * (q - 1))[of_subject] * (1 - fleiss(replace(ratings, weights="none")))
+
+
+def conger(ratings: WeightedAgreement) -> Array:
+    """Give Conger's chance term, from each reader's own shares of the categories. For two readers it is Cohen's.
+
+    Reader g rated n_g of the n subjects, a share p_gk of them k. Let o_gk = Σ_l w_kl · (the mean p_hl of the J − 1
+    other readers h), and m_g = Σ_k p_gk o_gk. Then p_e is the mean of m_g, and e_i = p_e + Σ (n / n_g)(o_gk − m_g) / J,
+    over the readers g who rated subject i, each at their own rating k.
+
+    Cohen (1960), Educational and Psychological Measurement 20:37.
+    """
+    panels = ratings.panels
+    (rater, panel), frequency, readers = panels.raters, panels.frequency[panels.subject], panels.n_readers
+    share = 1 / sum_by(rater, frequency, len(panel))[rater]
+    with_self = ratings.agreeing(rater, ratings.categories.code, share * frequency)
+    with_others = (ratings.in_panel(share) - with_self) / (readers - 1)[panels.of_rating]
+    of_rater = sum_by(rater, with_others * share * frequency, len(panel))
+    shifts = panels.by_subject(share * (with_others - of_rater[rater]))
+    expected = ratio(sum_by(panel, of_rater, panels.count), readers)
+    return expected[panels.panel] + shifts * ratio(panels.n_subjects, readers)[panels.panel]
+
+
+# Each subject's term of the agreement expected by chance.
+CHANCE = {"none": lambda ratings: 0 * ratings.observed, "fleiss": fleiss, "conger": conger, "gwet": gwet}

@@ -7,8 +7,9 @@ import numpy as np
 
 from dfdiag.errors import InputError
 from dfdiag.inference.core.design import Design
+from dfdiag.inference.variance.influence import inflation
 from dfdiag.kernels import codes, segments
-from dfdiag.kernels.arrays import Array, sum_by, value_at
+from dfdiag.kernels.arrays import Array, ratio, root, sum_by, value_at
 from dfdiag.schema.columns import labels
 from dfdiag.schema.ratings.ratings import Ratings
 
@@ -17,20 +18,25 @@ MOST_PAIRED_RATINGS = 50_000_000
 
 @dataclass(frozen=True)
 class Panels:
-    """Ratings sorted by panel, subject and reader. A subject is a case, or a unit of one, with two ratings or more."""
+    """The ratings of several panels, sorted by panel, subject and reader.
+
+    A panel is a set of readers whose agreement is measured. A subject is a case, or a unit of one such as an eye, that
+    at least two of them rated.
+    """
 
     count: int
     # For each rating: its row of the data, its subject, and its reader's code.
     row: Array
     subject: Array
     reader: Array
-    # For each subject: its panel, its case, and the copies that it stands for.
+    # For each subject: its panel, its case, and how many cases it stands for.
     panel: Array
     case: Array
     frequency: Array
 
     @classmethod
     def of(cls, design: Design, data: Ratings, panel_of_group: Array, count: int) -> "Panels":
+        """Sort the data's rows into `count` panels, given the panel of each reading."""
         case = design.case[data.owner].astype(np.int64)
         unit = labels.encode(data.column(data.unit))[0] if data.unit else data.row if data.rows_are_units else 0 * case
         assert unit is not None
@@ -40,8 +46,8 @@ class Panels:
         row = codes.stable_order(
             subject.astype(np.int64) * len(design.readers) + reader, len(entry) * len(design.readers)
         )
-        whole = cls(count, row, subject[row].astype(np.int64), reader[row], panel[entry], case, design.frequency[case])
-        return whole.where(whole.n_ratings > 1)
+        panels = cls(count, row, subject[row].astype(np.int64), reader[row], panel[entry], case, design.frequency[case])
+        return panels.where(panels.n_ratings > 1)
 
     def where(self, keep: Array) -> "Panels":
         """Keep some subjects."""
@@ -83,37 +89,54 @@ class Panels:
 
     @cached_property
     def n_ratings(self) -> Array:
+        """Each subject's number of ratings."""
         return sum_by(self.subject, None, len(self.panel))
 
     @cached_property
     def of_rating(self) -> Array:
+        """Each rating's panel."""
         return self.panel[self.subject]
 
     @cached_property
     def n_subjects(self) -> Array:
+        """Each panel's number of subjects."""
         return sum_by(self.panel, self.frequency, self.count)
 
     @cached_property
-    def seats(self) -> tuple[Array, Array]:
-        """Number the readers of each panel apart. Return each rating's number, and each number's panel."""
+    def raters(self) -> tuple[Array, Array]:
+        """A rater is one reader in one panel. Give each rating's rater, and each rater's panel."""
         return codes.combine(self.of_rating, self.reader, int(self.reader.max(initial=0)) + 1)[:2]
 
     @cached_property
     def n_readers(self) -> Array:
-        return sum_by(self.seats[1], None, self.count)
+        """Each panel's number of readers."""
+        return sum_by(self.raters[1], None, self.count)
 
     @cached_property
     def clusters(self) -> tuple[Array, Array, Array]:
-        """Number the cases of each panel apart. Return each subject's number, and each number's panel and copies."""
+        """A cluster is one case in one panel. Give each subject's cluster, and each cluster's panel and frequency."""
         cluster, panel, _ = codes.combine(self.panel, self.case, int(self.case.max(initial=0)) + 1)
         return cluster, panel, value_at(cluster, self.frequency, len(panel))
 
     @cached_property
     def n_cases(self) -> Array:
+        """Each panel's number of cases."""
         return sum_by(self.clusters[1], self.clusters[2], self.count)
 
     def total(self, of_subjects: Array) -> Array:
+        """Add up a value over each panel's subjects."""
         return sum_by(self.panel, of_subjects * self.frequency, self.count)
 
+    def mean(self, of_subjects: Array) -> Array:
+        """Average a value over each panel's subjects."""
+        return ratio(self.total(of_subjects), self.n_subjects)
+
+    def se_of_mean(self, centred: Array) -> Array:
+        """Give √(K / (K − 1) · Σu²) / n for each panel's K cases and n subjects; u is a case's sum of the values."""
+        cluster, panel, frequency = self.clusters
+        squares = sum_by(panel, frequency * sum_by(cluster, centred, len(panel)) ** 2, self.count)
+        return ratio(root(squares * inflation(self.n_cases)), self.n_subjects)
+
     def by_subject(self, of_ratings: Array) -> Array:
+        """Add up a value over each subject's ratings."""
         return sum_by(self.subject, of_ratings, len(self.panel))
