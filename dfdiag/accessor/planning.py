@@ -141,6 +141,7 @@ class PlanningVerbs(Verbs[Frame]):
 def _planner(
     ask: Request, covariance: str, effect: object, n_readers: object, blocks: object, margin: object
 ) -> Planner:
+    """Read the pilot. `prevalence` sets the mix of the planned cases, unless a metric takes it as its option."""
     options = dict(ask.options)
     prevalence = options.pop("prevalence", None)
     design, measures = replace(ask, options=options).design(compares=True)

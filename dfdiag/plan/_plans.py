@@ -19,6 +19,8 @@ Metrics = str | Sequence[str]
 
 
 class Inputs(TypedDict, total=False):
+    """The keywords that describe a plan, as `sample_size` explains them."""
+
     expected: Required[Numbers]
     goal: Numbers | None
     width: Numbers | None
@@ -112,6 +114,7 @@ def power(
 def _frame(
     metric: object, inputs: Mapping[str, object], sizes: Callable[[Plan], list[int]], backend: str
 ) -> "pl.DataFrame | pd.DataFrame":
+    """Give a row for each combination of the inputs, at each number of cases that `sizes` gives its plan."""
     check_choice("backend", backend, ["pandas", "polars"])
     for name in inputs.keys() - {*INPUTS}:
         raise TypeError(f"A plan got an unexpected keyword argument {name!r}.{nearest(name, INPUTS)}")

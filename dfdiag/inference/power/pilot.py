@@ -22,7 +22,15 @@ UNSPLIT = ("bootstrap", "unbiased")
 
 @dataclass(frozen=True)
 class Pilot:
-    """Every array ends in the studies. The classes are the normal cases and the diseased, or all and none."""
+    """The variances that a pilot study gives for planning another.
+
+    `interaction` is the readers' variance in their gain from a modality,
+    max(MS(TR) − var + cov1 + max(cov2 − cov3, 0), 0). The covariances over cases are split into the part of the normal
+    cases and that of the diseased, or kept whole where they cannot be split. Each part is scaled by n_a·n_b / n_ab, for
+    two readings of n_a and n_b such cases that share n_ab. The last axis of every array is the studies.
+
+    Hillis (2014), Statistics in Medicine 33:330.
+    """
 
     interaction: Array
     # Each class's share of the cases.
@@ -31,13 +39,13 @@ class Pilot:
     variances: Array
 
     @classmethod
-    def of(cls, found: Evaluation, pairs: ReadingPairs, covariance: str, *, by_class: bool) -> Self:
-        """`by_class` requires two classes, for a plan with another mix of them."""
+    def of(cls, evaluation: Evaluation, pairs: ReadingPairs, covariance: str, *, by_class: bool) -> Self:
+        """Estimate them, warning of what the pilot cannot show. `by_class` requires the split, for a new prevalence."""
         design, count = pairs.design, pairs.design.studies.count
-        diseased = _diseased(design, found, covariance, by_class)
-        whole = deviations(design, found, covariance)
+        diseased = _diseased(design, evaluation, covariance, by_class)
+        of_all_cases = deviations(design, evaluation, covariance)
         interaction, nested = np.full(count, np.nan), np.zeros(count, dtype=bool)
-        for layout, model in fit_models(found, pairs, whole):
+        for layout, model in fit_models(evaluation, pairs, of_all_cases):
             var, cov1, cov2, cov3 = model.covariances
             # cov2 - cov3 is truncated, as it is in the test's own error term.
             interaction[layout.studies] = np.maximum(model.ms_residual - var + cov1 + np.maximum(cov2 - cov3, 0), 0)
@@ -47,17 +55,17 @@ class Pilot:
         for cases in (~diseased, diseased):
             chosen = cases[design.case]
             part = (
-                _part(design, found, whole, chosen)
-                if covariance == "jackknife" and isinstance(whole, Influence) and whole.by_case
-                else whole
+                _part(design, evaluation, of_all_cases, chosen)
+                if covariance == "jackknife" and isinstance(of_all_cases, Influence) and of_all_cases.by_case
+                else of_all_cases
             )
-            part = part.scaled(found.case_index.total(chosen))
+            part = part.scaled(evaluation.case_index.total(chosen))
             n_pairs = by_kind(pairs.sums(Influence.constant(design.case_index, 1), cases))
             means = np.where(n_pairs > 0, ratio(by_kind(pairs.sums(part, cases, per_case=True)), n_pairs), 0.0)
             var, cov1, cov2, cov3 = means
             variances.append([var - np.where(nested, cov3, cov1), cov2 - cov3])
             sizes.append(sum_by(design.study_of_case, design.frequency * cases, count))
-            unseen |= (n_pairs == 0) & (design.n_cases(found.counted & chosen) > 0)
+            unseen |= (n_pairs == 0) & (design.n_cases(evaluation.counted & chosen) > 0)
         pilot = cls(interaction, ratio(sizes, design.n_cases()), np.array(variances))
 
         for chosen, message in (
@@ -91,21 +99,23 @@ class Pilot:
         return np.stack([within, np.maximum(between, 0)])
 
 
-def _part(design: Design, found: Evaluation, whole: Influence, chosen: Array) -> Influence:
+def _part(design: Design, evaluation: Evaluation, of_all_cases: Influence, chosen: Array) -> Influence:
     """Prepare the jackknife's covariance to be summed over some entries only."""
-    mean, own = whole.by_group[0][:, 0], found.case_index.total(whole.by_case[0][0] * chosen)
+    mean, total = of_all_cases.by_group[0][:, 0], evaluation.case_index.total(of_all_cases.by_case[0][0] * chosen)
     # A case that a reading lacks shifts it by 0, which also deviates from the mean shift.
-    size = design.n_cases(found.counted & chosen)[design.study]
-    return replace(whole, by_group=(np.column_stack([mean, own]), np.column_stack([size * mean - own, -mean])))
+    size = design.n_cases(evaluation.counted & chosen)[design.study]
+    return replace(
+        of_all_cases, by_group=(np.column_stack([mean, total]), np.column_stack([size * mean - total, -mean]))
+    )
 
 
-def _diseased(design: Design, found: Evaluation, covariance: str, required: bool) -> Array:
+def _diseased(design: Design, evaluation: Evaluation, covariance: str, required: bool) -> Array:
     """Flag the diseased cases, in the studies whose covariance can be split by class."""
-    metric, both = found.measure.metric, np.logical_and(*map(design.cases_with, found.sample.classes))
+    metric, both = evaluation.measure.metric, np.logical_and(*map(design.cases_with, evaluation.sample.classes))
     # A rate of lesions lists the false marks of diseased cases, but makes no use of them.
-    both &= isinstance(design.data, Ratings) or found.statistic.stratum is None
+    both &= isinstance(design.data, Ratings) or evaluation.statistic.stratum is None
     mixed = any_at(design.study_of_case[both], design.studies.count)
-    if required and found.depends_on_prevalence:
+    if required and evaluation.depends_on_prevalence:
         raise InputError(f"{metric.name!r} itself changes with the mix of cases, so leave out prevalence=.")
     if required and covariance in UNSPLIT:
         raise InputError("prevalence= needs a covariance that splits by class of case. Pass covariance='jackknife'.")

@@ -58,18 +58,27 @@ class _Plans:
 
     @property
     def blocks(self) -> Array:
+        """Each plan's number of split-plot blocks, as a column."""
         return self.choices.get("blocks", np.ones(len(self.study)))[:, None]
 
     def power(self, n_cases: Array) -> Array:
-        """Give plans by columns of `n_cases`."""
+        """Give the power of each plan at each column of `n_cases`.
+
+        J readers read K cases in G blocks. Let σ be the `interaction`, W = G(var − cov1) / K and
+        S = (J − G)(cov2 − cov3) / K. The error term is D = σ + W + S, on (J − 1) D² / (σ + W − S / (J − 1))² degrees of
+        freedom. The power is that of an F test with the noncentrality J·effect² / (2D) or, with a margin, of a
+        one-sided t test with the noncentrality (effect + margin) √(J / (2D)).
+
+        Hillis, Obuchowski and Berbaum (2011), Academic Radiology 18:129; Hillis (2014), Statistics in Medicine 33:330.
+        """
         from scipy.special import fdtri, ncfdtr, nctdtr, stdtrit
 
         readers, effect = self.choices["n_readers"][:, None], self.choices["effect"][:, None]
-        own = self.interaction[:, None] + self.blocks * self.within_reader[:, None] / n_cases
+        unshared = self.interaction[:, None] + self.blocks * self.within_reader[:, None] / n_cases
         shared = (readers - self.blocks) * self.between_readers[:, None] / n_cases
-        error = own + shared
+        error = unshared + shared
         # Past these sizes the answer no longer changes, but the special functions lose their footing.
-        df = np.minimum((readers - 1) * ratio(error, own - shared / (readers - 1)) ** 2, 1e8)
+        df = np.minimum((readers - 1) * ratio(error, unshared - shared / (readers - 1)) ** 2, 1e8)
         margin = self.choices["margin"][:, None] if "margin" in self.choices else 0.0
         shift = ratio(effect + margin, root(2 * error / readers)).clip(-1e4, 1e4)
         if "margin" in self.choices:
@@ -80,6 +89,8 @@ class _Plans:
         return np.where(error > 0, 1 - np.where(np.isnan(missed) & (np.abs(shift) > 5), deep, missed), np.nan)
 
     def fewest_cases(self, target: float) -> Array:
+        """Find each plan's fewest cases with the `target` power; NaN if no number is enough."""
+
         def reaches(n_cases: Array) -> Array:
             return (self.power(n_cases) >= target) & (n_cases >= 2 * self.blocks)
 
@@ -107,6 +118,8 @@ class _Plans:
 
 @dataclass(frozen=True)
 class Planner:
+    """Plans a reader study from the pilot `design`, for every measure and combination of `choices`."""
+
     design: Design
     measures: Sequence[Measure]
     choices: Mapping[str, list[float]]
@@ -114,17 +127,20 @@ class Planner:
     settings: Settings
 
     def power(self, n_cases: object) -> pl.DataFrame:
+        """Give the power at each number of cases."""
         least = 2 * int(max(self.choices.get("blocks", [1])))
         cases = np.array([check_whole("n_cases", count, least) for count in some("n_cases", n_cases)], dtype=np.float64)
         parts = [plans.rows(np.tile(cases, (len(plans.study), 1))) for plans in self._plans()]
         return assemble(self.design.data, self.design.studies, parts)
 
     def sample_size(self, power: object) -> pl.DataFrame:
+        """Give the fewest cases that reach this power."""
         target = check_number("power", power, 0, 1, strict=True)
         parts = [plans.rows(plans.fewest_cases(target)[:, None]) for plans in self._plans()]
         return assemble(self.design.data, self.design.studies, parts)
 
     def _plans(self) -> Iterator[_Plans]:
+        """Yield the plans of each measure at each prevalence."""
         design = self.design
         for layout in checked_layouts(design, random_readers=False):
             if min(len(layout.modalities), np.bincount(layout.modality).min()) < 2:
@@ -139,8 +155,8 @@ class Planner:
         pairs = ReadingPairs(design)
         prevalences: Sequence[float | None] = self.choices.get("prevalence", ()) or (None,)
         for measure in self.measures:
-            found = evaluate(design, measure, self.settings)
-            pilot = Pilot.of(found, pairs, self.covariance, by_class="prevalence" in self.choices)
+            evaluation = evaluate(design, measure, self.settings)
+            pilot = Pilot.of(evaluation, pairs, self.covariance, by_class="prevalence" in self.choices)
             for prevalence in prevalences:
                 shown, choices = measure, dict(zip(others, grids, strict=True))
                 if prevalence is not None and is_option:

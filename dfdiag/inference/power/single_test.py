@@ -18,6 +18,8 @@ MOST_CASES = 10**9
 
 @dataclass(frozen=True)
 class Plan:
+    """One plan with no pilot. Its fields are the arguments of `dfdiag.plan.sample_size`, and are checked here."""
+
     metric: str
     expected: float
     goal: float | None = None
@@ -55,6 +57,7 @@ class Plan:
 
     @property
     def _effect(self) -> float:
+        """The distance d from the null hypothesis: to the goal, to the other test, or to that test less the margin."""
         gain = self.expected - (self.versus or self.goal or 0.0)
         return gain if self.versus is None else abs(gain) if self.margin is None else gain + self.margin
 
@@ -64,25 +67,37 @@ class Plan:
         return {"specificity": 1 - self.prevalence, "accuracy": 1.0}.get(self.metric, self.prevalence)
 
     def _variance(self, value: float) -> float:
+        """Give the variance for one case: p(1 − p) for a rate, or Obuchowski's binormal approximation for an AUC.
+
+        That is 0.0099·exp(−a²/2)·(5a² + 8 + (a² + 8)·q / (1 − q)) per diseased case, with a = 1.414·Φ⁻¹(AUC) and q the
+        prevalence. The constants are as published: Obuchowski (1994), Academic Radiology 1:238.
+        """
         if self.metric != "auc":
             return value * (1 - value)
-        # Obuchowski's 1994 binormal approximation, with its constants as published.
         a, odds = (1.414 * NormalDist().inv_cdf(value)) ** 2, self.prevalence / (1 - self.prevalence)
         return 0.0099 * math.exp(-a / 2) * (5 * a + 8 + (a + 8) * odds)
 
     def _variances(self) -> tuple[float, float]:
-        """Give the variance under the null hypothesis, and the expected one."""
-        own, other = self._variance(self.expected), self._variance(self.versus or self.goal or 0.5)
+        """Give the variance for one case under the null hypothesis, v0, and the expected one, v1.
+
+        Two AUCs with the correlation r have v0 = v1 = V + V′ − 2r√(V·V′). Two rates that differ by e, with the
+        discordant share s and the margin m, have v1 = s − e² and v0 = (b + √(b² − 4(s − e)h)) / 2 − h, where
+        b = s + (2 − e)m and h = m(1 + m).
+
+        Connor (1987), Biometrics 43:207; Nam (1997), Biometrics 53:1422.
+        """
+        first, second = self._variance(self.expected), self._variance(self.versus or self.goal or 0.5)
         if self.versus is None:
-            return other, own
+            return second, first
         if self.discordant is None:
-            return (own + other - 2 * (self.correlation or 0.0) * math.sqrt(own * other),) * 2
+            return (first + second - 2 * (self.correlation or 0.0) * math.sqrt(first * second),) * 2
         gain, margin = self.expected - self.versus, self.margin or 0.0
         linear, offset = self.discordant + (2 - gain) * margin, margin * (1 + margin)
         root = math.sqrt(max(linear**2 - 4 * (self.discordant - gain) * offset, 0))
         return (linear + root) / 2 - offset, self.discordant - gain**2
 
     def power_at(self, n_cases: Array) -> Array:
+        """Give the power Φ((d√n − z√v0) / √v1), where the metric rests on n of the cases; NaN for a width."""
         if self.width is not None:
             return np.full(len(n_cases), np.nan)
         null, expected = np.sqrt(self._variances())
@@ -91,6 +106,7 @@ class Plan:
         )
 
     def width_at(self, n_cases: Array) -> Array:
+        """Give the width of the whole interval: normal for an AUC, and Wilson's for a rate."""
         settings, size = Settings(self.level), self._share * n_cases
         if self.metric == "auc":
             return 2 * settings.z * np.sqrt(self._variance(self.expected) / size)
@@ -98,6 +114,8 @@ class Plan:
         return high - low
 
     def fewest_cases(self, power: float) -> int:
+        """Find the fewest cases that reach the power or, for a plan to a width, that width."""
+
         def reaches(n_cases: int) -> bool:
             tried = np.array([float(n_cases)])
             return bool(
@@ -109,7 +127,7 @@ class Plan:
         return bisect_left(range(MOST_CASES), True, lo=2, key=reaches)
 
     def n_positive(self, n_cases: int) -> int:
-        """Round up the class that the metric rests on."""
+        """Count the diseased among these cases, rounding up the class that the metric rests on."""
         if self.metric == "specificity":
             return n_cases - math.ceil((1 - self.prevalence) * n_cases - 1e-9)
         return math.ceil(self.prevalence * n_cases - 1e-9)

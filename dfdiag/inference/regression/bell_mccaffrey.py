@@ -7,21 +7,25 @@ from dfdiag.kernels.arrays import Array, ratio
 
 
 class Leverage:
-    """Each cluster's part of the information. `rows` is whitened, so that the parts add up to the identity.
+    """Bell and McCaffrey's bias-reduced sandwich variance, and its degrees of freedom.
 
-    A `contrast` is a coefficient's direction in the same coordinates.
+    `rows` is the weighted design matrix, whitened so that the clusters' parts L_j of the information add up to the
+    identity. A `contrast` a is a coefficient's direction in those coordinates. Below, g_j = (I − L_j)^−½ a and
+    h_j = L_j g_j.
+
+    Bell and McCaffrey (2002), Survey Methodology 28:169.
     """
 
     def __init__(self, rows: Array, cluster: Array, count: int) -> None:
         rows, starts = rows[codes.stable_order(cluster, count)], segments.from_owners(cluster, count)[:-1]
         parts = np.stack([np.add.reduceat(rows * column[:, None], starts) for column in rows.T], axis=1)
-        self._sizes, self._axes = np.linalg.eigh(parts)
+        self._eigenvalues, self._axes = np.linalg.eigh(parts)
         # Along such an axis the fit passes through one cluster, and leaves it no residual.
-        self._alone = self._sizes > 1 - 1e-9
-        self._stretch = np.where(self._alone, np.inf, 1 - self._sizes) ** -0.5
+        self._alone = self._eigenvalues > 1 - 1e-9
+        self._stretch = np.where(self._alone, np.inf, 1 - self._eigenvalues) ** -0.5
 
     def variance(self, contrast: Array, scores: Array) -> float:
-        """Estimate the variance from each cluster's whitened sum of the estimating function.
+        """Give Σ (g_jᵀ U_j)², where `scores` has each cluster's whitened sum U_j of the estimating function.
 
         It is NaN for a coefficient that could not be estimated without some one cluster.
         """
@@ -30,15 +34,20 @@ class Leverage:
         return float(((self._apply(self._stretch, contrast) * scores).sum(axis=1) ** 2).sum())
 
     def df(self, contrast: Array) -> float:
-        """Give that variance's degrees of freedom, without the matrix of every pair of clusters."""
-        stretched, pull = (self._apply(self._stretch * factor, contrast) for factor in (1, self._sizes))
-        own, lost = (stretched * pull).sum(axis=1), (pull**2).sum(axis=1)
-        return float(ratio((own - lost).sum() ** 2, own @ (own - 2 * lost) + ((pull.T @ pull) ** 2).sum()))
+        """Give (tr G)² / Σ G_jk², where G_jk = [j = k] g_jᵀh_j − h_jᵀh_k. G itself is not formed."""
+        g, h = (self._apply(self._stretch * factor, contrast) for factor in (1, self._eigenvalues))
+        g_dot_h, h_squared = (g * h).sum(axis=1), (h**2).sum(axis=1)
+        return float(
+            ratio((g_dot_h - h_squared).sum() ** 2, g_dot_h @ (g_dot_h - 2 * h_squared) + ((h.T @ h) ** 2).sum())
+        )
 
     def overlap(self, contrast: Array) -> float:
-        """Give the share of a variance common to all clusters that their own variances hold: 1/J among J alike."""
-        return float((self._apply(self._sizes, contrast) ** 2).sum() / (contrast @ contrast))
+        """Give Σ |L_j a|² / |a|², which is 1 / J among J like clusters.
 
-    def _apply(self, sizes: Array, contrast: Array) -> Array:
+        It is the share of a variance common to all clusters that falls within single clusters.
+        """
+        return float((self._apply(self._eigenvalues, contrast) ** 2).sum() / (contrast @ contrast))
+
+    def _apply(self, eigenvalues: Array, contrast: Array) -> Array:
         """Multiply by each cluster's matrix that has these eigenvalues on its axes."""
-        return np.einsum("jab,jb->ja", self._axes, sizes * (contrast @ self._axes))
+        return np.einsum("jab,jb->ja", self._axes, eigenvalues * (contrast @ self._axes))

@@ -13,7 +13,7 @@ from dfdiag.inference.core.sample import owners
 from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.core.verdicts import NUMBERS, standard_error, t_test
 from dfdiag.inference.mrmc.checks import ONE_READER, warn_of_two_readers
-from dfdiag.inference.regression.estimating_equations import LINKS, EstimatingEquations, Outcomes
+from dfdiag.inference.regression.estimating_equations import LINKS, EstimatingEquations, PairOutcomes
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, any_at, varies_within
 from dfdiag.kernels.tally import Items
@@ -33,13 +33,17 @@ class Formula(Protocol):
 
     columns: list[str]
 
-    def is_categorical(self, values: pl.Series) -> bool: ...
+    def is_categorical(self, values: pl.Series) -> bool:
+        """Say whether the formula takes this column as a factor."""
 
-    def matrix(self, columns: Sequence[pl.Series], n_rows: int) -> tuple[Array, list[str]]: ...
+    def matrix(self, columns: Sequence[pl.Series], n_rows: int) -> tuple[Array, list[str]]:
+        """Give the design matrix of these columns, and the names of its terms."""
 
 
 @dataclass(frozen=True)
 class Model:
+    """The caller's choices. `within` names the columns on which a pair must agree; None takes the default."""
+
     formula: Formula
     link: str
     readers: str
@@ -47,6 +51,7 @@ class Model:
 
 
 def regress(design: Design, measures: Sequence[Measure], model: Model, settings: Settings) -> pl.DataFrame:
+    """Fit the model of `EstimatingEquations` to each study and measure, and give a row for each term."""
     check_choice("link", model.link, LINKS)
     check_choice("readers", model.readers, ["random", "fixed"])
     if model.readers == "random" and design.reader_name in model.formula.columns:
@@ -62,6 +67,8 @@ def regress(design: Design, measures: Sequence[Measure], model: Model, settings:
 
 
 class _Regression:
+    """One measure's items, with their covariates and the strata within which they are paired."""
+
     def __init__(self, design: Design, measure: Measure, model: Model) -> None:
         data = design.data
         assert not isinstance(data, Averaged)
@@ -108,6 +115,7 @@ class _Regression:
         return labels.take(values, row)
 
     def _require_values(self, name: str, needed: Array, whose: str) -> None:
+        """Refuse a covariate that is missing for any of the `needed` items."""
         absent = np.count_nonzero(self.columns[name].is_null().to_numpy() & needed)
         if absent and name not in (self.design.modality_name, self.design.reader_name):
             raise InputError(
@@ -116,7 +124,10 @@ class _Regression:
             )
 
     def _default_within(self) -> list[str]:
-        """List the formula's categorical case columns, and warn of the continuous ones."""
+        """List the formula's categorical case columns, and warn of the continuous ones.
+
+        In a study where such a column is constant within each reading, pairing within it changes nothing.
+        """
         within = []
         for name in self.model.formula.columns:
             values = self.columns[name]
@@ -136,6 +147,7 @@ class _Regression:
         return within
 
     def rows(self, settings: Settings) -> Rows:
+        """Fit each study, and stack their terms."""
         design = self.design
         chosen = np.flatnonzero(self.paired)
         study = design.study[self.items.group[chosen]]
@@ -154,22 +166,23 @@ class _Regression:
         seen = list(dict.fromkeys(term for terms, _ in fits.values() for term in terms))
         undefined = seen, dict.fromkeys(NUMBERS, np.full(len(seen), np.nan))
         terms, numbers = zip(*(fits.get(n, undefined) for n in range(design.studies.count)), strict=True)
-        columns = {name: np.concatenate([found[name] for found in numbers]) for name in NUMBERS}
-        studies = np.repeat(np.arange(len(terms)), [len(own) for own in terms])
+        columns = {name: np.concatenate([fitted[name] for fitted in numbers]) for name in NUMBERS}
+        studies = np.repeat(np.arange(len(terms)), [len(of_study) for of_study in terms])
         return Rows(self.measure, studies, {"term": np.concatenate(terms)} | columns)
 
     def _fit(self, rows: Array, study: int, settings: Settings) -> tuple[list[str], dict[str, Array]]:
+        """Fit one study's items. Return the terms, and their estimates and t tests."""
         design, items, model = self.design, self.items, self.model
         stratum, strata = codes.densify(self.stratum[rows])
         weight, frequency = (None if values is None else values[rows] for values in (items.weight, items.frequency))
-        own = Items(len(strata), stratum, items.positive[rows], items.score[rows], weight, frequency)
+        of_study = Items(len(strata), stratum, items.positive[rows], items.score[rows], weight, frequency)
         reading = items.group[rows]
         reader, readers = codes.densify(design.reader[reading])
         random, where = model.readers == "random", design.studies.describe(np.array([study]))
         if random and len(readers) < 2:
             raise InputError(f"In {where}, the study {ONE_READER}")
-        pairs = Outcomes(own, tie_credit(self.measure.options), reading, reader, design.case[self.owner[rows]])
-        positives = rows[own.positive]
+        pairs = PairOutcomes(of_study, tie_credit(self.measure.options), reading, reader, design.case[self.owner[rows]])
+        positives = rows[of_study.positive]
         covariates = [self.columns[name].gather(positives) for name in model.formula.columns]
         try:
             matrix, terms = model.formula.matrix(covariates, len(positives))
