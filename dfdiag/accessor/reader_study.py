@@ -21,7 +21,7 @@ from dfdiag.inference.mrmc.obuchowski_rockette import RandomEffects
 from dfdiag.inference.mrmc.standalone import standalone
 from dfdiag.inference.mrmc.variance_components import variance_components
 
-Limits = Literal["t", "logit"]
+Limits = Literal["auto", "t", "logit"]
 
 
 class ReaderStudyVerbs(Verbs[Frame]):
@@ -37,7 +37,7 @@ class ReaderStudyVerbs(Verbs[Frame]):
         covariance: Covariance = "jackknife",
         method: Literal["or", "dbm", "ustat", "imrmc"] = "or",
         pooled: bool = True,
-        limits: Limits = "t",
+        limits: Limits = "auto",
         **shared: Unpack[OfMetrics],
     ) -> Frame:
         """Test modalities in a reader study, allowing for the variation of both readers and cases.
@@ -68,7 +68,7 @@ class ReaderStudyVerbs(Verbs[Frame]):
             program's own figures, which are less stable on incomplete data.
         pooled : bool
             Whether every difference has the error term of all the modalities, or that of its own two.
-        limits : {"t", "logit"}
+        limits : {"auto", "t", "logit"}
             Symmetric limits, or limits that stay within 0 and 1, for a metric that does. With those, a difference takes
             its limits and p values from MOVER.
         **shared
@@ -111,7 +111,7 @@ class ReaderStudyVerbs(Verbs[Frame]):
         cases: Effect = "random",
         covariance: Covariance = "jackknife",
         method: Literal["or"] = "or",
-        limits: Limits = "t",
+        limits: Limits = "auto",
         **shared: Unpack[OfMetrics],
     ) -> Frame:
         """Test an algorithm against the mean of a panel of readers.
@@ -138,7 +138,7 @@ class ReaderStudyVerbs(Verbs[Frame]):
         covariance : {"jackknife", "delong", "bootstrap", "unbiased"}
             How the covariance over cases is estimated. DeLong's is for areas, and Gallas's unbiased one for areas,
             proportions and means.
-        limits : {"t", "logit"}
+        limits : {"auto", "t", "logit"}
             Symmetric limits, or limits that stay within 0 and 1, for a metric that does. With those, a difference takes
             its limits and p values from MOVER.
         **shared

@@ -6,12 +6,11 @@ import numpy as np
 import polars as pl
 
 from dfdiag.errors import check_choice, check_number, check_whole
-from dfdiag.inference.core.distributions import Wilson
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.sample import Sample
 from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.estimates import groups_with_intervals
-from dfdiag.inference.intervals.limits import Rate
+from dfdiag.inference.intervals import wilson
 from dfdiag.kernels import counting, segments
 from dfdiag.kernels.arrays import Array
 from dfdiag.kernels.tally import Cells
@@ -69,7 +68,7 @@ def _limits(ratings: Ratings, group_of_bin: Array, bin_of_row: Array, settings: 
     items = binned.items(np.ones(len(bin_of_row), dtype=bool))
     sample = Sample(binned, items, by_case=ratings.clustered or ratings.sampled)
     found = Evaluation(sample, Measure(REGISTRY["ppv"], {}), settings)
-    limits = Wilson(found.estimate, Rate(found).effective_size(settings.tail)).limits(settings.tail)
+    limits = wilson.of_rate(found).limits(settings.tail)
     return np.where(allowed, limits, np.nan)
 
 

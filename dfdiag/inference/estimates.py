@@ -6,49 +6,30 @@ import numpy as np
 import polars as pl
 
 from dfdiag.errors import InputError, check_choice, check_number, listing, warn
+from dfdiag.inference import methods
 from dfdiag.inference.core.averages import evaluation_of, sample_of
+from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.sample import Sample
 from dfdiag.inference.core.settings import Settings
-from dfdiag.inference.intervals.limits import Intervals
+from dfdiag.inference.intervals.interval import Target
+from dfdiag.inference.subject import Subject
+from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array
+from dfdiag.kernels.tally import Tally
 from dfdiag.metrics.measures import Measure, Rows, assemble, by_metric
-from dfdiag.metrics.statistics import Area, Data
+from dfdiag.metrics.registry import REGISTRY
+from dfdiag.metrics.statistics import Data
 from dfdiag.metrics.tables import Cells, Proportion
 from dfdiag.schema.columns import labels
-from dfdiag.schema.columns.groups import as_column, as_counts
-from dfdiag.schema.ratings.averaged import Averaged
-from dfdiag.schema.ratings.ratings import FRACTIONAL_WEIGHTS
+from dfdiag.schema.columns.groups import Groups, as_counts
+from dfdiag.schema.columns.scores import Scores
+from dfdiag.schema.columns.truth import Truth
+from dfdiag.schema.ratings.ratings import FRACTIONAL_WEIGHTS, Ratings
 
-METHODS = ("auto", "wilson", "exact", "log", "probit", "delong", "logit", "jackknife", "bootstrap")
 SUMS_OF_WEIGHTS = (
     "The tables hold sums of sampling weights, which do not count cases: there is no interval. Use metrics() on the "
     "ratings, with weight_type='sampling'."
 )
-
-
-def choose_methods(interval: str, measures: Sequence[Measure], offers: Sequence[Sequence[str]]) -> list[str]:
-    """Give each measure the method asked for or, where that does not apply to it, the first that it is offered."""
-    check_choice("interval", interval, METHODS)
-    if interval != "auto" and not any(interval in offer for offer in offers):
-        names = listing(dict.fromkeys(measure.name for measure in measures))
-        usable = dict.fromkeys(["auto", *offers[0]])
-        raise InputError(f"interval={interval!r} does not apply to {names} here. Pass one of {listing(usable)}.")
-    return [interval if interval in offer else offer[0] for offer in offers]
-
-
-def offered(measure: Measure, study: Data) -> tuple[str, ...]:
-    """List the values of `interval` that apply, the default first."""
-    if isinstance(study, Averaged):
-        is_rate = (
-            isinstance(measure.statistic, Proportion) and measure.options["average"] == "micro" and not study.sampled
-        )
-        closed = ("jackknife", "logit") if isinstance(measure.statistic, Area) else ("wilson",) if is_rate else ()
-        return (*closed, "bootstrap")
-    if not study.sampled:
-        return (*measure.statistic.intervals, "bootstrap")
-    if isinstance(measure.statistic, Area):
-        return ("logit", "delong", "bootstrap")
-    return ("wilson", "bootstrap") if isinstance(measure.statistic, Proportion) else ("bootstrap",)
 
 
 def estimates(
@@ -60,18 +41,19 @@ def estimates(
     counts: bool = False,
     sample: Sample | None = None,
 ) -> pl.DataFrame:
-    groups, offers = study.groups, [offered(measure, study) for measure in measures]
+    """Estimate each measure in each group. `sample` stands in for the study's items, where those are past memory."""
+    groups, subjects = study.groups, [Subject(measure, study, study.groups.count) for measure in measures]
     goals = by_metric(
         "goal", goal, measures, lambda value, metric: check_number("goal", value, *metric.range, strict=True)
     )
     if goal is not None and interval is None:
         raise InputError("goal= is tested with the interval. Leave out interval=None.")
     check_choice("counts", counts, [True, False])
-    methods = [None] * len(measures) if interval is None else choose_methods(interval, measures, offers)
+    choices = methods.choose("interval", "auto" if interval is None else interval, subjects)
     allowed = np.zeros(groups.count, dtype=bool) if interval is None else groups_with_intervals(study)
     shared: dict[object, Sample] = {}
     parts = []
-    for measure, method, own_goal in zip(measures, methods, goals, strict=True):
+    for measure, choice, its_goal in zip(measures, choices, goals, strict=True):
         key = (measure.statistic.items, repr(measure.options.get("threshold")))
         if key not in shared:
             # Only the latest is kept, so that a long list of thresholds costs no more memory than one.
@@ -80,30 +62,64 @@ def estimates(
             }
         evaluation = evaluation_of(study, shared[key], measure, settings)
         estimate, wanted = evaluation.estimate, allowed & ~np.isnan(evaluation.estimate)
-        found = Intervals(evaluation, wanted, np.nan if own_goal is None else own_goal).by(method)
+        limits = methods.limits(choice, Target(evaluation, wanted, np.nan if its_goal is None else its_goal))
         n_positive, n_negative = evaluation.sizes()
         if measure.metric.needs == "no truth":
             n_positive = n_negative = np.full(groups.count, np.nan)
         columns: dict[str, object] = {
             "estimate": estimate,
-            "se": found.se,
-            "ci_low": found.low,
-            "ci_high": found.high,
-            "interval": labels.only(as_column("interval", method or "", groups.count), wanted),
+            "se": limits.se,
+            "ci_low": limits.low,
+            "ci_high": limits.high,
+            "interval": _method_names(choice, wanted),
             "n_positive": _sizes(n_positive, study.whole),
             "n_negative": _sizes(n_negative, study.whole),
         }
-        if own_goal is not None:
-            meets = found.high < own_goal if measure.metric.lower_is_better else found.low > own_goal
-            columns["goal"], columns["p_goal"] = np.full(groups.count, own_goal), found.p_goal
-            columns["meets_goal"] = labels.only(pl.Series(meets), ~np.isnan(found.p_goal))
+        if its_goal is not None:
+            meets = limits.high < its_goal if measure.metric.lower_is_better else limits.low > its_goal
+            columns["goal"], columns["p_goal"] = np.full(groups.count, its_goal), limits.p_goal
+            columns["meets_goal"] = labels.only(pl.Series(meets), ~np.isnan(limits.p_goal))
         if counts:
             columns |= _counts(evaluation.sample, measure)
+        columns["ci_level"] = np.full(groups.count, np.nan if interval is None else settings.level)
+        if its_goal is not None:
+            columns["better"] = measure.better(np.full(groups.count, not np.isnan(its_goal)))
         parts.append(Rows(measure, np.arange(groups.count), columns))
     return assemble(study, groups, parts)
 
 
+def area_limits(tally: Tally, level: float) -> tuple[Array, Array, str]:
+    """Give the limits that `auc()` would, from the steps of ROC curves of independent cases, and the method's title."""
+    counts = np.column_stack([tally.negatives, tally.positives]).ravel()
+    cell, count = np.flatnonzero(counts), tally.n_groups
+    ratings = Ratings(
+        Groups((pl.Series("curve", np.arange(count)),)),
+        segments.owners(tally.offsets)[cell >> 1],
+        cell % 2 == 1,
+        Truth([1], [0]),
+        [Scores(pl.Series(-(cell >> 1)))],
+        np.zeros(count, dtype=np.int64),
+        counts[cell].astype(np.int64),
+        column=pl.Series,
+    )
+    auc = Measure(REGISTRY["auc"], {})
+    (((method, _),),) = methods.choose("interval", "auto", [Subject(auc, ratings, count)])
+    evaluation = Evaluation(sample_of(ratings, auc, by_case=False), auc, Settings(level), if_undefined=None)
+    assert method.interval is not None
+    limits = method.interval(Target(evaluation, ~np.isnan(evaluation.estimate)))
+    return limits.low, limits.high, method.title
+
+
+def _method_names(choice: methods.Choice, wanted: Array) -> pl.Series:
+    """Name the method of each wanted group."""
+    place = np.full(len(wanted), -1)
+    for number, (_, groups) in enumerate(choice):
+        place[groups & wanted] = number
+    return labels.take(pl.Series([method.name for method, _ in choice], dtype=pl.String), place)
+
+
 def _sizes(counts: Array, whole: bool) -> pl.Series:
+    """Make a column of counts, with null for NaN."""
     return labels.only(pl.Series(as_counts(np.nan_to_num(counts), whole)), ~np.isnan(counts))
 
 

@@ -75,8 +75,8 @@ def _of_counts(group: Array, positives: Array, negatives: Array, offsets: Array,
     beaten_by, beats = tp + positives * (tie - 1.0), segments.spread(n, offsets) - fp + negatives * tie
     wins = segments.total(beaten_by * negatives, offsets)
     spreads = (
-        segments.total(counts * (own - segments.spread(_mean(wins, total), offsets)) ** 2, offsets)
-        for counts, own, total in ((positives, beats, m), (negatives, beaten_by, n))
+        segments.total(counts * (placement - segments.spread(_mean(wins, total), offsets)) ** 2, offsets)
+        for counts, placement, total in ((positives, beats, m), (negatives, beaten_by, n))
     )
     return Pairings(group, m, n, wins, *spreads)
 

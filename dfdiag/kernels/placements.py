@@ -36,10 +36,15 @@ def area(tally: Tally, tie: float = 0.5) -> Array:
     return np.minimum(ratio(*concordance(tally, tie)), 1.0)
 
 
-def centred(tally: Tally, tie: float) -> tuple[Array, Array]:
+def centred(tally: Tally, tie: float, area: Array) -> tuple[Array, Array]:
     """Return each row's placement as a positive and as a negative, less its group's area."""
-    mean = segments.spread(area(tally, tie), tally.offsets)
+    mean = segments.spread(area, tally.offsets)
     return (
         ratio(negatives_below(tally, tie), segments.spread(tally.n_negative, tally.offsets)) - mean,
         ratio(positives_above(tally, tie), segments.spread(tally.n_positive, tally.offsets)) - mean,
     )
+
+
+def by_item(as_positive: Array, as_negative: Array, slot: Array, positive: Array) -> Array:
+    """Pick each item's value, from those that its row of the tally has for the two classes."""
+    return np.column_stack([as_negative, as_positive]).ravel().take(2 * slot + positive)

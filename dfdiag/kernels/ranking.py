@@ -35,8 +35,8 @@ def by_searching(items: Items, tie: float) -> Pairings:
         beats = np.searchsorted(negatives, positives)
         if len(negatives) and (negatives.take(beats, mode="clip") == positives).any():
             score, *counts = runs.merged(negatives, positives)
-            found = pairings.of_tally(Tally(np.array([0, len(score)]), score, *counts), tie)
-            return found._replace(group=np.array([group]))
+            summed = pairings.of_tally(Tally(np.array([0, len(score)]), score, *counts), tie)
+            return summed._replace(group=np.array([group]))
         return pairings.of_untied(np.array([group]), beats, np.array([0, len(beats)]), np.array([len(negatives)]))
 
     return pairings.joined(threads.stream(piece, runs.blocks(items, np.empty_like(items.score))), items.n_groups)
@@ -55,8 +55,8 @@ def by_packing(items: Items, tie: float) -> Pairings:
         hit_offsets = np.searchsorted(hits, offsets)
         negative_offsets = offsets - hit_offsets
         beats = hits - np.arange(len(hits)) - segments.spread(negative_offsets[:-1], hit_offsets)
-        own = rows[hits]
-        tied = (own[rows[hits - 1] == own - 1] ^ ORDINARY) >> GROUP_BIT
+        positives = rows[hits]
+        tied = (positives[rows[hits - 1] == positives - 1] ^ ORDINARY) >> GROUP_BIT
         return tied, *pairings.of_untied(np.arange(*groups), beats, hit_offsets, np.diff(negative_offsets))
 
     parts = threads.stream(batch, pairwise(cuts))
@@ -80,11 +80,11 @@ def _sorted_rows(items: Items) -> Array:
         with np.errstate(over="ignore"):
             bits = (items.score[rows].astype(np.float32) + np.float32(0)).view(np.int32)  # -0.0 becomes 0.0
         ascending = (bits ^ ((bits >> 31) | np.int32(-(1 << 31)))).view(np.uint32)
-        own = np.left_shift(items.group[rows], GROUP_BIT - 1, out=packed[rows], dtype=np.int64, casting="unsafe")
-        own |= ascending
-        own += own
-        own |= items.positive[rows]
-        own |= ORDINARY
+        row = np.left_shift(items.group[rows], GROUP_BIT - 1, out=packed[rows], dtype=np.int64, casting="unsafe")
+        row |= ascending
+        row += row
+        row |= items.positive[rows]
+        row |= ORDINARY
 
     threads.over_chunks(pack, len(packed))
     list(threads.stream(np.ndarray.sort, runs.halves(packed.view(np.float64))))

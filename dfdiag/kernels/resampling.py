@@ -8,9 +8,9 @@ import numpy as np
 from dfdiag.kernels import segments, threads
 from dfdiag.kernels.arrays import Array, sum_by, value_at
 
-# Drawing cases one by one is faster than a multinomial draw, until each kind has about this many copies.
+# Drawing cases one by one is faster than a multinomial draw, until each kind has about this frequency.
 FREQUENCY_FOR_A_MULTINOMIAL = 8
-# Small samples are resampled many at a time. Each batch has its own random stream, so this fixes what a seed gives.
+# Small samples are resampled many at a time. Each batch has a separate random stream, so this fixes what a seed gives.
 CASES_AT_ONCE = 1 << 17
 # From counts, resamples by kinds, to values, resamples by outputs.
 OfCounts = Callable[[Array], Array]

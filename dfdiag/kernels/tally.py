@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,13 +11,24 @@ from dfdiag.kernels.arrays import Array, product, ratio
 from dfdiag.kernels.polylines import Polylines
 
 
+class Refit(Protocol):
+    """Estimates the items' weights or scores from the sample itself, which each resample must then do afresh."""
+
+    @property
+    def signature(self) -> Array:
+        """An integer for each item, equal only for items that the estimation treats alike."""
+
+    def __call__(self, rows: Array, drawn: "Items") -> "Items":
+        """Give these `rows` of the items new weights or scores. Each resample of a group is a group of `drawn`."""
+
+
 @dataclass(frozen=True)
 class Items:
     """Scored things in groups: a higher score is more suspicious, and none is NaN.
 
-    An item counts `weight` times `frequency` times `repeats`. A weight is its share of its case, copies are independent
-    cases, and repeats are like items of the same case.
-    `owner` is the item's entry in its study's case index of cases, where the items are not the study's own rows.
+    An item counts `weight` times `frequency` times `repeats`. The weight is its share of its case, the frequency the
+    number of independent cases that it stands for, and the repeats are like items of the same case.
+    `owner` is the item's entry in its study's case index, where the items are not the study's rows.
     """
 
     n_groups: int
@@ -28,6 +39,7 @@ class Items:
     frequency: Array | None = None
     owner: Array | None = None
     repeats: Array | None = None
+    refit: Refit | None = None
 
     @property
     def mass(self) -> Array | None:

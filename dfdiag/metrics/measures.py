@@ -43,6 +43,10 @@ class Measure:
     def takes(self, option: str) -> bool:
         return _takes(self.metric, option)
 
+    def better(self, rows: Array) -> pl.Series:
+        """Make the column `better`, which says on these rows which side of a goal or a margin is the good one."""
+        return labels.only(as_column("better", "lower" if self.metric.lower_is_better else "higher", len(rows)), rows)
+
 
 def _takes(metric: Metric, name: str) -> bool:
     return any(option.name == name for option in metric.options)
@@ -66,12 +70,14 @@ def choose_measures(kind: str, wanted: object, given: Options) -> list[Measure]:
             raise InputError(
                 f"The metric {metric.name!r} needs {absent[0]}=, as in {absent[0]}={EXAMPLES.get(absent[0], 0.9)!r}."
             )
-        own = {
+        settings = {
             option.name: option.settings(given[option.name])
             for option in (*metric.options, AVERAGE)
             if option.name in given
         }
-        measures += [Measure(metric, dict(zip(own, values, strict=True))) for values in product(*own.values())]
+        measures += [
+            Measure(metric, dict(zip(settings, values, strict=True))) for values in product(*settings.values())
+        ]
     return measures
 
 
@@ -82,11 +88,11 @@ def by_metric(
     if not isinstance(value, Mapping):
         return [None if value is None else check(value, measure.metric) for measure in measures]
     given = {registry.folded(key): one for key, one in value.items()}
-    own = [registry.folded(measure.name) for measure in measures]
-    if stray := [key for key in value if registry.folded(key) not in own]:
+    names = [registry.folded(measure.name) for measure in measures]
+    if stray := [key for key in value if registry.folded(key) not in names]:
         asked = listing(dict.fromkeys(measure.name for measure in measures))
         raise InputError(f"{name}= has an entry for {listing(stray)}, and the metrics are {asked}. Key it by those.")
-    return [check(given[key], m.metric) if key in given else np.nan for key, m in zip(own, measures, strict=True)]
+    return [check(given[key], m.metric) if key in given else np.nan for key, m in zip(names, measures, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -106,9 +112,11 @@ def assemble(data: Data, groups: Groups, parts: Sequence[Rows]) -> pl.DataFrame:
     if clash := [name for name in given if name in ("metric", *parts[0].columns)]:
         raise InputError(f"The option {clash[0]!r} is named like a column of the result. Give it another name.")
     pieces: dict[str, list[pl.Series]] = {}
-    for part in parts:
+    stored_labels = [registry.label_to_store(part.measure.metric) for part in parts]
+    for part, label in zip(parts, stored_labels, strict=True):
         shown = {option: _show(study, groups, part, option) for option in given}
-        for name, values in {"metric": part.measure.name, **shown, **part.columns}.items():
+        labelled = {"metric_label": label} if any(stored_labels) else {}
+        for name, values in {"metric": part.measure.name, **shown, **part.columns, **labelled}.items():
             pieces.setdefault(name, []).append(as_column(name, values, len(part.group)))
     if len(parts) == 1 and (np.diff(parts[0].group) >= 0).all():
         return groups.frame(parts[0].group, {name: series[0] for name, series in pieces.items()})

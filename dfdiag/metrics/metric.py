@@ -62,6 +62,11 @@ class Metric:
         """What it is computed from: a `"table"`, `"ranks"`, `"scores"`, `"probabilities"`, or `"no truth"` at all."""
         return self.statistic.needs
 
+    @property
+    def sign(self) -> float:
+        """1 where a higher value is better, and -1 where a lower one is."""
+        return -1.0 if self.lower_is_better else 1.0
+
     @classmethod
     def of_counts(
         cls,

@@ -87,7 +87,7 @@ register(
     _at("specificity_at_sensitivity", _specificity_at_sensitivity, "sensitivity"),
     Metric(
         "lroc_area",
-        Area(items=_located_items, intervals=("bootstrap", "delong", "logit")),
+        Area(items=_located_items, prefers_bootstrap=True),
         label="LROC area",
         range=SHARE,
         options=(TIES, LOCATED),

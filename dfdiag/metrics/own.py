@@ -31,12 +31,12 @@ def _call(function: Function, position: int, *arrays: Array, **keywords: object)
 
 def checked_formula(function: Function, keywords: Sequence[str]) -> Formula:
     def formula(cells: Cells, options: Options, first: int = 0) -> Array:
-        own = {name: options[name] for name in keywords if name in options}
+        chosen = {name: options[name] for name in keywords if name in options}
         if not isinstance(cells.tp, np.ndarray):  # polars expressions, which only pass for arrays
-            return _call(function, first, *cells, **own)
+            return _call(function, first, *cells, **chosen)
         count = len(cells.tp)
         try:
-            result = _call(function, first, *(cell.copy() for cell in cells), **own)
+            result = _call(function, first, *(cell.copy() for cell in cells), **chosen)
         except FunctionError:
             if count <= 1:
                 raise

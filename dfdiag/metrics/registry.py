@@ -10,8 +10,6 @@ from dfdiag.metrics.statistics import Statistic
 REGISTRY: dict[str, Metric] = {}
 DEFAULT = {"ratings": "auc", "findings": "afroc"}
 ALIASES = {"recall": "sensitivity", "tpr": "sensitivity", "tnr": "specificity", "precision": "ppv", "roc_auc": "auc"}
-# A result holds only a metric's name, so its chart looks here for the latest of the caller's own to have that name.
-_OWN: dict[str, Metric] = {}
 
 
 def register(*metrics: Metric) -> None:
@@ -35,15 +33,20 @@ def folded(metric: object) -> str:
 
 def named(name: str) -> Metric | None:
     """Look a name or an alias up, in any letter case. The metric keeps the name that was asked for."""
-    found = REGISTRY.get(name) or next((m for m in REGISTRY.values() if m.name.lower() == folded(name)), None)
-    if found is None or found.name == name:
-        return found
-    return replace(found, name=name, label="" if name.lower() in ("recall", "precision") else found.label)
+    metric = REGISTRY.get(name) or next((m for m in REGISTRY.values() if m.name.lower() == folded(name)), None)
+    if metric is None or metric.name == name:
+        return metric
+    return replace(metric, name=name, label="" if name.lower() in ("recall", "precision") else metric.label)
 
 
 def described(name: str) -> Metric:
     """Give what is known of a name in a result, if only the name itself."""
-    return _OWN.get(name) or named(name) or Metric(name if name.strip() else "?", Statistic())
+    return named(name) or Metric(name if name.strip() else "?", Statistic())
+
+
+def label_to_store(metric: Metric) -> str | None:
+    """Give the label of a caller's metric, unless a reader of the result would get it from the name."""
+    return None if metric.label == described(metric.name).label else metric.label
 
 
 def option_names(wanted: object) -> list[str]:
@@ -57,24 +60,20 @@ def find(wanted: object, kind: str) -> Metric:
     if callable(wanted):
         name = getattr(getattr(wanted, "func", wanted), "__name__", type(wanted).__name__)
         wanted = Metric.of_ratings(name, wanted)
-    found = named(wanted) if isinstance(wanted, str) else wanted
+    metric = named(wanted) if isinstance(wanted, str) else wanted
     known = [metric.name for metric in suited(kind)]
-    if not isinstance(found, Metric):
+    if not isinstance(metric, Metric):
         raise InputError(
             f"metric={wanted!r} is not known.{nearest(wanted, [*known, *ALIASES])} For {kind}, pass a Metric, or one "
             f"of {listing(known, most=60)}."
         )
-    found = _for_kind(found, kind)
-    if not found.statistic.suits(kind):
+    metric = _for_kind(metric, kind)
+    if not metric.statistic.suits(kind):
         step = "Call highest_rating() first" if kind == "findings" else "Call match() first"
-        if "agreement" in (kind, found.statistic.kind):
+        if "agreement" in (kind, metric.statistic.kind):
             step = "Use metrics()" if kind == "agreement" else "Use agreement()"
         raise InputError(
-            f"The metric {found.name!r} is for {found.statistic.kind}. {step}, or pass one of "
+            f"The metric {metric.name!r} is for {metric.statistic.kind}. {step}, or pass one of "
             f"{listing(known, most=60)}."
         )
-    if found is wanted:
-        _OWN[found.name] = found
-    else:
-        _OWN.pop(found.name, None)
-    return found
+    return metric

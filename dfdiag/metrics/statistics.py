@@ -43,8 +43,6 @@ class Statistic:
     kind: Literal["ratings", "findings", "either", "agreement"] = "ratings"
     needs: Needs = "ranks"
     items: ItemsOf = ranked_items
-    # The values of `interval` that apply besides the bootstrap. The first is the default.
-    intervals: tuple[str, ...] = ("bootstrap",)
     # The only class of case that the value depends on, if there is one.
     stratum: Literal["diseased", "normal"] | None = None
     # Whether the value changes with the share of diseased cases. None leaves that to be tried on the data.
@@ -56,6 +54,8 @@ class Statistic:
     skipped_if_undefined: bool = False
     # Whether noise alone raises it, so that resamples lie above the estimate.
     biased: bool = False
+    # Whether `with_se` gives a fitted model's standard error.
+    is_fitted: bool = False
     # What the same name means for findings.
     on_findings: "Statistic | None" = None
 
@@ -128,7 +128,8 @@ class OfSums(Statistic):
 class Area(Statistic):
     """The share of pairs in which the positive wins."""
 
-    intervals: tuple[str, ...] = ("delong", "logit")
+    # Whether one estimate takes the bootstrap by default, as its positives may be left unranked.
+    prefers_bootstrap: bool = False
 
     def value(self, tally: Tally, options: Options) -> Array:
         return placements.area(tally, tie_credit(options))

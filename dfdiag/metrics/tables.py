@@ -65,7 +65,6 @@ class Proportion(OfTable):
 
     above: str
     below: str
-    intervals: tuple[str, ...] = ("wilson", "exact")
 
     @classmethod
     def of(cls, above: str, below: str, restated: OfTable | None = None) -> "Proportion":
@@ -83,7 +82,6 @@ class LogRatio(OfTable):
     parts: Callable[[Cells], tuple[Array, Array, Array]]
     # The statistic at a ratio, and its slope against the logarithm. None if it is the ratio itself.
     from_ratio: Callable[[Array, Options], tuple[Array, Array]] | None = None
-    intervals: tuple[str, ...] = ("log",)
 
 
 def is_ratio(statistic: Statistic) -> bool:

@@ -63,7 +63,7 @@ class Rated:
 @dataclass(frozen=True, kw_only=True)
 class FittedArea(Statistic):
     rated: Rated
-    intervals: tuple[str, ...] = ("probit",)
+    is_fitted: bool = True
     undefined: str = (
         "the model has no single best fit (a class is absent, the classes barely overlap, or the operating points "
         "are too few or do not settle the curve)"

@@ -3,11 +3,12 @@
 import numpy as np
 import polars as pl
 
+from dfdiag.inference import methods
 from dfdiag.inference.core.averages import sample_of
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.estimates import groups_with_intervals
-from dfdiag.inference.intervals.limits import Intervals
+from dfdiag.inference.intervals.interval import Target
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.statistics import Data
@@ -29,7 +30,8 @@ def fit_table(study: Data, measure: Measure, settings: Settings) -> pl.DataFrame
     with settings.bar(groups.count, "fit") as advance:
         fits = area.fit(sample.tally, advance)
     converged = ~np.isnan(fits.area)
-    found = Intervals(Evaluation(sample, measure, settings, (fits.area, fits.se)), allowed & converged).by("probit")
+    evaluation = Evaluation(sample, measure, settings, (fits.area, fits.se))
+    found = methods.limits([(methods.with_interval("probit"), allowed)], Target(evaluation, converged))
     parameters = dict(zip(family.parameters, family.published(fits.theta), strict=True))
     if family.name == "binormal":
         _warn_of_hooks(groups, parameters["a"], parameters["b"])

@@ -17,6 +17,7 @@ from dfdiag.inference.core import scanning
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.sample import Sample
 from dfdiag.inference.core.settings import Settings
+from dfdiag.inference.variance.jackknife import shifts
 from dfdiag.kernels import counting, pairings, ranking, threads
 from dfdiag.kernels.tally import Items
 from tests.support import close, plain, quietly, same
@@ -154,11 +155,11 @@ def shifts_both_ways(frame, options):
     study, measures = Request.of(frame, options).study()
     for measure in measures:
         sample = Sample(study, measure.items(study), by_case=study.clustered)
-        quick = Evaluation(sample, measure, Settings()).shifts()
+        quick = shifts(Evaluation(sample, measure, Settings()))
         slowly, dropping = Sample(study, measure.items(study), by_case=study.clustered), sample.dropping()
         assert dropping.is_quick
         dropping.is_quick, slowly.dropping = False, lambda dropping=dropping: dropping
-        close(quick, Evaluation(slowly, measure, Settings()).shifts(), 1e-12)
+        close(quick, shifts(Evaluation(slowly, measure, Settings())), 1e-12)
 
 
 @given(SEEDS, st.sampled_from([(0, 0.25), (0.1, 0.63), (0.5, 1)]), st.booleans())

@@ -43,8 +43,11 @@ def agreement(
         reader, versus = design.readers.gather(first).alias("reader"), design.readers.gather(second).alias("versus")
         groups = Groups((*studies.take(owner).keys, reader, versus))
         named = {PAIR: np.arange(panels.count), "reader": reader, "versus": versus}
+    level = {"ci_level": settings.level}
     each = (_Estimator(data, groups, measure, study[data.group], declared) for measure in measures)
-    result = assemble(data, studies, [Rows(e.measure, owner, named | e.columns(panels, settings.tail)) for e in each])
+    result = assemble(
+        data, studies, [Rows(e.measure, owner, named | e.columns(panels, settings.tail) | level) for e in each]
+    )
     if not pairs:
         return result
     result = result.sort(PAIR, maintain_order=True).drop(PAIR)

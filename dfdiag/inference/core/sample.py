@@ -6,19 +6,19 @@ from functools import cached_property
 
 import numpy as np
 
-from dfdiag.inference.core.distributions import disjoint_pairs
-from dfdiag.kernels import codes, counting, pairings, placements, ranking, segments
+from dfdiag.kernels import codes, counting, placements, ranking, segments
 from dfdiag.kernels.arrays import Array, any_at, product, ratio, sum_by
 from dfdiag.kernels.dropping import Dropping
 from dfdiag.kernels.pairings import Pairings
 from dfdiag.kernels.tally import Items, Tally
-from dfdiag.metrics.statistics import Area, Data, Statistic
+from dfdiag.metrics.statistics import Data, Statistic
 from dfdiag.metrics.tables import Cells
 from dfdiag.schema.columns.cases import CaseIndex
 from dfdiag.schema.ratings.ratings import Ratings
 
 
 def owners(study: Data, items: Items) -> Array:
+    """Give each item's entry in the study's case index."""
     owner = study.owner if isinstance(study, Ratings) else items.owner
     assert owner is not None
     return owner.astype(np.int64, copy=False)
@@ -27,8 +27,8 @@ def owners(study: Data, items: Items) -> Array:
 class Sample:
     """Each item has a row of the tally (`slot`), a class, a weight, and an entry of the case index (`owner`).
 
-    Unless `by_case`, every row is a case of its own. Those in one cell of the tally are then copies of each other,
-    and one item stands for them. Nothing is worked out before it is needed.
+    Unless `by_case`, every row is an independent case. One item then stands for all those of one class and score,
+    with their number as its frequency. Nothing is worked out before it is needed.
     """
 
     def __init__(self, study: Data, items: Items | Callable[[], Items], *, by_case: bool | np.bool_) -> None:
@@ -41,6 +41,7 @@ class Sample:
 
     @cached_property
     def weight(self) -> Array | None:
+        """How much each item counts within its case; None if all count 1."""
         return product(self.items.weight, self.items.repeats) if self.is_by_case else None
 
     @cached_property
@@ -73,6 +74,7 @@ class Sample:
 
     @cached_property
     def case_index(self) -> CaseIndex:
+        """The cases of each group: the study's or, unless by case, one for each class and score."""
         if self.is_by_case:
             return self.study.case_index
         group, frequency = segments.owners(self.tally.offsets)[self.slot], self._counts[self._cell].astype(np.int64)
@@ -100,9 +102,6 @@ class Sample:
 
     def sizes(self, statistic: Statistic) -> tuple[Array, Array]:
         """Count each group's positives and negatives, whatever their weights."""
-        if self._pairings and isinstance(statistic, Area) and self.items.weight is None:
-            found = next(iter(self._pairings.values()))
-            return found.n_positive, found.n_negative
         tally = self.unweighted
         return statistic.sizes(tally) if statistic.sizes else (tally.n_positive, tally.n_negative)
 
@@ -115,16 +114,25 @@ class Sample:
         return sum_by(self.owner[chosen], None if repeats is None else repeats[chosen], self.case_index.size)
 
     def pairings(self, tie: float) -> Pairings:
+        """Sum up each group's pairs of a positive and a negative, as the area of independent cases needs."""
         if tie not in self._pairings:
-            tallied = self.is_by_case or "tally" in vars(self)
-            self._pairings[tie] = pairings.of_tally(self.tally, tie) if tallied else ranking.paired(self.items, tie)
+            self._pairings[tie] = self._pair(tie)
         return self._pairings[tie]
 
-    def area_terms(self, tie: float) -> tuple[Array, Array]:
-        """Give each entry's shares of an area's error, through its positives and through its negatives."""
-        (as_positive, as_negative), spread = placements.centred(self.tally, tie), self.case_index.spread
-        sums = self.by_class(np.column_stack([as_negative, as_positive]).ravel().take(2 * self.slot + self.positive))
-        return ratio(sums[0], spread(self.tally.n_positive)), ratio(sums[1], spread(self.tally.n_negative))
+    def _pair(self, tie: float) -> Pairings:
+        return ranking.paired(self.items, tie)
+
+    def area(self, tie: float) -> Array:
+        """Give each group's share of pairs in which the positive wins."""
+        return placements.area(self.tally, tie) if self.is_by_case else self.pairings(tie).area
+
+    def area_terms(self, tie: float, area: Array) -> tuple[Array, Array]:
+        """Give each entry's shares of the error of `area`, through its positives and through its negatives."""
+        (positives, negatives), spread = self.by_class(self._centred_placements(tie, area)), self.case_index.spread
+        return ratio(positives, spread(self.tally.n_positive)), ratio(negatives, spread(self.tally.n_negative))
+
+    def _centred_placements(self, tie: float, area: Array) -> Array:
+        return placements.by_item(*placements.centred(self.tally, tie, area), self.slot, self.positive)
 
     def by_class(self, values: Array | None = None) -> tuple[Array, Array]:
         """Add up each entry's positives, and its negatives: their weights, times a value for each item."""
@@ -139,14 +147,8 @@ class Sample:
         return sum_by(self.owner[chosen], amounts, self.case_index.size).astype(np.float64, copy=False)
 
     def dropping(self) -> Dropping:
+        """Prepare to read each group's curve without each of its cases."""
         return Dropping(self.tally, self.case_index.group, self.owner, self.slot, self.positive, self.weight)
-
-    def disjoint_pairs(self) -> Array:
-        """Count each group's independent comparisons of a positive with a negative."""
-        if not self.is_by_case:
-            return np.minimum(*self.sizes(Area()))
-        some, other = self.classes
-        return disjoint_pairs(*map(self.case_index.total, (some, other, some | other)))
 
     def item_cells(self) -> Cells:
         """Flag each item's cell of the 2x2 table, where the scores are calls."""
@@ -155,7 +157,7 @@ class Sample:
 
     @cached_property
     def cells(self) -> Cells:
-        """Each entry's own 2x2 table."""
+        """Each entry's 2x2 table."""
         return Cells(*map(self.by_case, self.item_cells()))
 
     def clustered(self, chosen: Array | slice = slice(None)) -> Array:

@@ -25,7 +25,7 @@ CHANGED = (
 
 
 @dataclass(frozen=True)
-class Resolver:
+class RangeSummary:
     """Sums up one range. The arrays have a value for each row of the outline."""
 
     n_groups: int
@@ -35,23 +35,24 @@ class Resolver:
     tie: float
     by_case: bool
 
-    def __call__(self, hands: list[Rows]) -> tuple[Pairings, Array]:
+    def __call__(self, partitions: list[Rows]) -> tuple[Pairings, Array]:
         """If `by_case`, also give each row of the outline its count and its placements' sum, within the range."""
-        hands = [hand for hand in hands if len(hand.cell)] or [Rows(np.zeros(0, np.uint8), np.zeros(0))]
-        cell, score = (np.concatenate([hand[field] for hand in hands]) for field in (0, 1))
-        count = None if hands[0].frequency is None else np.concatenate([np.asarray(hand.frequency) for hand in hands])
+        partitions = [part for part in partitions if len(part.cell)] or [Rows(np.zeros(0, np.uint8), np.zeros(0))]
+        cell, score = (np.concatenate([part[field] for part in partitions]) for field in (0, 1))
+        count = (
+            None
+            if partitions[0].frequency is None
+            else np.concatenate([np.asarray(part.frequency) for part in partitions])
+        )
         score = reverse(score) if self.lower else score
         items = Items(self.n_groups, self.group.take(cell), self.positive.take(cell), score, frequency=count)
         if not self.by_case:
             return ranking.paired(items, self.tie), np.empty(0)
         tally, slot = counting.tally_and_slots(items)
-        sides = np.column_stack(
-            [placements.positives_above(tally, self.tie), placements.negatives_below(tally, self.tie)]
-        )
-        placed = sides.ravel().take(2 * slot + items.positive) * (1 if count is None else count)
-        return pairings.of_tally(tally, self.tie), np.array(
-            [sum_by(cell, own, len(self.group)) for own in (count, placed)]
-        )
+        beaten = placements.negatives_below(tally, self.tie), placements.positives_above(tally, self.tie)
+        wins = placements.by_item(*beaten, slot, items.positive) * (1 if count is None else count)
+        sums = np.array([sum_by(cell, values, len(self.group)) for values in (count, wins)])
+        return pairings.of_tally(tally, self.tie), sums
 
 
 class Scanned(Sample):
@@ -61,52 +62,48 @@ class Scanned(Sample):
         self, outline: Ratings, table: DeferredTable, partitioner: RangePartitioner, by_case: bool, settings: Settings
     ):
         super().__init__(outline, outline.items(outline.score), by_case=by_case)
-        self._outline, self._table, self._dealer, self._settings = outline, table, partitioner, settings
-        self._placed = np.zeros(len(outline.group))
+        self._outline, self._table, self._partitioner, self._settings = outline, table, partitioner, settings
+        # For each row of the outline, the pairs that the positive wins, once `pairings` has made the passes.
+        self._wins: dict[float, Array] = {}
 
-    def pairings(self, tie: float) -> Pairings:
-        if tie not in self._pairings:
-            self._pairings[tie] = self._scan(tie)
-        return self._pairings[tie]
+    def area(self, tie: float) -> Array:
+        return self.pairings(tie).area
 
-    def area_terms(self, tie: float) -> tuple[Array, Array]:
-        found, group = self.pairings(tie), self._outline.group
-        shares = ratio(self._placed, (found.n_positive * found.n_negative)[group])
-        mass = 1 if self.items.mass is None else self.items.mass
-        shares -= ratio(
-            mass * found.area[group], np.where(self.positive, found.n_positive[group], found.n_negative[group])
-        )
-        sums = sum_by(2 * self.owner + self.positive, shares, 2 * self.case_index.size)
-        return sums[1::2], sums[::2]
+    def _centred_placements(self, tie: float, area: Array) -> Array:
+        summed, group = self.pairings(tie), self._outline.group
+        others = np.where(self.positive, summed.n_negative[group], summed.n_positive[group])
+        return ratio(self._wins[tie], others * (1 if self.items.mass is None else self.items.mass)) - area[group]
 
-    def _scan(self, tie: float) -> Pairings:
+    def _pair(self, tie: float) -> Pairings:
+        """Join the ranges' sums, adding the pairs between each range and the others."""
         outline, count = self._outline, self.tally.n_groups
         group, lower = outline.group.astype(code_type(count)), outline.scores[0].lower
-        resolver, parts = Resolver(count, group, outline.positive, lower, tie, bool(self.is_by_case)), []
+        summarise, parts = RangeSummary(count, group, outline.positive, lower, tie, bool(self.is_by_case)), []
         seen, totals = np.zeros((2, count)), np.array([self.tally.n_positive, self.tally.n_negative])
-        for part, sums in self._ranges(resolver):
+        wins = self._wins[tie] = np.zeros(len(group))
+        for part, sums in self._ranges(summarise):
             sizes = np.array([part.n_positive, part.n_negative])
             if self.is_by_case:
                 above, below = (seen, totals - seen - sizes) if lower else (totals - seen - sizes, seen)
-                self._placed += sums[1] + sums[0] * np.where(outline.positive, below[1, group], above[0, group])
+                wins += sums[1] + sums[0] * np.where(outline.positive, below[1, group], above[0, group])
             seen += sizes
             parts.append(Pairings(*(column[sizes.any(axis=0)] for column in part)))
         if (seen != totals).any():
             raise InputError(CHANGED)
         return pairings.joined(parts if lower else parts[::-1], count)
 
-    def _ranges(self, resolver: Resolver) -> Iterator[tuple[Pairings, Array]]:
+    def _ranges(self, summarise: RangeSummary) -> Iterator[tuple[Pairings, Array]]:
         """Yield each range's sums, from the lowest numbers up. A score that fills a range becomes an edge."""
-        partitioner, table = self._dealer, self._table
+        partitioner, table = self._partitioner, self._table
         sampler = partial(partitioner.sample, SAMPLED_IN_A_RANGE / ROWS_IN_A_RANGE)
         (sample,) = table.shuffle(partitioner.names[:1], sampler, [_sorted])
         edges = np.unique(sample[SAMPLED_IN_A_RANGE::SAMPLED_IN_A_RANGE])
         starts = range(0, max(len(edges), 1), RANGES_IN_A_PASS)
         with self._settings.bar(len(starts), "passes") as advance:
             for start in starts:
-                own, is_last = edges[start : start + RANGES_IN_A_PASS], start == starts[-1]
-                deal = partial(partitioner.deal, edges[:start][-1:], own, is_last)
-                yield from table.shuffle(partitioner.names, deal, [resolver] * (2 * len(own) + is_last))
+                inner, is_last = edges[start : start + RANGES_IN_A_PASS], start == starts[-1]
+                deal = partial(partitioner.deal, edges[:start][-1:], inner, is_last)
+                yield from table.shuffle(partitioner.names, deal, [summarise] * (2 * len(inner) + is_last))
                 advance(1)
 
 

@@ -1,12 +1,13 @@
-"""Score tests and intervals for a difference of two proportions, paired or independent."""
+"""McNemar's table of paired calls, and Tango's score test on it."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from dfdiag.inference.core.distributions import bisect
-from dfdiag.inference.core.verdicts import standard_error
+from dfdiag.inference.core.wald import standard_error, wald_test
+from dfdiag.inference.hypothesis.comparison import Comparison, Contrasts, Tested, Tester
+from dfdiag.inference.hypothesis.score_test import inverted
 from dfdiag.inference.variance.influence import inflation
 from dfdiag.kernels.arrays import Array, ratio, root
 
@@ -20,6 +21,7 @@ class Clusters(NamedTuple):
     n_cases: Array
 
     def squares_about(self, difference: Array | float) -> Array:
+        """Give Σ(d - δn)²."""
         return self.gain_squares - 2 * difference * self.products + difference**2 * self.size_squares
 
 
@@ -38,6 +40,7 @@ class McNemarTable:
 
     @property
     def se(self) -> Array:
+        """The difference's standard error, from the spread of the rows or, for clusters, of the cases."""
         by_row = root(ratio(ratio(self.gained + self.lost, self.size) - self.estimate**2, self.size))
         if (clusters := self.clusters) is None:
             return by_row
@@ -46,7 +49,10 @@ class McNemarTable:
         return np.where(clusters.n_cases < self.size, by_case, by_row)
 
     def score(self, difference: Array | float) -> Array:
-        """Tango's 1998 statistic. At a difference of 0 it is McNemar's, without correction."""
+        """Give (b - c - nδ)/√(n(2q + δ(1 - δ))), for b gained and c lost of n, and q the likeliest share lost at δ.
+
+        At δ = 0 it is McNemar's statistic, without correction. Tango (1998), Statistics in Medicine 17:891.
+        """
         gained, lost, size = self.gained, self.lost, self.size
         linear = (2 * size - gained + lost) * difference - gained - lost
         # The likeliest share of lost cases, given the difference, solves a quadratic.
@@ -68,52 +74,27 @@ class McNemarTable:
         return np.where(more > 0, np.minimum(2 * betainc(more, fewer + 1, 0.5), 1.0), np.nan)
 
 
-@dataclass(frozen=True)
-class Independent:
-    """Two shares, of this many cases each."""
+def tango_test(comparison: Comparison, *, exact: bool = False) -> Tester:
+    """Compare rates on the same rows. On clusters the statistic is divided by the root of the design effect."""
+    pairing, rate = comparison.pairing, comparison.pairing.rate
+    pairs = (rate.above,), (rate.above, rate.below), (rate.below,), (1.0 * (rate.below > 0),)
+    by_case = [comparison.design.products(*pair) for pair in pairs] if pairing.clustered.any() else []
 
-    first: Array
-    first_size: Array
-    second: Array
-    second_size: Array
+    def test(contrasts: Contrasts) -> Tested:
+        readings, first, second = contrasts
+        both, size = contrasts.blocks(pairing.shared_successes), rate.size[readings[:, :1]]
+        gained, lost = (both[:, side, side] - both[:, first, second] for side in (first, second))
+        overall, clusters = wald_test(rate.estimate[readings], ratio(both, size[..., None] ** 2)), None
+        if by_case:
+            xx, xn, nn, cases = map(contrasts.blocks, by_case)
+            squares = xx[:, first, first] + xx[:, second, second] - 2 * xx[:, first, second]
+            clusters = Clusters(squares, xn[:, first, 0] - xn[:, second, 0], nn[:, :1, 0], cases[:, :1, 0])
+            # As for a difference, clustering never makes the test bolder.
+            of_cases = wald_test(rate.estimate[readings], ratio(xx, size[..., None] ** 2))
+            weaker = of_cases["p_value"] > overall["p_value"]
+            overall = {name: np.where(weaker, of_cases[name], values) for name, values in overall.items()}
+        counts = McNemarTable(gained, lost, size, clusters)
+        each = inverted(comparison.table, counts, counts.se, gained + lost > 0, exact=exact)
+        return Tested(each, {"p_value": each["p_value"]} if exact and contrasts.is_one_pair else overall)
 
-    @property
-    def estimate(self) -> Array:
-        return self.first - self.second
-
-    @property
-    def se(self) -> Array:
-        return self._se(self.first, self.second)
-
-    def _se(self, first: Array, second: Array) -> Array:
-        return root(ratio(first * (1 - first), self.first_size) + ratio(second * (1 - second), self.second_size))
-
-    def score(self, difference: Array | float) -> Array:
-        """Mee's 1984 statistic. At a difference of 0 its square is Pearson's chi-squared, without correction."""
-
-        def slope(second: Array) -> Array:
-            first = second + difference
-            # The log likelihood's slope, times the two shares' variances, which are positive.
-            one = self.first_size * (self.first - first) * second * (1 - second)
-            return one + self.second_size * (self.second - second) * first * (1 - first)
-
-        zero = np.zeros_like(self.estimate)
-        second = bisect(slope, np.maximum(zero - difference, 0), np.minimum(zero + 1 - difference, 1))
-        return ratio(self.estimate - difference, self._se(second + difference, second))
-
-    def exact_p_value(self) -> Array:
-        """Fisher's test."""
-        from scipy.stats import fisher_exact
-
-        def test(first: float, first_size: float, second: float, second_size: float) -> float:
-            table = np.array([[first, 1 - first], [second, 1 - second]]) * [[first_size], [second_size]]
-            return np.nan if np.isnan(table).any() else fisher_exact(np.rint(table).astype(np.int64)).pvalue
-
-        return np.vectorize(test, otypes=[float])(self.first, self.first_size, self.second, self.second_size)
-
-
-def score_limits(counts: McNemarTable | Independent, z: float) -> tuple[Array, Array]:
-    """Find the differences that the score test just fails to reject."""
-    estimate = counts.estimate
-    low = bisect(lambda difference: counts.score(difference) - z, 0 * estimate - 1, estimate)
-    return low, bisect(lambda difference: counts.score(difference) + z, estimate, 0 * estimate + 1)
+    return test

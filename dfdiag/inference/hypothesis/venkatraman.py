@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dfdiag.errors import InputError
-from dfdiag.inference.core.verdicts import Question, TestTable
+from dfdiag.inference.hypothesis.comparison import Comparison, Contrasts, Tested
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, ratio, sum_by
 from dfdiag.kernels.resampling import CASES_AT_ONCE
@@ -18,6 +18,8 @@ Permuted = Callable[[np.random.Generator | None, int], Array]
 
 
 class Reading(NamedTuple):
+    """One modality's cases, in the order of their codes."""
+
     case: Array
     positive: Array
     # The scores' places among the distinct ones, from the least suspicious up.
@@ -25,9 +27,16 @@ class Reading(NamedTuple):
 
 
 class Venkatraman:
-    def __init__(self, table: TestTable, question: Question) -> None:
-        self.table, self.question, self.design = table, question, table.design
-        data = table.design.data
+    """Test E, the integrated absolute difference between two curves' error rates, against its permutations.
+
+    The p value is (1 + the permutations with as large an E)/(B + 1).
+
+    Paired: Venkatraman and Begg (1996), Biometrika 83:835. Unpaired: Venkatraman (2000), Biometrics 56:1134.
+    """
+
+    def __init__(self, comparison: Comparison) -> None:
+        self.table, self.design = table, design = comparison.table, comparison.design
+        data = design.data
         if not isinstance(data, Ratings):
             raise InputError("metric='roc' tests one label's curves. Leave out average=.")
         if data.clustered or data.sampled or not data.whole:
@@ -43,18 +52,11 @@ class Venkatraman:
             raise InputError(f"metric='roc' permutes at most {MOST_CASES:,} cases. Pass metric='auc'.")
         self._data, self._rows = data, np.argsort(data.owner)
 
-    def methods(self) -> tuple[str, ...]:
-        return ("venkatraman",)
-
-    def by(self, method: str) -> TestTable:
-        for layout in self.design.layouts:
-            first, second = self.question.pairs(layout)
-            pairs = np.stack([layout.readings[:, first], layout.readings[:, second]], axis=-1)
-            found = np.array([self._test(*pair) for pair in pairs.reshape(-1, 2)]).reshape(*pairs.shape[:2], 3)
-            numbers = {"statistic": found[..., 0], "p_value": found[..., 1]}
-            names = {"modality": layout.modalities[first], "versus": layout.modalities[second]}
-            self.table.add(layout.studies, "difference", method, numbers, **names, n_readers=1, n_cases=found[..., 2])
-        return self.table
+    def __call__(self, contrasts: Contrasts) -> Tested:
+        """Test each pair of modalities. There is no estimate, and no test of them all."""
+        pairs = np.stack([contrasts.readings[:, side] for side in (contrasts.first, contrasts.second)], axis=-1)
+        numbers = np.array([self._test(*pair) for pair in pairs.reshape(-1, 2)]).reshape(pairs.shape)
+        return Tested({"statistic": numbers[..., 0], "p_value": numbers[..., 1]}, None)
 
     def _reading(self, group: int) -> Reading:
         entries = np.arange(*self.design.entries[group : group + 2])
@@ -63,7 +65,8 @@ class Venkatraman:
         level = codes.densify(self._data.score[rows])[0].astype(np.int64)
         return Reading(self.design.case[entries], self._data.positive[rows], level)
 
-    def _test(self, first: int, second: int) -> tuple[float, float, int]:
+    def _test(self, first: int, second: int) -> tuple[float, float]:
+        """Give the statistic and the p value of two readings."""
         one, other, settings = self._reading(first), self._reading(second), self.table.settings
         paired, groups = np.array_equal(one.case, other.case), self._data.groups
         if not paired and np.isin(one.case, other.case).any():
@@ -74,7 +77,7 @@ class Venkatraman:
         n_cases = len(one.case) + (0 if paired else len(other.case))
         if any(side.positive.all() or not side.positive.any() for side in (one, other)):
             groups.warn(np.isin(np.arange(groups.count), [first, second]), "a class is absent, so there is no test.")
-            return np.nan, np.nan, n_cases
+            return np.nan, np.nan
         permuted, generator = (_paired if paired else _unpaired)(one, other), np.random.default_rng(settings.seed)
         observed, size, beyond = permuted(None, 1)[0], max(CASES_AT_ONCE // n_cases, 1), 0
         with settings.bar(settings.resamples, "permutations") as advance:
@@ -82,7 +85,7 @@ class Venkatraman:
                 drawn = permuted(generator, min(size, settings.resamples - start))
                 beyond += int((drawn >= observed - 1e-9).sum())
                 advance(len(drawn))
-        return observed, (1 + beyond) / (1 + settings.resamples), n_cases
+        return observed, (1 + beyond) / (1 + settings.resamples)
 
 
 def _paired(one: Reading, other: Reading) -> Permuted:
@@ -92,10 +95,10 @@ def _paired(one: Reading, other: Reading) -> Permuted:
     order = np.lexsort((*ranks, one.positive))
     ranks, positive, n_cases = ranks[:, order], one.positive[order], len(order)
 
-    def positives_so_far(own: Array) -> Array:
-        cell = (own + 2 * n_cases * np.arange(len(own))[:, None]).ravel()
-        tied, hits = (sum_by(cell, values, 2 * own.size) for values in (None, np.tile(positive, len(own))))
-        return np.repeat(ratio(hits, tied), tied).reshape(own.shape).cumsum(axis=1)
+    def positives_so_far(rank: Array) -> Array:
+        cell = (rank + 2 * n_cases * np.arange(len(rank))[:, None]).ravel()
+        tied, hits = (sum_by(cell, values, 2 * rank.size) for values in (None, np.tile(positive, len(rank))))
+        return np.repeat(ratio(hits, tied), tied).reshape(rank.shape).cumsum(axis=1)
 
     def permuted(generator: np.random.Generator | None, count: int) -> Array:
         swap = np.zeros((1, n_cases), dtype=bool) if generator is None else generator.random((count, n_cases)) < 0.5
@@ -123,17 +126,17 @@ def _unpaired(one: Reading, other: Reading) -> Permuted:
         gaps = np.abs(np.interp(knots, x, y) - np.interp(knots, u, v))
         return np.diff(knots) @ (gaps[1:] + gaps[:-1]) / 2
 
-    own = [by_level(side.level, side.positive, side.level.max() + 1) for side in (one, other)]
-    steps = (curve(*counts)[0] for counts in own)
+    observed = [by_level(side.level, side.positive, side.level.max() + 1) for side in (one, other)]
+    steps = (curve(*counts)[0] for counts in observed)
     middles = np.concatenate([((x[1:] + x[:-1]) / 2)[side.level] for x, side in zip(steps, (one, other), strict=True)])
     level, levels = codes.densify(middles.round(12))
     pooled = by_level(level, positive, len(levels))
 
     def shuffled(generator: np.random.Generator) -> float:
-        draws = zip(pooled, own[0].sum(axis=1), strict=True)
+        draws = zip(pooled, observed[0].sum(axis=1), strict=True)
         first = np.array([generator.multivariate_hypergeometric(*draw, method="count") for draw in draws])
         return distance(first, pooled - first)
 
     return lambda generator, count: np.array(
-        [shuffled(generator) if generator else distance(*own) for _ in range(count)]
+        [shuffled(generator) if generator else distance(*observed) for _ in range(count)]
     )

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from dfdiag.errors import check_choice
+from dfdiag.inference import methods
 from dfdiag.inference.core.design import Layout
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.core.verdicts import TestTable
-from dfdiag.inference.mrmc.means import LIMITS, Means
+from dfdiag.inference.intervals.means import Means
 from dfdiag.inference.mrmc.obuchowski_rockette import ObuchowskiRockette, RandomEffects
 from dfdiag.inference.mrmc.reading_pairs import ReadingPairs
-from dfdiag.inference.variance.covariance import COVARIANCES, deviations, evaluate
+from dfdiag.inference.variance.covariance import COVARIANCES, evaluate, over_cases
 from dfdiag.inference.variance.influence import Influence
 from dfdiag.inference.variance.u_statistics import CovarianceMatrix
 from dfdiag.metrics.measures import Measure
@@ -45,7 +46,7 @@ class Analysis:
 
     def __post_init__(self) -> None:
         check_choice("covariance", self.covariance, COVARIANCES)
-        check_choice("limits", self.limits, LIMITS)
+        check_choice("limits", self.limits, methods.names("means"))
 
     def start(
         self, pairs: ReadingPairs, measure: Measure, margin: float | None
@@ -53,9 +54,9 @@ class Analysis:
         """Evaluate a measure in every reading. Return its empty table of means, and each layout's model."""
         design = pairs.design
         evaluation = evaluate(design, measure, self.settings)
-        means = Means(evaluation, pairs.side, TestTable(design, measure, self.settings, margin), self.limits)
+        means = methods.of_means(self.limits, evaluation, pairs.side, TestTable(design, measure, self.settings, margin))
         fixed = Influence.constant(design.case_index, 0)
-        of_cases = deviations(design, evaluation, self.covariance) if self.effects.random_cases else fixed
+        of_cases = over_cases(design, evaluation, self.covariance) if self.effects.random_cases else fixed
         models, negative = list(fit_models(evaluation, pairs, of_cases)), np.zeros(design.studies.count, dtype=bool)
         for layout, model in models:
             var, cov1, _, _ = model.covariances

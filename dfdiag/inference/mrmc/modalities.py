@@ -6,11 +6,13 @@ import numpy as np
 import polars as pl
 
 from dfdiag.errors import check_choice, warn
+from dfdiag.inference import methods
 from dfdiag.inference.core.design import Design
-from dfdiag.inference.core.verdicts import Question, TestTable, f_test, margins
+from dfdiag.inference.core.verdicts import Question, TestTable, margins
+from dfdiag.inference.core.wald import f_test
+from dfdiag.inference.intervals.means import Mean
 from dfdiag.inference.mrmc.analysis import Analysis
 from dfdiag.inference.mrmc.checks import check_dbm, checked_layouts, warn_of_unlike_pairs
-from dfdiag.inference.mrmc.means import Mean, Means
 from dfdiag.inference.mrmc.reading_pairs import ReadingPairs
 from dfdiag.inference.mrmc.ustat import UStatistics
 from dfdiag.inference.variance.covariance import cases_that_count, evaluate
@@ -51,7 +53,7 @@ def modality_rows(
         means, models = analysis.start(pairs, measure, margin)
         table = means.table
         for layout, model in models:
-            studies, counted = layout.studies, cases_that_count(design, means.found)[layout.studies]
+            studies, counted = layout.studies, cases_that_count(design, means.evaluation)[layout.studies]
             each = [model.only(i).mean_error(effects, counted) for i in range(model.n_modalities)]
             se, df = map(np.hstack, zip(*each, strict=True))
             mean = Mean(studies, model.means, se, np.zeros(model.n_modalities, dtype=bool))
@@ -97,7 +99,7 @@ def _by_u_statistics(design: Design, measures: Sequence[Measure], question: Ques
     side, parts = ReadingPairs(design).side, []
     for measure, margin in zip(measures, margins(question.margin, measures), strict=True):
         table = TestTable(design, measure, analysis.settings, margin)
-        means = Means(evaluate(design, measure, analysis.settings), side, table, analysis.limits)
+        means = methods.of_means(analysis.limits, evaluate(design, measure, analysis.settings), side, table)
         UStatistics(design, means, side, centred=analysis.effects.method == "ustat").add_rows(question)
         parts.append(means.rows(design.modalities))
     return parts

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dfdiag.errors import InputError, check_choice
-from dfdiag.inference.core.verdicts import satterthwaite, standard_error
+from dfdiag.inference.core.wald import satterthwaite, standard_error
 from dfdiag.kernels.arrays import Array, ratio
 
 

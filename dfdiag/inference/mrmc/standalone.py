@@ -8,10 +8,10 @@ import polars as pl
 from dfdiag.errors import check_choice
 from dfdiag.inference.core.design import Design
 from dfdiag.inference.core.verdicts import Question, margins
+from dfdiag.inference.intervals.means import Mean
 from dfdiag.inference.mrmc.analysis import Analysis
 from dfdiag.inference.mrmc.checks import check_panel, warn_of_two_readers
 from dfdiag.inference.mrmc.matched import MatchedStudy
-from dfdiag.inference.mrmc.means import Mean
 from dfdiag.inference.mrmc.modalities import modality_rows
 from dfdiag.inference.mrmc.obuchowski_rockette import RandomEffects
 from dfdiag.inference.mrmc.reading_pairs import ReadingPairs
@@ -54,7 +54,7 @@ def standalone(
     for measure, its_margin in asked:
         means, models = analysis.start(pairs, measure, its_margin)
         for layout, model in models:
-            studies, counted = layout.studies, cases_that_count(design, means.found)[layout.studies]
+            studies, counted = layout.studies, cases_that_count(design, means.evaluation)[layout.studies]
             of_algorithm = model.only(0).mean_error(RandomEffects(random_readers=False, random_cases=True), counted)
             se, df = map(np.hstack, zip(of_algorithm, model.only(1).mean_error(effects, counted), strict=True))
             # On fixed cases, nothing about the algorithm varies.
@@ -77,4 +77,4 @@ def _at_points(matched: MatchedStudy, margin: float | None, analysis: Analysis, 
     table = pl.DataFrame([as_column(name, values, len(rows.group)) for name, values in rows.columns.items()])
     kept = table["kind"] != "global"
     columns = table.with_columns(sides.gather(table[name]).alias(name) for name in ("modality", "versus")).filter(kept)
-    return Rows(matched.shown, rows.group[kept.to_numpy()], columns.to_dict())
+    return Rows(matched.shown, rows.group[kept.to_numpy()], columns.drop("compared").to_dict())

@@ -7,7 +7,7 @@ import numpy as np
 from dfdiag.errors import listing
 from dfdiag.inference.core.design import Design
 from dfdiag.inference.core.verdicts import Question
-from dfdiag.inference.mrmc.means import Mean, Means
+from dfdiag.inference.intervals.means import Mean, Means
 from dfdiag.inference.variance.u_statistics import Moments, sums_by_side
 from dfdiag.kernels.arrays import Array, any_at, ratio, root, sum_by
 
@@ -27,7 +27,7 @@ class UStatistics:
 
     def __init__(self, design: Design, means: Means, side: Array, *, centred: bool) -> None:
         self._design, self._means, self._method = design, means, "ustat" if centred else "imrmc"
-        moments, width = Moments(design, means.found), int(side.max(initial=0)) + 1
+        moments, width = Moments(design, means.evaluation), int(side.max(initial=0)) + 1
 
         def by_modality(values: Array) -> Array:
             return sum_by(design.study * width + side, values, design.studies.count * width).reshape(-1, width)
@@ -121,7 +121,7 @@ class UStatistics:
         self._design.studies.warn(
             chosen,
             f"the U-statistic variance of {listing(np.array(rows)[(failed & known).any(axis=0)], quote=False)} in "
-            f"{self._means.found.measure.name} is not positive. The readers' spread alone takes its place or, if that "
+            f"{self._means.evaluation.measure.name} is not positive. The readers' spread alone takes its place or, if that "
             "is 0, the row gets no test. Confirm it with method='or', where the design allows.",
         )
         variance = np.where(failed, contrast(self._of_readers[studies]), variance)

@@ -11,7 +11,7 @@ from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.mrmc.analysis import fit_models
 from dfdiag.inference.mrmc.obuchowski_rockette import by_kind
 from dfdiag.inference.mrmc.reading_pairs import ReadingPairs
-from dfdiag.inference.variance.covariance import deviations
+from dfdiag.inference.variance.covariance import over_cases
 from dfdiag.inference.variance.influence import Influence
 from dfdiag.kernels.arrays import Array, any_at, ratio, sum_by
 from dfdiag.schema.ratings.ratings import Ratings
@@ -43,7 +43,7 @@ class Pilot:
         """Estimate them, warning of what the pilot cannot show. `by_class` requires the split, for a new prevalence."""
         design, count = pairs.design, pairs.design.studies.count
         diseased = _diseased(design, evaluation, covariance, by_class)
-        of_all_cases = deviations(design, evaluation, covariance)
+        of_all_cases = over_cases(design, evaluation, covariance)
         interaction, nested = np.full(count, np.nan), np.zeros(count, dtype=bool)
         for layout, model in fit_models(evaluation, pairs, of_all_cases):
             var, cov1, cov2, cov3 = model.covariances

@@ -8,8 +8,9 @@ from statistics import NormalDist
 import numpy as np
 
 from dfdiag.errors import InputError, check_choice, check_number
-from dfdiag.inference.core.distributions import Wilson, upper_tail
+from dfdiag.inference.core.distributions import upper_tail
 from dfdiag.inference.core.settings import Settings
+from dfdiag.inference.intervals.wilson import Wilson
 from dfdiag.kernels.arrays import Array
 
 METRICS = ("auc", "sensitivity", "specificity", "accuracy")

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from dfdiag.errors import InputError, listing
-from dfdiag.inference.core.verdicts import satterthwaite
+from dfdiag.inference.core.wald import satterthwaite
 from dfdiag.inference.regression.bell_mccaffrey import Leverage
-from dfdiag.inference.variance.influence import Influence
+from dfdiag.inference.variance.delong import two_sample_influence
 from dfdiag.kernels import codes, counting, placements, segments
 from dfdiag.kernels.arrays import Array, any_at, ratio, sum_by, value_at
 from dfdiag.kernels.tally import Items, Tally
@@ -179,6 +179,6 @@ class EstimatingEquations:
         def variance(contrast: Array) -> float:
             sums = pairs.influence(self._gain * (self._whitened @ contrast), mean)
             terms = [sum_by(owner[side], sums[side], len(case)) for side in sides]
-            return Influence.of_classes(case_index, terms, classes).variance.sum()
+            return two_sample_influence(case_index, terms, classes).variance.sum()
 
         return np.array([variance(contrast) for contrast in self._contrasts])

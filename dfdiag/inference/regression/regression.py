@@ -11,7 +11,8 @@ from dfdiag.errors import InputError, check_choice, counted, listing, warn
 from dfdiag.inference.core.design import Design
 from dfdiag.inference.core.sample import owners
 from dfdiag.inference.core.settings import Settings
-from dfdiag.inference.core.verdicts import NUMBERS, standard_error, t_test
+from dfdiag.inference.core.verdicts import NUMBERS
+from dfdiag.inference.core.wald import standard_error, t_test
 from dfdiag.inference.mrmc.checks import ONE_READER, warn_of_two_readers
 from dfdiag.inference.regression.estimating_equations import LINKS, EstimatingEquations, PairOutcomes
 from dfdiag.kernels import codes, segments
@@ -168,7 +169,7 @@ class _Regression:
         terms, numbers = zip(*(fits.get(n, undefined) for n in range(design.studies.count)), strict=True)
         columns = {name: np.concatenate([fitted[name] for fitted in numbers]) for name in NUMBERS}
         studies = np.repeat(np.arange(len(terms)), [len(of_study) for of_study in terms])
-        return Rows(self.measure, studies, {"term": np.concatenate(terms)} | columns)
+        return Rows(self.measure, studies, {"term": np.concatenate(terms), **columns, "ci_level": settings.level})
 
     def _fit(self, rows: Array, study: int, settings: Settings) -> tuple[list[str], dict[str, Array]]:
         """Fit one study's items. Return the terms, and their estimates and t tests."""

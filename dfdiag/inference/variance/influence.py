@@ -1,12 +1,12 @@
-"""What every way of estimating a variance over cases yields, and from which every variance and covariance follows."""
+"""How much each case moves each group's estimate. Every variance and covariance over cases follows from it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from dfdiag.kernels.arrays import Array, ratio, root
+from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.schema.columns.cases import CaseIndex
 
 
@@ -17,10 +17,9 @@ def inflation(n_cases: Array) -> Array:
 
 @dataclass(frozen=True)
 class Influence:
-    """Pairs of factors, a left and a right.
+    """What DeLong's method, the jackknife and the bootstrap all yield: a covariance, in pairs of factors.
 
-    The covariance of two groups adds up the products of the first's left factors and the second's right ones.
-    It is 0 if they share no case.
+    The covariance of groups g and h is Σ left(g)·right(h) over the pairs, and 0 if they share no case.
     """
 
     case_index: CaseIndex
@@ -35,72 +34,15 @@ class Influence:
         ones = np.ones((case_index.n_groups, 1))
         return cls(case_index, [], (value * ones, ones))
 
-    @classmethod
-    def of_classes(
-        cls, case_index: CaseIndex, terms: Sequence[Array], classes: Sequence[Array], inflated: Array | bool = True
-    ) -> Self:
-        """DeLong's, as Obuchowski (1997) extends it to cases with items of both classes.
-
-        `terms` are each entry's shares of the error as a positive and as a negative, and `classes` flag the entries
-        that have such items. Only the `inflated` groups get the factors for small samples.
-        """
-        (a, b), (some, other) = terms, classes
-        factors = [np.where(inflated, inflation(case_index.total(cases)), 1.0) for cases in (some, other, some | other)]
-
-        def scaled(values: Array, factor: Array) -> Array:
-            return values * case_index.spread(np.sqrt(factor))
-
-        by_case = [(side, side) for side in (scaled(a, factors[0]), scaled(b, factors[1]))]
-        # A case may also be a positive in one group and a negative in another.
-        if np.isin(case_index.case[some], case_index.case[other], kind="table").any():
-            both = scaled(a, factors[2]), scaled(b, factors[2])
-            by_case += [both, both[::-1]]
-        unknown = 0 * (case_index.total(a + b) + sum(factors))[:, None]
-        return cls(case_index, by_case, (unknown, unknown))
-
-    @classmethod
-    def of_shares(cls, case_index: CaseIndex, shares: Array) -> Self:
-        """Binder's (1983), from each entry's share of the error, where all cases are one sample."""
-        shares = shares * case_index.spread(np.sqrt(inflation(case_index.total(np.ones(case_index.size)))))
-        unknown = 0 * case_index.total(shares)[:, None]
-        return cls(case_index, [(shares, shares)], (unknown, unknown))
-
-    @classmethod
-    def of_shifts(cls, case_index: CaseIndex, shifts: Array, n_cases: Array) -> Self:
-        """The jackknife's, from how each entry's group changes without it, in samples of this many cases."""
-        shifts = shifts * case_index.spread(root(ratio(n_cases - 1, n_cases)))
-        sums = case_index.total(shifts)
-        return cls(case_index, [(shifts, shifts)], (ratio(sums, n_cases)[:, None], -sums[:, None]))
-
-    @classmethod
-    def of_draws(cls, case_index: CaseIndex, resamples: Iterable[tuple[Array, Array]], width: int) -> Self:
-        """The bootstrap's, from sets of at most `width` groups and their values in each resample."""
-        found = np.zeros((case_index.n_groups, width))
-        for groups, draws in resamples:
-            factors = cls.factors_of_draws(draws)
-            found[groups, : factors.shape[1]] = factors
-        return cls(case_index, [], (found, found))
-
-    @staticmethod
-    def factors_of_draws(draws: Array) -> Array:
-        """Centre and scale the resamples in which all the usable groups are defined. The others get NaN."""
-        usable = np.asarray(~(np.isnan(draws).all(axis=0) | np.isinf(draws).any(axis=0)))
-        complete = draws[:, usable][~np.isnan(draws[:, usable]).any(axis=1)]
-        factors = np.full((len(usable), max(min(complete.shape), 1)), np.nan)
-        if len(complete) >= 2 and usable.any():
-            moved = complete - complete[0]
-            # The triangular factor has the same products, in no more rows than there are groups.
-            spread = np.linalg.qr((moved - moved.mean(axis=0)) / np.sqrt(len(moved) - 1), mode="r")
-            factors[usable] = np.transpose(spread)
-        return factors
-
     @property
     def variance(self) -> Array:
+        """Each group's covariance with itself."""
         left, right = self.by_group
         return sum((self.case_index.total(one * other) for one, other in self.by_case), (left * right).sum(axis=1))
 
     @property
     def unknown(self) -> Array:
+        """Flag the groups that have no variance."""
         return np.isnan(self.by_group[0].sum(axis=1))
 
     def scaled(self, factor: Array) -> "Influence":

@@ -1,40 +1,103 @@
-"""How much each case moves a statistic, where that has a closed form."""
+"""The jackknife: how each estimate changes when one whole case is left out, in closed form where there is one."""
 
 import numpy as np
 
-from dfdiag.inference.core.sample import Sample
+from dfdiag.inference.core.averages import MacroAverage
+from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.variance.influence import Influence
+from dfdiag.inference.variance.reweighting import Reweighted
 from dfdiag.kernels import counting, placements
-from dfdiag.kernels.arrays import Array, ratio
+from dfdiag.kernels.arrays import Array, ratio, root, sum_by
 from dfdiag.kernels.tally import Items
-from dfdiag.metrics.tables import Cells, LogRatio
+from dfdiag.metrics.statistics import Area, OfSteps, OfSums
+from dfdiag.metrics.tables import Cells, OfTable
+
+ROUNDING = 2e-15
 
 
-def area_shifts(sample: Sample, estimate: Array, tie: float) -> Array:
+def influence(evaluation: Evaluation, n_cases: Array | None = None, wanted: Array | bool = True) -> Influence:
+    """Give the covariance (K-1)/K·Σ(d - d̄)(d' - d̄'), where d is the change in an estimate without a case.
+
+    K is `n_cases`, by default each group's own. Leaving out a case that a group lacks changes nothing.
+    """
+    cases = evaluation.case_index
+    n_cases = cases.total(np.ones(cases.size)) if n_cases is None else n_cases
+    scaled = shifts(evaluation, wanted) * cases.spread(root(ratio(n_cases - 1, n_cases)))
+    sums = cases.total(scaled)
+    return Influence(cases, [(scaled, scaled)], (ratio(sums, n_cases)[:, None], -sums[:, None]))
+
+
+def shifts(evaluation: Evaluation, wanted: Array | bool = True) -> Array:
+    """Give, for each entry of the case index, the change in its group's estimate when that case is left out."""
+    if isinstance(evaluation, MacroAverage):
+        return _of_macro_average(evaluation)
+    estimate = np.where(wanted, evaluation.finite, np.nan)
+    has_refit = evaluation.sample.items.refit is not None
+    if isinstance(evaluation.statistic, Area) and not has_refit:
+        return _of_area(evaluation, estimate)
+    without = None if has_refit else _in_closed_form(evaluation, estimate)
+    without = _one_by_one(evaluation, estimate) if without is None else without
+    # An infinite ratio has no variance.
+    return np.where(np.isfinite(without), without, np.nan) - evaluation.case_index.spread(estimate)
+
+
+def _of_area(evaluation: Evaluation, estimate: Array) -> Array:
     """Take out the pairs that a case is in. Those within the case are taken out twice, so they are put back."""
-    (a, b), case_index = sample.area_terms(tie), sample.case_index
-    own_positive, own_negative = sample.by_class()
-    n_positive, n_negative = case_index.spread(sample.tally.n_positive), case_index.spread(sample.tally.n_negative)
-    change = -(a + b) * n_positive * n_negative
-    if (has_both := (own_positive > 0) & (own_negative > 0)).any():
+    sample, cases, tie = evaluation.sample, evaluation.case_index, evaluation.tie
+    positives, negatives = sample.by_class()
+    n_positive, n_negative = cases.spread(sample.tally.n_positive), cases.spread(sample.tally.n_negative)
+    change = -np.add(*sample.area_terms(tie, evaluation.estimate)) * n_positive * n_negative
+    if (has_both := (positives > 0) & (negatives > 0)).any():
         mixed = has_both[sample.owner]
         weight = None if sample.weight is None else sample.weight[mixed]
-        inner = Items(case_index.size, sample.owner[mixed], sample.positive[mixed], -sample.slot[mixed], weight)
+        inner = Items(cases.size, sample.owner[mixed], sample.positive[mixed], -sample.slot[mixed], weight)
         wins, pairs = placements.concordance(counting.tally(inner), tie)
-        change += wins - case_index.spread(estimate) * pairs
-    pairs_left = (n_positive - own_positive) * (n_negative - own_negative)
+        change += wins - cases.spread(estimate) * pairs
+    pairs_left = (n_positive - positives) * (n_negative - negatives)
     return np.where(pairs_left > 1e-12 * n_positive * n_negative, ratio(change, pairs_left), np.nan)
 
 
-def log_deviations(sample: Sample, statistic: LogRatio) -> tuple[Array, Influence]:
-    """Return the ratio, NaN where a cell that it needs is empty, and the deviations of its logarithm."""
-    own, whole, spread = sample.cells, Cells.of(sample.tally), sample.case_index.spread
-    value, *slopes = statistic.parts(whole)
-    usable, terms = np.isfinite(value) & (value > 0), []
-    for slope, (above, below) in zip(slopes, (("tp", "tp fn"), ("fp", "fp tn")), strict=True):
-        size = whole.add(below)
-        residual = own.add(above) - spread(ratio(whole.add(above), size)) * own.add(below)
-        terms.append(spread(ratio(np.where(usable, slope, np.nan), size)) * residual)
-    # Independent rows have the binomial variance, with no factor for small samples.
-    deviations = Influence.of_classes(sample.case_index, terms, sample.classes, inflated=sample.clustered())
-    return np.where(usable, value, np.nan), deviations
+def _in_closed_form(evaluation: Evaluation, estimate: Array) -> Array | None:
+    """Give the estimate without each case, from sums less that case's part; None if the statistic has no such form."""
+    sample, statistic, options = evaluation.sample, evaluation.statistic, evaluation.measure.options
+    spread = sample.case_index.spread
+    if isinstance(statistic, OfTable):
+        rest = (spread(total) - part for total, part in zip(Cells.of(sample.tally), sample.cells, strict=True))
+        with evaluation.naming(sample.case_index.group, ", without one case"):
+            return statistic.formula(Cells(*rest), options)
+    if isinstance(statistic, OfSums):
+        sides, terms = (sample.positive, ~sample.positive), statistic.terms(sample.tally.score.astype(np.float64))
+        parts = np.add(*map(sample.by_case, sides, terms)), *map(sample.by_case, sides)
+        sums = zip(statistic.sums(sample.tally), parts, strict=True)
+        return statistic.formula(*(spread(total) - part for total, part in sums))
+    if isinstance(statistic, OfSteps) and (dropping := sample.dropping()).is_quick:
+        without = statistic.without(dropping, options)
+        # These come by another sum than the estimate, so no change may show as rounding.
+        return np.where(np.abs(without - spread(estimate)) < ROUNDING, spread(estimate), without)
+    return None
+
+
+def _one_by_one(evaluation: Evaluation, estimate: Array) -> Array:
+    """Compute the estimate again without each kind of case, which takes time quadratic in the cases."""
+    offsets, without = evaluation.case_index.offsets, np.full(evaluation.case_index.size, np.nan)
+    with evaluation.settings.bar(len(estimate), "jackknife") as advance:
+        for group in np.flatnonzero(np.isfinite(estimate))[:, None]:
+            start, stop = offsets[group[0] : group[0] + 2]
+            statistic = Reweighted(evaluation.sample, evaluation.measure, group, np.zeros(stop - start, dtype=np.int64))
+            with evaluation.naming(group, ", without one case"):
+                without[start:stop] = statistic.cases.leave_one_out(statistic, statistic.width)[:, 0]
+            advance(1)
+    return without
+
+
+def _of_macro_average(average: MacroAverage) -> Array:
+    """Leave a case out of all its labels at once. That may also change the labels' weights."""
+    labels, study, size = average.labels, average.study, average.case_index.size
+    total, spread = average.case_index.spread(average.over_labels(average.weight)), labels.case_index.spread
+    if not (average.is_weighted or average.skips_undefined):
+        return sum_by(study.of_entry, shifts(labels), size) / total
+    centred, weight = spread(labels.estimate - average.finite[study.of_group]), spread(average.weight)
+    positives_left = spread(labels.sample.tally.n_positive) - labels.sample.by_case(labels.sample.positive)
+    terms, weight_left = average.terms(centred + shifts(labels), positives_left)
+    change = sum_by(study.of_entry, terms - average.terms(centred, weight)[0], size)
+    return ratio(change, total + sum_by(study.of_entry, weight_left - weight, size))

@@ -1,0 +1,39 @@
+"""Invert a score test of two proportions into limits for their difference."""
+
+from typing import Protocol
+
+import numpy as np
+
+from dfdiag.inference.core.distributions import bisect
+from dfdiag.inference.core.verdicts import TestTable
+from dfdiag.inference.core.wald import Columns, z_test
+from dfdiag.kernels.arrays import Array
+
+
+class Proportions(Protocol):
+    """The counts behind differences of two proportions."""
+
+    @property
+    def estimate(self) -> Array:
+        """The first less the second."""
+
+    def score(self, difference: Array | float) -> Array:
+        """Give the normal statistic for the hypothesis that this is the true difference."""
+
+    def exact_p_value(self) -> Array:
+        """Test a difference of 0 exactly."""
+
+
+def inverted(table: TestTable, counts: Proportions, se: Array, informative: Array, *, exact: bool) -> Columns:
+    """The limits are the two differences whose score is ±z. `exact` changes only the p value at 0."""
+    estimate, z = counts.estimate, table.settings.z
+    low = bisect(lambda difference: counts.score(difference) - z, 0 * estimate - 1, estimate)
+    high = bisect(lambda difference: counts.score(difference) + z, estimate, 0 * estimate + 1)
+    test = z_test(np.where(informative, counts.score(0.0), np.nan))
+    if exact:
+        test = {"p_value": np.where(informative, counts.exact_p_value(), np.nan)}
+    # When every case differs the same way, the usual standard error is 0 but the score test is sound.
+    se = np.where(informative & (se == 0), np.nan, se)
+    beyond_margin = counts.score(float(np.clip(table.null_difference, -1, 1)))
+    numbers = {"estimate": estimate, "se": se, "ci_low": low, "ci_high": high}
+    return numbers | test | {"p_noninferior": table.p_noninferior(beyond_margin, np.inf)}

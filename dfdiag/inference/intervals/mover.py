@@ -1,0 +1,97 @@
+"""MOVER, the method of variance estimates recovery: a difference's limits from those of its two sides."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from dfdiag.inference.core.distributions import LARGEST_Z, ROUNDING, at_an_end, bisect, quantile
+from dfdiag.inference.core.verdicts import TestTable
+from dfdiag.inference.core.wald import Columns
+from dfdiag.kernels.arrays import Array, ratio, root
+
+
+class Side(Protocol):
+    """A dataclass of arrays: estimates whose limits can be had at any level."""
+
+    @property
+    def estimate(self) -> Array: ...
+
+    @property
+    def se(self) -> Array: ...
+
+    def limits(self, tail: Array | float) -> tuple[Array, Array]: ...
+
+
+AnySide = TypeVar("AnySide", bound=Any)
+
+
+def select(side: AnySide, index: Any) -> AnySide:
+    """Index each of a side's arrays."""
+    values = {field.name: getattr(side, field.name) for field in fields(side)}
+    return replace(side, **{name: array[index] for name, array in values.items() if np.ndim(array)})
+
+
+@dataclass(frozen=True)
+class Mover:
+    """The difference d = A - B of `first` and `second`, whose standard error is `se`.
+
+    With their limits (l, u) and correlation r, and m(x, y) = √(x² + y² - 2rxy), its limits are
+    d - m(A - l_A, u_B - B) and d + m(u_A - A, B - l_B).
+
+    Zou and Donner (2008), Statistics in Medicine 27:1693.
+    """
+
+    first: Side
+    second: Side
+    se: Array
+    # The standard errors that give r, where they are not those behind the sides' limits.
+    side_se: tuple[Array, Array] | None = None
+
+    @property
+    def estimate(self) -> Array:
+        return self.first.estimate - self.second.estimate
+
+    def limits(self, tail: Array | float) -> tuple[Array, Array]:
+        """A standard error of 0 is no evidence and gives NaN, unless both sides have their bounds at 0 or 1."""
+        a, b = self.first, self.second
+        a_se, b_se = self.side_se or (a.se, b.se)
+        product = a_se * b_se
+        correlation = np.where(product == 0, 0.0, ratio(a_se**2 + b_se**2 - self.se**2, 2 * product).clip(-1, 1))
+        usable = (self.se > 0) | ((self.se == 0) & at_an_end(a.estimate) & at_an_end(b.estimate))
+
+        def combined(x: Array, y: Array) -> Array:
+            return np.where(usable, root(x * x + y * y - 2 * correlation * x * y), np.nan)
+
+        (a_low, a_high), (b_low, b_high) = a.limits(tail), b.limits(tail)
+        return (
+            self.estimate - combined(a.estimate - a_low, b_high - b.estimate),
+            self.estimate + combined(a_high - a.estimate, b.estimate - b_low),
+        )
+
+    def tail_at(self, null: float, stated: float) -> Array:
+        """Find the tail, at most a half, that puts a limit on `null`.
+
+        The search keeps to one side of the `stated` tail, so a p value never contradicts the limits shown beside it.
+        """
+        from scipy.special import ndtr
+
+        def clearance(tail: Array | float) -> Array:
+            low, high = self.limits(tail)
+            return np.maximum(low - null, null - high)
+
+        # Halving 1 / (1 + z) keeps the digits of a tiny tail, and tries the moderate ones first.
+        clear, start = clearance(stated), 1 / (1 + quantile(stated))
+        bracket = np.where(clear > 0, 1 / (1 + LARGEST_Z), start), np.where(clear > 0, start, 1.0)
+        solution = bisect(lambda shrunk: -clearance(ndtr(1 - 1 / shrunk)), *bracket)
+        return np.where(np.isnan(clear), np.nan, np.where(clearance(0.5) > ROUNDING, ndtr(1 - 1 / solution), 0.5))
+
+    def test(self, table: TestTable) -> Columns:
+        """Give the limits, and the p values that invert them at 0 and at the table's margin."""
+        tail, null = table.settings.tail, table.null_difference
+        low, high = self.limits(tail)
+        numbers = {"ci_low": low, "ci_high": high, "p_value": 2 * self.tail_at(0.0, tail)}
+        if table.margin is not None:
+            beyond, inferior = self.tail_at(null, tail), table.sign * (self.estimate - null) < 0
+            numbers["p_noninferior"] = np.where(inferior, 1 - beyond, beyond)
+        return numbers

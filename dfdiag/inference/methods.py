@@ -1,0 +1,231 @@
+"""The one table of methods for intervals and tests. Every verb asks it which method to use.
+
+`"auto"` takes, for each group, the first row that applies to it and may be a default. A name takes the first row of
+that name that applies, and leaves the other groups and metrics their defaults.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from dfdiag.errors import InputError, check_choice, listing
+from dfdiag.inference.core.evaluation import Evaluation
+from dfdiag.inference.core.verdicts import TestTable
+from dfdiag.inference.hypothesis.bootstrap_test import bootstrap_test
+from dfdiag.inference.hypothesis.comparison import Comparison, Tester
+from dfdiag.inference.hypothesis.delong_test import delong_test, mover_test
+from dfdiag.inference.hypothesis.kosinski import kosinski_test
+from dfdiag.inference.hypothesis.log_ratio import log_ratio_test
+from dfdiag.inference.hypothesis.mcnemar import tango_test
+from dfdiag.inference.hypothesis.mee import mee_test
+from dfdiag.inference.hypothesis.venkatraman import Venkatraman
+from dfdiag.inference.intervals import cautions, clopper_pearson, log, logit, normal, percentile, probit, wilson
+from dfdiag.inference.intervals.interval import Interval, Target
+from dfdiag.inference.intervals.means import LogitMeans, Means
+from dfdiag.inference.subject import Subject
+from dfdiag.kernels.arrays import Array
+
+# What a verb needs of a method: the field of `Method` that it calls.
+Purpose = Literal["interval", "difference", "means"]
+Condition = Callable[[Subject], Array | bool]
+
+
+@dataclass(frozen=True)
+class Method:
+    """A row of the table. It serves the purposes for which it has a function."""
+
+    # What a result shows, and what the caller passes to get it.
+    name: str
+    # What a paper calls it, and its source.
+    title: str
+    citation: str
+    applies: Condition
+    _: KW_ONLY
+    # Where `"auto"` may take it.
+    is_default: Condition = lambda subject: True
+    # One estimate's limits; the test of modalities for one reader; the limits of means over readers.
+    interval: Callable[[Target], Interval] | None = None
+    difference: Callable[[Comparison], Tester] | None = None
+    means: Callable[[Evaluation, Array, TestTable], Means] | None = None
+    # For a test with no interval of its own, the name of that on its modalities' rows. That name asks for the test too.
+    beside: str | None = None
+    # Whether the test is of a ratio, and not a difference.
+    is_ratio: bool = False
+    # Why the interval may be missing, besides a class of one case.
+    missing_if: str = "it is infinite"
+
+
+DELONG = "DeLong, DeLong and Clarke-Pearson 1988"
+METHODS = (
+    Method(
+        "venkatraman",
+        "Venkatraman's permutation test",
+        "Venkatraman and Begg 1996; Venkatraman 2000",
+        lambda s: s.is_whole_curve,
+        difference=Venkatraman,
+    ),
+    Method(
+        "jackknife",
+        "the jackknife of cases",
+        "",
+        lambda s: s.is_area and s.is_average,
+        interval=normal.interval,
+        difference=delong_test,
+    ),
+    Method(
+        "logit",
+        "logit limits",
+        f"{DELONG}; Zou and Donner 2008",
+        lambda s: s.is_area,
+        is_default=lambda s: s.data.sampled,
+        interval=logit.interval,
+        difference=partial(mover_test, logit.of_area),
+    ),
+    Method(
+        "delong",
+        "DeLong's method",
+        f"{DELONG}; Obuchowski 1997",
+        lambda s: s.is_area and not s.is_average,
+        is_default=lambda s: s.comparison is not None or not getattr(s.statistic, "prefers_bootstrap", False),
+        interval=normal.interval,
+        difference=delong_test,
+    ),
+    Method("tango", "Tango's score test", "Tango 1998", Subject.paired_rates, difference=tango_test, beside="wilson"),
+    Method(
+        "kosinski",
+        "Kosinski's test",
+        "Kosinski 2013; Zou and Donner 2008",
+        Subject.paired_predictive_values,
+        difference=kosinski_test,
+        beside="wilson",
+    ),
+    Method("score", "Mee's score test", "Mee 1984", Subject.independent_rates, difference=mee_test, beside="wilson"),
+    Method(
+        "wilson",
+        "Wilson's score limits",
+        "Wilson 1927; Korn and Graubard 1998",
+        lambda s: s.is_rate if s.comparison is None else s.is_rate and s.data.sampled,
+        interval=wilson.interval,
+        difference=partial(mover_test, wilson.of_rate),
+    ),
+    Method(
+        "exact",
+        "Clopper and Pearson's limits, with the binomial test of discordant pairs",
+        "",
+        lambda s: s.is_rate and s.is_plain if s.comparison is None else s.paired_rates(clustered=False),
+        interval=clopper_pearson.interval,
+        difference=partial(tango_test, exact=True),
+    ),
+    Method(
+        "exact",
+        "Fisher's exact test",
+        "",
+        lambda s: s.independent_rates(clustered=False),
+        difference=partial(mee_test, exact=True),
+        beside="exact",
+    ),
+    Method(
+        "probit",
+        "probit limits",
+        "Metz, Herman and Shen 1998",
+        lambda s: s.statistic.is_fitted and s.is_plain,
+        interval=probit.interval,
+        missing_if="the best curve is the chance line (check direction= and positive=), or there is no fit without "
+        "some clustered case",
+    ),
+    Method(
+        "log",
+        "normal limits for the logarithm",
+        "Mercaldo, Lau and Zhou 2007",
+        lambda s: s.is_plain and (s.follows_a_ratio if s.comparison is None else s.is_ratio),
+        is_default=lambda s: s.comparison is None,
+        interval=log.interval,
+        difference=log_ratio_test,
+        is_ratio=True,
+        missing_if="a cell of the table is empty",
+    ),
+    Method(
+        "bootstrap",
+        "a percentile bootstrap of cases",
+        "",
+        lambda s: not s.is_whole_curve,
+        interval=percentile.interval,
+        difference=bootstrap_test,
+    ),
+    Method("t", "Student's limits", "Hillis 2007", lambda s: True, means=Means),
+    Method("logit", "logit limits", "Hillis 2007; Zou and Donner 2008", lambda s: True, means=LogitMeans),
+)
+# The methods that each subject takes, with the flags of the groups that take each.
+Choice = list[tuple[Method, Array]]
+
+
+def names(*purposes: Purpose) -> list[str]:
+    """List what a caller may pass."""
+    serving = (method.name for method in METHODS if any(getattr(method, purpose) for purpose in purposes))
+    return list(dict.fromkeys(["auto", *serving]))
+
+
+def choose(purpose: Purpose, name: str, subjects: Sequence[Subject]) -> list[Choice]:
+    """Choose the methods of each subject's groups. A name that applies to none of them is refused."""
+    argument, known = (
+        ("limits", names("means")) if purpose == "means" else ("interval", names("interval", "difference"))
+    )
+    check_choice(argument, name, known)
+    offers = [_offers(purpose, subject) for subject in subjects]
+    if name != "auto" and not any(name in (method.name, method.beside) for offer in offers for method, _ in offer):
+        metrics = listing(dict.fromkeys(subject.measure.name for subject in subjects))
+        usable = listing(dict.fromkeys(["auto", *(method.name for method, _ in offers[0])]), most=len(METHODS))
+        raise InputError(f"{argument}={name!r} does not apply to {metrics} here. Pass one of {usable}.")
+    return [_first_that_applies(name, *pair) for pair in zip(subjects, offers, strict=True)]
+
+
+def _offers(purpose: Purpose, subject: Subject) -> Choice:
+    """List the methods that apply to any of a subject's groups."""
+    flags = ((method, method.applies(subject)) for method in METHODS if getattr(method, purpose))
+    return [(method, np.broadcast_to(groups, subject.count)) for method, groups in flags if np.any(groups)]
+
+
+def _first_that_applies(name: str, subject: Subject, offers: Choice) -> Choice:
+    named = [(method, groups) for method, groups in offers if name in (method.name, method.beside)]
+    defaults = [(method, groups & method.is_default(subject)) for method, groups in offers]
+    left, choice = np.ones(subject.count, dtype=bool), []
+    for method, groups in [*named, *defaults]:
+        if (taken := groups & left).any():
+            choice.append((method, taken))
+            left = left & ~taken
+    return choice
+
+
+def with_interval(name: str) -> Method:
+    """Find the row that has the interval of this name."""
+    return next(method for method in METHODS if method.name == name and method.interval)
+
+
+def limits(choice: Choice, target: Target) -> Interval:
+    """Give each wanted group the interval of its method, and say why any is missing."""
+    evaluation, numbers = target.evaluation, np.full((len(Interval._fields), len(target.wanted)), np.nan)
+    for method, groups in choice:
+        if not (wanted := groups & target.wanted).any():
+            continue
+        assert method.interval is not None
+        interval = method.interval(Target(evaluation, wanted, target.goal))
+        interval = Interval(*(np.where(wanted, values, np.nan) for values in interval))
+        message = f"{evaluation.measure.name} has no interval: {method.missing_if}, or a class has only one case."
+        evaluation.groups.warn(wanted & np.isnan(interval.low), message)
+        cautions.warn_of_limits(evaluation, method.name, interval)
+        evaluation.warn_if_too_sure()
+        if evaluation.sample.study.sampled and method.name != "bootstrap":
+            cautions.warn_of_heavy_errors(evaluation, wanted)
+        numbers = np.where(wanted, np.array(interval), numbers)
+    interval = Interval(*numbers)
+    return interval._replace(p_goal=np.where(interval.low < interval.high, interval.p_goal + 0 * target.goal, np.nan))
+
+
+def of_means(name: str, evaluation: Evaluation, side: Array, table: TestTable) -> Means:
+    """Choose the limits of a reader study's means. The choice rests on the metric alone."""
+    (((method, _),),) = choose("means", name, [Subject(evaluation.measure, evaluation.sample.study, 1)])
+    assert method.means is not None
+    return method.means(evaluation, side, table)

@@ -1,0 +1,81 @@
+"""The facts about a metric and its data by which the table of methods chooses."""
+
+from dataclasses import dataclass
+
+from dfdiag.inference.hypothesis.comparison import Comparison
+from dfdiag.inference.hypothesis.rate_pairing import RatePairing
+from dfdiag.kernels.arrays import Array
+from dfdiag.metrics.measures import Measure
+from dfdiag.metrics.statistics import Area, Data, Statistic, WholeCurve
+from dfdiag.metrics.tables import LogRatio, Proportion, is_ratio
+from dfdiag.schema.ratings.averaged import Averaged
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A measure in `count` groups or, in a `comparison`, studies. An answer is for all of them, or a flag for each."""
+
+    measure: Measure
+    data: Data
+    count: int
+    comparison: Comparison | None = None
+
+    @property
+    def statistic(self) -> Statistic:
+        return self.measure.statistic
+
+    @property
+    def is_average(self) -> bool:
+        """Whether the estimate is over several labels."""
+        return isinstance(self.data, Averaged)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is one label's estimate, with no sampling weights."""
+        return not (self.is_average or self.data.sampled)
+
+    @property
+    def is_area(self) -> bool:
+        """Whether it is the share of pairs in which the positive wins."""
+        return isinstance(self.statistic, Area)
+
+    @property
+    def is_whole_curve(self) -> bool:
+        """Whether it is a curve, which can be tested and has no value."""
+        return isinstance(self.statistic, WholeCurve)
+
+    @property
+    def is_rate(self) -> bool:
+        """Whether it is a share of rows. One micro average is that too, with each case's labels as a cluster."""
+        is_pooled = self.measure.options.get("average") == "micro" and not (self.data.sampled or self.comparison)
+        return isinstance(self.statistic, Proportion) and (is_pooled or not self.is_average)
+
+    @property
+    def is_ratio(self) -> bool:
+        """Whether it is a likelihood or odds ratio."""
+        return is_ratio(self.statistic)
+
+    @property
+    def follows_a_ratio(self) -> bool:
+        """Whether it is such a ratio, or a function of one, as a predictive value at a stated prevalence is."""
+        return isinstance(self.statistic, LogRatio)
+
+    @property
+    def _pairing(self) -> RatePairing | None:
+        return self.comparison.pairing if self.comparison and self.is_rate and self.is_plain else None
+
+    def paired_rates(self, *, clustered: bool = True) -> Array | bool:
+        """Flag the studies that compare a rate on the same rows, which may be `clustered`."""
+        if (pairing := self._pairing) is None or pairing.is_predictive_value:
+            return False
+        return pairing.paired & (clustered | ~pairing.clustered)
+
+    def paired_predictive_values(self) -> Array | bool:
+        """Flag the studies that compare a predictive value on the same independent cases."""
+        if (pairing := self._pairing) is None or not pairing.is_predictive_value:
+            return False
+        return pairing.paired & ~pairing.clustered
+
+    def independent_rates(self, *, clustered: bool = True) -> Array | bool:
+        """Flag the studies that compare any rate on different cases, whose rows may be `clustered`."""
+        return (pairing := self._pairing) is not None and pairing.independent & (clustered | ~pairing.clustered)

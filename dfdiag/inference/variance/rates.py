@@ -1,0 +1,67 @@
+"""The variance of a rate whose rows may be clustered or weighted, and the independent rows that it is worth."""
+
+from functools import cached_property
+
+import numpy as np
+
+from dfdiag.inference.core.distributions import quantile
+from dfdiag.inference.core.evaluation import Evaluation
+from dfdiag.inference.core.wald import without_noise
+from dfdiag.inference.variance import binder
+from dfdiag.kernels.arrays import Array, ratio, root
+from dfdiag.metrics.tables import Proportion
+
+
+class Rate:
+    """A proportion p = Σx/Σn in each group, where a case has x rows `above` the line and n `below` it."""
+
+    def __init__(self, evaluation: Evaluation) -> None:
+        statistic, sample = evaluation.statistic, evaluation.sample
+        assert isinstance(statistic, Proportion)
+        self._evaluation, self._cases, self.estimate = evaluation, evaluation.case_index, evaluation.estimate
+        self.above, self.below = sample.cells.add(statistic.above), sample.cells.add(statistic.below)
+        self.size = self._cases.total(self.below)
+        self._tried = sample.item_cells().add(statistic.below)
+        self.clustered, self._sampled = sample.clustered(self._tried), sample.study.sampled
+
+    @cached_property
+    def _leverage(self) -> Array:
+        """Each case's h = n/Σn; NaN if it has all the rows, and so cannot show a variance."""
+        leverage = ratio(self.below, self._cases.spread(self.size))
+        return np.where(leverage < 1, leverage, np.nan)
+
+    @cached_property
+    def se(self) -> Array:
+        """The binomial standard error or, for clusters, the root of Σ(x - pn)²/(1 - h) over Σn.
+
+        A large case pulls p towards itself, and 1 - h makes up for that. Bell and McCaffrey (2002), Survey
+        Methodology 28:169.
+        """
+        if self._sampled:
+            return without_noise(root(binder.influence(self._evaluation).variance), self.estimate)
+        residual = self.above - self._cases.spread(self.estimate) * self.below
+        by_case = ratio(root(self._cases.total(residual * residual / (1 - self._leverage))), self.size)
+        by_row = root(ratio(self.estimate * (1 - self.estimate), self.size))
+        return without_noise(np.where(self.clustered, by_case, by_row), self.estimate)
+
+    @property
+    def df(self) -> Array:
+        """Bell and McCaffrey's degrees of freedom for that variance: one less than the cases, if they are of a size."""
+        total, squares = self._cases.total, self._leverage**2
+        scaled = squares / (1 - self._leverage)
+        return ratio(1, total(squares) + total(scaled) ** 2 - total(scaled * scaled))
+
+    def effective_size(self, tail: float) -> Array:
+        """Count the independent rows that would tell as much: p(1 - p)/se²·(z/t)², and at most the rows there are.
+
+        Korn and Graubard (1998), Survey Methodology 24:193.
+        """
+        spread = self.estimate * (1 - self.estimate)
+        if self._sampled:
+            size = np.minimum(ratio(spread, self.se**2), self._evaluation.sample.count(self._tried))
+            return np.where(spread == 0, ratio(self.size**2, self._cases.total(self.below**2)), size)
+        if not self.clustered.any():
+            return self.size
+        size = np.minimum(ratio(spread, self.se**2) * (quantile(tail) / quantile(tail, self.df)) ** 2, self.size)
+        # With no failure, or no success, the correlation within cases is unknown: take it to be complete.
+        return np.where(self.clustered, np.where(spread == 0, self._cases.total(self.below > 0), size), self.size)
