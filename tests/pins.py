@@ -99,13 +99,14 @@ def outcome(frame, call):
         try:
             result = eval(f"frame.diag.{call}", {"frame": frame})
         except dfdiag.InputError as error:
-            result = str(error)
+            result = str(error).partition(". Pass")[0]  # the advice may change
     return result, sorted({str(one.message) for one in caught if isinstance(one.message, dfdiag.DataWarning)})
 
 
 def differs(found, pinned):
     if isinstance(found[0], str) or isinstance(pinned[0], str):
-        return None if repr(found) == repr(pinned) else f"{str(pinned[0])[:300]} became {str(found[0])[:300]}"
+        is_kept = all(isinstance(one[0], str) for one in (found, pinned)) and pinned[0].startswith(found[0])
+        return None if is_kept else f"{str(pinned[0])[:300]} became {str(found[0])[:300]}"
     try:
         # A change may add columns, after the others.
         kept = found[0][list(found[0].columns)[: len(pinned[0].columns)]]
