@@ -35,6 +35,8 @@ def agreement(
         raise InputError(
             "Agreement needs two readers or more. Name their column with reader=, or pass a list of scores."
         )
+    if not data.whole:
+        raise InputError("Agreement needs weights that count cases. Pass whole numbers, or leave out weight=.")
     study, studies = data.groups.without([design.reader_name])
     panels, owner, groups = Panels.of(design, data, study, studies.count), np.arange(studies.count), studies
     named: dict[str, object] = {}
@@ -77,7 +79,7 @@ class _Estimator:
                 clustered, f"{self.name} has no interval where a case has several units. Use interval alpha."
             )
             numbers[1:, clustered] = np.nan
-        numbers[1:, np.isnan(numbers[0]) | (not self.data.whole)] = np.nan
+        numbers[1:, np.isnan(numbers[0])] = np.nan
         self.groups.warn(
             np.isnan(numbers[0]), f"{self.name} is undefined: too few cases were rated twice, or all alike."
         )

@@ -151,9 +151,9 @@ class EstimatingEquations:
     def with_random_readers(self) -> tuple[Array, Array]:
         """Return each coefficient's variance V + E and its df, ν(1 + E / V)²; NaN if it rests on one reader.
 
-        V and ν are Bell and McCaffrey's, with readers as the clusters. E = max(V_case − V_own, 0) / (1 − overlap) is what
-        readers have in common through their cases. V_own adds up each reader's own V_case, with the residuals centred
-        in each reading.
+        V and ν are Bell and McCaffrey's, with readers as the clusters. E = max(V_case − V_own, 0) / (1 − overlap) is
+        what readers have in common through their cases. V_own adds up each reader's own V_case, with the residuals
+        centred in each reading.
         """
         pairs, rows = self._pairs, self._whitened * np.sqrt(self._weight * self._slope * self._gain)[:, None]
         leverage = Leverage(rows, self._reader, int(self._reader.max()) + 1)

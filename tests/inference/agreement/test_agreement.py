@@ -124,3 +124,17 @@ def test_intervals_that_cover_too_seldom_warn():
     biased = pl.DataFrame(np.random.default_rng(0).normal([0, 1, 2], 0.5, (300, 3)) + np.arange(300)[:, None] / 100)
     with pytest.warns(dfdiag.DataWarning, match="biases of a few readers"):
         biased.diag.agreement(biased.columns, metric="icc_2_1")
+
+
+def test_weights_that_do_not_count_cases_are_refused(backend):
+    with quietly(), pytest.raises(InputError, match="weights that count cases"):
+        backend(LONG.with_columns(n=0.5 + pl.col("case") % 3)).diag.agreement("grade", weight="n")
+
+
+def test_each_group_has_the_scale_of_its_own_ratings_unless_one_is_declared(backend):
+    frame = backend({"site": [1] * 4 + [2] * 2, "ann": [1, 1, 2, 2, 1, 3], "ben": [1, 1, 2, 1, 1, 3]})
+    # At site 1 the readers agree on 3 of 4 cases, and 5 of the 8 ratings are 1. AC1's chance is Σπ(1 − π) / (q − 1).
+    for categories, chance in ((None, 2 * 15 / 64), ([1, 2, 3], 15 / 64)):
+        with quietly():
+            result = frame.diag.agreement(["ann", "ben"], metric="gwet_ac1", by="site", categories=categories)
+        close(only(result, site=1)["estimate"], (3 / 4 - chance) / (1 - chance))
