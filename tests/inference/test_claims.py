@@ -7,10 +7,17 @@ from scipy import stats
 
 import dfdiag
 from dfdiag import InputError
-from tests.support import close, only, plain, same
+from tests.inference.hypothesis.test_score_tests import tango
+from tests.support import close, only, plain
 
 TWO = dfdiag.simulate.ratings(1, 60, 50, auc=(0.8, 0.84)).rename({"score": "psa", "modality": "arm"})
 ONE = TWO.filter(arm="A").drop("arm", "reader")
+
+
+def is_right(arm):
+    """Say which cases an arm calls rightly at a threshold of 0.7."""
+    rows = TWO.filter(arm=arm).sort("case")
+    return (rows["psa"].to_numpy() >= 0.7) == (rows["truth"].to_numpy() == 1)
 
 
 @pytest.mark.parametrize(
@@ -44,17 +51,26 @@ def test_a_perfect_area_and_a_bootstrap_against_a_goal():
 
 def test_co_primary_rates_have_their_own_goals_margins_and_counts(backend):
     options = {"score": "psa", "metric": ["sensitivity", "specificity", "f1"], "threshold": 0.7, "resamples": 50}
-    found = plain(backend(ONE).diag.metrics(**options, goal={"Recall": 0.5, "specificity": 0.9}, counts=True))
-    table = only(ONE.diag.confusion(score="psa", threshold=0.7))
-    assert found.select("goal", "meets_goal", "count", "total").rows() == [
-        (0.5, True, table["tp"], 50),
-        (0.9, False, table["tn"], 60),
+    rates = plain(backend(ONE).diag.metrics(**options, goal={"Recall": 0.5, "specificity": 0.9}, counts=True))
+    (right_a, right_b), diseased = (is_right(arm) for arm in "AB"), ONE["truth"].to_numpy() == 1
+    tp, tn = right_a[diseased].sum(), right_a[~diseased].sum()
+    assert rates.select("goal", "meets_goal", "count", "total").rows() == [
+        (0.5, True, tp, 50),
+        (0.9, False, tn, 60),
         (None, None, None, None),
     ]
-    options |= {"modality": "arm", "reference": "A"}
-    both = plain(backend(TWO).diag.compare(**options, margin={"sensitivity": 0.1, "specificity": 0.2}))
-    same(both.filter(metric="specificity"), TWO.diag.compare(**options | {"metric": "specificity"}, margin=0.2))
-    assert both.filter(metric="f1")["noninferior"].is_null().all()
+    scores = [(tp / 50 - 0.5) / (0.5 * 0.5 / 50) ** 0.5, (tn / 60 - 0.9) / (0.9 * 0.1 / 60) ** 0.5]
+    close(rates["p_goal"], [*stats.norm.sf(scores), None], 1e-7)
+
+    margins = {"sensitivity": 0.1, "specificity": 0.2}
+    tests = backend(TWO).diag.compare(**options, modality="arm", reference="A", margin=margins)
+    for (metric, margin), cases in zip(margins.items(), (diseased, ~diseased), strict=True):
+        row = only(tests, metric=metric, kind="difference")
+        gained, lost, size = (right_b & ~right_a)[cases].sum(), (right_a & ~right_b)[cases].sum(), cases.sum()
+        p_value = stats.norm.sf(tango(gained, lost, size, -margin))
+        close([row["estimate"], row["margin"], row["p_noninferior"]], [(gained - lost) / size, margin, p_value], 1e-6)
+        assert row["noninferior"] == (p_value <= 0.025)
+    assert plain(tests).filter(metric="f1")["noninferior"].is_null().all()
 
 
 @pytest.mark.parametrize(
@@ -74,11 +90,12 @@ def test_adjusting_follows_the_definitions_within_each_family(backend):
     p = np.random.default_rng(0).random(12).round(2) / 4
     tests = pl.DataFrame({"site": [1, 2] * 7, "kind": ["difference"] * 13 + ["global"], "p_value": [*p, None, 0.001]})
     close(backend(tests).diag.adjust("bh")["p_adjusted"], [*stats.false_discovery_control(p), None, None])
-    own = p[::2]
-    holm = [min(max((own >= q).sum() * q for q in own[own <= value]), 1) for value in own]
+    family = p[::2]
+    holm = [min(max((family >= q).sum() * q for q in family[family <= value]), 1) for value in family]
     close(plain(backend(tests).diag.adjust(by="site")).filter(site=1)["p_adjusted"], [*holm, None])
     terms = dfdiag.simulate.ratings().diag.regress("modality").diag.adjust().diag.adjust("bh")
-    assert terms.columns[-2:] == ["ci_high", "p_adjusted"] and terms["p_adjusted"].null_count() == 0
+    assert terms.columns[-1] == "p_adjusted"
+    close(terms["p_adjusted"], stats.false_discovery_control(terms["p_value"]))
     with pytest.raises(InputError, match="takes a test table"):
         ONE.diag.adjust()
 
@@ -95,12 +112,17 @@ def test_independent_subgroups_get_the_test_of_interaction(backend):
 def test_a_planned_size_is_the_fewest_cases_and_lists_give_rows():
     plan = {"expected": 0.9, "versus": 0.85, "discordant": [0.1, 0.2], "backend": "polars"}
     sizes = dfdiag.plan.sample_size("accuracy", **plan, power=[0.8, 0.9])
-    assert sizes.columns == ["metric", "expected", "versus", "discordant", "prevalence", *sizes.columns[-4:]]
-    n_cases = sizes["n_cases"][1]
-    fewer, enough = dfdiag.plan.power("accuracy", **plan, n_cases=[n_cases - 1, n_cases])["power"][:2]
-    assert fewer < 0.9 <= enough == sizes["power"][1]
-    # Connor's formula
-    assert n_cases == np.ceil(((1.959963985 * 0.1**0.5 + 1.281551566 * (0.1 - 0.05**2) ** 0.5) / 0.05) ** 2)
+    inputs = ["metric", "expected", "versus", "discordant", "prevalence"]
+    assert sizes.columns == [*inputs, "n_positive", "n_negative", "n_cases", "power"]
+    # Connor's formula, for each discordant share and power.
+    discordant, power, z = np.repeat([0.1, 0.2], 2), np.tile([0.8, 0.9], 2), stats.norm.ppf(0.975)
+    null, expected = np.sqrt(discordant), np.sqrt(discordant - 0.05**2)
+    n_cases = np.ceil(((z * null + stats.norm.ppf(power) * expected) / 0.05) ** 2)
+    close(sizes["n_cases"], n_cases)
+    close(sizes["power"], stats.norm.cdf((0.05 * np.sqrt(n_cases) - z * null) / expected), 1e-9)
+    fewer = dfdiag.plan.power("accuracy", **plan, n_cases=int(n_cases[1]) - 1)["power"][0]
+    close(fewer, stats.norm.cdf((0.05 * np.sqrt(n_cases[1] - 1) - z * null[1]) / expected[1]), 1e-9)
+    assert fewer < 0.9
 
 
 @pytest.mark.parametrize(
