@@ -31,7 +31,7 @@ class AgreementVerbs(Verbs[Frame]):
         modality: Column | None = None,
         unit: Column | None = None,
         weight: Column | None = None,
-        direction: Sense = "higher",
+        direction: Sense | None = None,
         scores_as: Literal["modality", "reader"] = "reader",
         missing: Missing = "drop",
         level: float = 0.95,

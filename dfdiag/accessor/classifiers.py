@@ -44,7 +44,8 @@ class ClassifierVerbs(Verbs[Frame]):
         Returns
         -------
         DataFrame
-            The keys, then `curve, predicted, observed, ci_low, ci_high, n`. The limits are Wilson's.
+            The keys, then `curve, predicted, observed, ci_low, ci_high, n, ci_level`. The limits are Wilson's.
+            `clustered` follows as in `confusion`.
 
         References
         ----------
@@ -58,7 +59,7 @@ class ClassifierVerbs(Verbs[Frame]):
         [(0.2, 0.0, 2), (0.75, 1.0, 2)]
         """
         ask = self._ask(truth, score, shared, level=level)
-        ratings = ask.ratings(cases_for="nothing" if binning == "isotonic" else "clusters")
+        ratings = ask.ratings(cases_for="counts" if binning == "isotonic" else "clusters")
         return ask.answer(calibration(ratings, bins, binning, ask.settings))
 
     def decision_curve(
@@ -89,7 +90,7 @@ class ClassifierVerbs(Verbs[Frame]):
         Returns
         -------
         DataFrame
-            The keys, then `curve, threshold, net_benefit, treat_all, tp, fp`.
+            The keys, then `curve, threshold, net_benefit, treat_all, tp, fp`. `clustered` follows as in `confusion`.
 
         References
         ----------
@@ -102,7 +103,7 @@ class ClassifierVerbs(Verbs[Frame]):
         (0.5, 0.0)
         """
         ask = self._ask(truth, score, shared)
-        return ask.answer(decision_curve(ask.ratings(), threshold, prevalence))
+        return ask.answer(decision_curve(ask.ratings(cases_for="counts"), threshold, prevalence))
 
     def crosstab(
         self, truth: Column = "truth", predicted: ScoreColumns = "predicted", **shared: Unpack[OfRatings]

@@ -29,7 +29,7 @@ class CurveVerbs(Verbs[Frame]):
     ) -> Frame:
         """Average curves over a key. For ROC and AFROC curves, the average's area is exactly the mean of the areas.
 
-        No column can show that a FROC curve was cut short by a filter, and the average then ends at the cut.
+        A curve that a filter cut short is refused.
 
         Parameters
         ----------
@@ -44,7 +44,8 @@ class CurveVerbs(Verbs[Frame]):
         Returns
         -------
         DataFrame
-            The other keys, then `curve, threshold` (null), the two coordinates and `n_curves`.
+            The other keys, then `curve, threshold` (null), the two coordinates and `n_curves`; then any of `last`,
+            `direction` and `clustered`.
 
         References
         ----------
@@ -67,7 +68,7 @@ class CurveVerbs(Verbs[Frame]):
     ) -> Frame:
         """Integrate each curve by trapezoids. For an interval, use `metrics` on the ratings or findings.
 
-        No column can show that a FROC curve was cut short by a filter, and its area then ends at the cut.
+        A curve that a filter cut short is refused.
 
         Parameters
         ----------
@@ -102,8 +103,8 @@ class CurveVerbs(Verbs[Frame]):
     ) -> Frame:
         """Read each curve at a value, or a list of values, of one axis.
 
-        A FROC curve is flat past its last point. Do not filter its rows first: no column can show that it was cut
-        short, so it would read too low from there on. To zoom a chart, see `plot`.
+        A FROC curve is flat past its last point. If a filter cut it short, as its column `last` shows, it can be read
+        only before the cut.
 
         Parameters
         ----------
@@ -117,7 +118,8 @@ class CurveVerbs(Verbs[Frame]):
         Returns
         -------
         DataFrame
-            The keys, `curve, threshold` (null between points) and the two coordinates.
+            The keys, `curve, threshold` (null between points) and the two coordinates; then any `direction` and
+            `clustered`.
 
         Examples
         --------
@@ -156,7 +158,7 @@ class CurveVerbs(Verbs[Frame]):
             Consider only the points that reach these.
         validate : bool
             Choose again in each of many resamples. That gives limits for the threshold, and the two rates less their
-            optimism. It needs the curve's whole counts, and takes the rows for independent cases.
+            optimism. It needs the curve's whole counts. For a `clustered` curve these columns are null.
         level : float
             The confidence level. Tests are two-sided at `1 - level`, or one-sided at half of that.
         resamples : int
@@ -172,7 +174,8 @@ class CurveVerbs(Verbs[Frame]):
         -------
         DataFrame
             The best rows of each curve (all of them, if tied), plus `sensitivity, specificity`. With `validate`, also
-            `threshold_low, threshold_high, sensitivity_corrected, specificity_corrected`.
+            `threshold_low, threshold_high, sensitivity_corrected, specificity_corrected, ci_level`.
+            The result can be passed as `threshold=`, which takes its `direction` along.
 
         References
         ----------
@@ -190,4 +193,4 @@ class CurveVerbs(Verbs[Frame]):
         curves = read_curves(table, keys)
         best = best_points(curves, rule)
         more = validation(curves, rule, *best, settings) if check_choice("validate", validate, [True, False]) else {}
-        return table.restore(cutoff_frame(curves, *best, more))
+        return table.restore(cutoff_frame(curves, *best, more, level))

@@ -163,18 +163,19 @@ class FindingsVerbs(Verbs[Frame]):
         Returns
         -------
         DataFrame
-            The keys, then `curve, threshold, fp_per_case, tpr, tp, fp`.
+            The keys, then `curve, threshold, fp_per_case, tpr, tp, fp`, any band's columns, and `last`, which is true
+            on a curve's last point. `clustered` follows if a case has several lesions and false marks.
 
         Examples
         --------
         >>> marks, truth = dfdiag.simulate.marks(n_readers=2)
         >>> marks.diag.match(truth).diag.froc().columns
-        ['modality', 'reader', 'curve', 'threshold', 'fp_per_case', 'tpr', 'tp', 'fp']
+        ['modality', 'reader', 'curve', 'threshold', 'fp_per_case', 'tpr', 'tp', 'fp', 'last', 'clustered']
         """
         ask = Request.of(self._frame, {"by": by, "lesion_by": lesion_by})
         findings = ask.findings(with_intervals=band is not None)
-        limits = bands(findings, froc_items(findings), band, Settings(level), froc=True) if band else []
-        return ask.answer(coordinates.froc(findings).with_columns(limits))
+        limits = bands(findings, froc_items(findings), band, Settings(level), froc=True) if band else {}
+        return ask.answer(coordinates.froc(findings, limits))
 
     def afroc(
         self,
@@ -209,6 +210,7 @@ class FindingsVerbs(Verbs[Frame]):
         -------
         DataFrame
             The keys, then `curve, threshold, fpr, tpr, tp, fp`. The closing point (1, 1) has a null threshold.
+            Any band's columns follow, and `clustered` if a case counts more than once.
 
         Examples
         --------
@@ -221,8 +223,9 @@ class FindingsVerbs(Verbs[Frame]):
         check_choice("weighted", weighted, [True, False])
         all_cases = check_choice("negatives", negatives, ["normal", "all"]) == "all"
         items = afroc_items(findings, weighted=weighted, all_cases=all_cases)
-        limits = bands(findings, items, band, Settings(level)) if band else []
-        return ask.answer(coordinates.afroc(findings, weighted, all_cases).with_columns(limits))
+        limits = bands(findings, items, band, Settings(level)) if band else {}
+        kind = f"{'w' if weighted else ''}afroc{'1' if all_cases else ''}"
+        return ask.answer(coordinates.afroc(kind, findings, items, limits))
 
     def highest_rating(
         self,

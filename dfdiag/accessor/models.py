@@ -57,7 +57,8 @@ class ModelVerbs(Verbs[Frame]):
         DataFrame
             The keys, then `metric, model, estimate, se, ci_low, ci_high, log_likelihood, converged` and the
             parameters: `a, b`; `c, d_a`; `mu, alpha`; or `mu, lambda, nu`, followed by `lesions_1`, `lesions_2` and so
-            on, the shares of diseased cases with that many lesions. `estimate` is the area under the curve.
+            on, the shares of diseased cases with that many lesions; last comes `ci_level`. `estimate` is the area under
+            the curve.
 
         References
         ----------
@@ -91,7 +92,7 @@ class ModelVerbs(Verbs[Frame]):
         -------
         DataFrame
             The keys, then `curve, threshold` (null) and the two coordinates, at about 400 points. A failed fit has one
-            row, whose coordinates are null.
+            row, whose coordinates are null. A FROC curve also has `last`.
 
         Examples
         --------

@@ -49,6 +49,7 @@ class RatingsVerbs(Verbs[Frame]):
         DataFrame
             The keys, `threshold`, `prevalence` if given, then
             `tp, fp, tn, fn, p, n, sensitivity, specificity, fpr, fnr, fdr, ppv, npv, accuracy, f1`.
+            `direction` follows if a score's is `"lower"`, and `clustered` if a group's rows are not independent cases.
 
         Examples
         --------
@@ -58,7 +59,7 @@ class RatingsVerbs(Verbs[Frame]):
         """
         ask = self._ask(truth, score, shared, threshold=threshold, prevalence=prevalence)
         ratings, options = ask.counts() if ask.holds_counts else (ask.ratings(cases_for="counts"), ask.options)
-        return ask.answer(confusion(ratings, options.get("threshold"), options.get("prevalence"), ask.holds_counts))
+        return ask.answer(confusion(ratings, options.get("threshold"), options.get("prevalence")))
 
     def roc(
         self,
@@ -87,6 +88,7 @@ class RatingsVerbs(Verbs[Frame]):
         -------
         DataFrame
             The keys, then `curve, threshold, fpr, tpr, tp, fp`: the origin, and a point for each distinct score.
+            A band adds `tpr_low, tpr_high, interval, ci_level`. `direction` and `clustered` follow as in `confusion`.
 
         References
         ----------
@@ -100,11 +102,11 @@ class RatingsVerbs(Verbs[Frame]):
         """
         ask = self._ask(truth, score, shared)
         if band is None:
-            return ask.answer(coordinates.roc(ask.ratings()))
+            return ask.answer(coordinates.roc(ask.ratings(cases_for="counts"), {}))
         ask.refuse_sampling("A band")
         ratings = ask.ratings(cases_for="clusters")
         limits = bands(ratings, ratings.items(ratings.score), band, Settings(level))
-        return ask.answer(coordinates.roc(ratings).with_columns(limits))
+        return ask.answer(coordinates.roc(ratings, limits))
 
     def pr(
         self,
@@ -126,7 +128,8 @@ class RatingsVerbs(Verbs[Frame]):
         -------
         DataFrame
             The keys, then `curve, threshold, recall, precision, tp, fp`: a point for each distinct score. For findings,
-            recall is over all lesions, and `fn` counts those not yet found.
+            recall is over all lesions, and `fn` counts those not yet found. `direction` and `clustered` follow as in
+            `confusion`.
 
         Examples
         --------
@@ -135,9 +138,9 @@ class RatingsVerbs(Verbs[Frame]):
         (0.5, 1.0)
         """
         ask = self._ask(truth, score, shared)
-        return ask.answer(
-            coordinates.findings_pr(ask.findings()) if ask.holds_findings else coordinates.pr(ask.ratings())
-        )
+        if ask.holds_findings:
+            return ask.answer(coordinates.findings_pr(ask.findings()))
+        return ask.answer(coordinates.pr(ask.ratings(cases_for="counts")))
 
     def lroc(
         self,
@@ -162,7 +165,7 @@ class RatingsVerbs(Verbs[Frame]):
         Returns
         -------
         DataFrame
-            The keys, then `curve, threshold, fpr, tpr`.
+            The keys, then `curve, threshold, fpr, tpr`. `direction` and `clustered` follow as in `confusion`.
 
         Examples
         --------
@@ -172,4 +175,4 @@ class RatingsVerbs(Verbs[Frame]):
         """
         ask = self._ask(truth, score, shared, located=located)
         column = ask.table.require(ask.options.get("located"), "located")
-        return ask.answer(coordinates.lroc(ask.ratings([column]), column))
+        return ask.answer(coordinates.lroc(ask.ratings([column], cases_for="counts"), column))

@@ -17,6 +17,7 @@ from dfdiag.metrics.registry import suited
 from dfdiag.metrics.statistics import Data, Study
 from dfdiag.schema.columns.lookalikes import adopt
 from dfdiag.schema.columns.table import SAMPLING, Roles, Table
+from dfdiag.schema.columns.thresholds import DirectionOfThresholds, ThresholdTable
 from dfdiag.schema.findings import Findings, findings_keys, is_findings, read_findings
 from dfdiag.schema.ratings.averaged import Averaged
 from dfdiag.schema.ratings.counts import is_counts, read_counts
@@ -41,9 +42,13 @@ class Request:
         if isinstance(classes := arguments.get("score"), dict):
             given["score"] = dict(zip(classes, given["score"], strict=True))
         roles, settings = ({f.name: given.pop(f.name) for f in fields(r) if f.name in given} for r in (Roles, Settings))
+        if roles.get("direction") is None:
+            roles.pop("direction", None)
         metric, options = given.pop("metric", None), {name: value for name, value in given.items() if value is not None}
         if "threshold" in options:
-            options["threshold"] = as_thresholds(options["threshold"], table)
+            options["threshold"] = thresholds = as_thresholds(options["threshold"], table)
+            if isinstance(thresholds, ThresholdTable) and thresholds.direction:
+                roles["direction"] = DirectionOfThresholds(thresholds, roles.get("direction"))
         return cls(table, Roles(**roles), Settings(**settings), metric, options)
 
     def answer(self, result: pl.DataFrame) -> Any:
@@ -71,11 +76,11 @@ class Request:
     def findings(self, extra: Sequence[str] = (), *, with_intervals: bool = False) -> Findings:
         return read_findings(self.table, self.roles, extra=extra, with_intervals=with_intervals)
 
-    def counts(self, *, with_intervals: bool = True) -> tuple[Ratings, Options]:
+    def counts(self) -> tuple[Ratings, Options]:
         """Read 2x2 tables. The options gain the prevalences that a result of `confusion` was restated for."""
         if "threshold" in self.options:
             raise InputError("The frame holds finished 2x2 tables, so leave out threshold=.")
-        ratings, restated_for = read_counts(self.table, self.roles, with_intervals)
+        ratings, restated_for = read_counts(self.table, self.roles)
         return ratings, self.options if restated_for is None else {"prevalence": restated_for, **self.options}
 
     def measures(self) -> tuple[list[Measure], list[str]]:
@@ -89,7 +94,7 @@ class Request:
     def study(self, *, with_intervals: bool = True) -> tuple[Data, list[Measure]]:
         """Read ratings, findings or counts, each group on its own."""
         if self.holds_counts:
-            ratings, options = self.counts(with_intervals=with_intervals)
+            ratings, options = self.counts()
             of_tables = [metric.name for metric in suited("ratings", lambda statistic: statistic.needs == "table")]
             if "average" in options and with_intervals:
                 raise InputError(
@@ -150,9 +155,8 @@ class Request:
     ) -> tuple[Design, list[Measure]]:
         """Read a study whose groups are its readings.
 
-        A verb that `compares` cannot do without a modality, nor one that `has_panel` without a reader, unless
-        `one_will_do`. With
-        `one_reader`, the reader is a key only if asked for.
+        A verb that `compares` needs a modality. One that `has_panel` needs a reader, unless `one_will_do`.
+        With `one_reader`, the reader is a key only if asked for.
         """
         if not one_reader:
             self.refuse_sampling()

@@ -6,13 +6,17 @@ from dfdiag.boundary.tables import as_table, is_frame
 from dfdiag.errors import InputError, listing, warn
 from dfdiag.schema.columns.table import Table
 from dfdiag.schema.columns.thresholds import ThresholdTable
+from dfdiag.schema.results.kinds import CELLS, recognise
+
+# A result's columns that say nothing about whose threshold a row has, even if the data has a key of that name.
+NO_KEYS = {*CELLS, "curve", "fpr", "tpr", "recall", "precision", "sensitivity", "specificity", "interval", "clustered"}
 
 
 def as_thresholds(threshold: object, table: Table) -> object:
     """Leave alone a number, a list or a dict. `table` is what the thresholds are for."""
+    columns = [*table.names, *(table.grouped_by or ()), "modality", "reader"]
     if isinstance(threshold, pd.Series):
         names = [name for name in threshold.index.names if name is not None]
-        columns = [*table.names, *(table.grouped_by or ()), "modality", "reader"]
         if any(table.find(name, columns) for name in names):
             threshold = threshold.to_frame("threshold")
         elif names or threshold.index.inferred_type in ("string", "categorical"):
@@ -23,9 +27,13 @@ def as_thresholds(threshold: object, table: Table) -> object:
     if not is_frame(threshold):
         return threshold
     given = as_table(threshold, "threshold")
-    if given.find("threshold") is None:
+    if (name := given.find("threshold")) is None:
         raise InputError(
             f"threshold= is a frame with the columns {listing(given.names, most=10)}. Name its thresholds 'threshold', "
             "as cutoff() and at() do."
         )
-    return ThresholdTable(given.load(given.names))
+    result, direction = recognise(given), given.find("direction")
+    if direction in given.names[: given.names.index(name)] and (result or table.find("direction", columns)):
+        direction = None  # it is a key
+    no_keys = {name, direction, *(NO_KEYS.intersection(result.columns) if result else ())}
+    return ThresholdTable(given.load(given.names), [key for key in given.names if key not in no_keys], direction)

@@ -12,6 +12,7 @@ from dfdiag.schema.curve_kinds import KINDS
 
 def average(curves: Curves, over: object, angle: float) -> pl.DataFrame:
     curves.require_rising("average")
+    curves.require_uncut("average()")
     angle = check_number("angle", angle, 0, 90)
     if angle and (uneven := [kind for kind in curves.kinds if KINDS[kind].y.span != "whole"]):
         raise InputError(f"{uneven[0].upper()} curves end in different places, so they average only at angle=0.")
@@ -36,4 +37,5 @@ def average(curves: Curves, over: object, angle: float) -> pl.DataFrame:
     x, y = np.full((2, offsets[-1]), np.nan)
     x[known], y[known] = mean.x, mean.y
     columns = {"threshold": curves.threshold().clear(len(x)), curves.kind.x.column: x, curves.kind.y.column: y}
-    return groups.segmented_frame(offsets, columns | {"n_curves": np.repeat(sizes, lengths)})
+    columns |= {"n_curves": np.repeat(sizes, lengths), **curves.kind.ending(offsets)}
+    return groups.segmented_frame(offsets, columns, curves.provenance.merged(target, groups.count).columns())

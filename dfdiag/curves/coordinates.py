@@ -1,12 +1,13 @@
 """The empirical curves, as frames."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from dfdiag.errors import InputError, listing
-from dfdiag.findings.items import afroc_items, froc_items, froc_trace
+from dfdiag.findings.items import froc_items, froc_trace
 from dfdiag.kernels import codes, counting, segments
 from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.kernels.polylines import Polylines
@@ -18,14 +19,16 @@ from dfdiag.schema.columns.truth import as_binary
 from dfdiag.schema.curve_kinds import KINDS
 from dfdiag.schema.findings import UNMARKED, Findings
 from dfdiag.schema.ratings.ratings import Ratings
+from dfdiag.schema.results.provenance import Provenance
+
+# A confidence band's columns, or none.
+Band = Mapping[str, object]
 
 
-def roc(ratings: Ratings) -> pl.DataFrame:
+def roc(ratings: Ratings, band: Band) -> pl.DataFrame:
     tally = counting.tally(ratings.items(ratings.score))
     trace = tally.trace()
-    return _frame(
-        "roc", ratings.groups, _thresholds(ratings, tally, trace), trace, tp=trace.tp, fp=trace.fp, **ratings.weighting
-    )
+    return _of_ratings("roc", ratings, _thresholds(ratings, tally, trace), trace, tp=trace.tp, fp=trace.fp, **band)
 
 
 def pr(ratings: Ratings) -> pl.DataFrame:
@@ -33,9 +36,7 @@ def pr(ratings: Ratings) -> pl.DataFrame:
     tp, fp = tally.called()
     recall = ratio(tp, segments.spread(segments.last(tp, tally.offsets), tally.offsets))
     lines = Polylines(tally.offsets, recall, ratio(tp, tp + fp))
-    return _frame(
-        "pr", ratings.groups, ratings.shown(tally.score, tally.offsets), lines, tp=tp, fp=fp, **ratings.weighting
-    )
+    return _of_ratings("pr", ratings, ratings.shown(tally.score, tally.offsets), lines, tp=tp, fp=fp)
 
 
 def findings_pr(findings: Findings) -> pl.DataFrame:
@@ -43,10 +44,9 @@ def findings_pr(findings: Findings) -> pl.DataFrame:
     whole = counting.tally(froc_items(findings))
     tally = whole.where(whole.score != UNMARKED)
     (tp, fp), n_lesions = tally.called(), segments.spread(whole.n_positive, tally.offsets).astype(np.int64)
-    lines, threshold = Polylines(tally.offsets, ratio(tp, n_lesions), ratio(tp, tp + fp)), tally.score - 1
-    return _frame(
-        "pr", findings.groups, labels.take(findings.levels.values, threshold), lines, tp=tp, fp=fp, fn=n_lesions - tp
-    )
+    lines = Polylines(tally.offsets, ratio(tp, n_lesions), ratio(tp, tp + fp))
+    threshold = labels.take(findings.levels.values, tally.score - 1)
+    return _frame("pr", findings.groups, findings.provenance(), threshold, lines, tp=tp, fp=fp, fn=n_lesions - tp)
 
 
 def lroc_items(ratings: Ratings, located: str) -> tuple[Items, Array]:
@@ -74,30 +74,34 @@ def lroc(ratings: Ratings, located: str) -> pl.DataFrame:
     trace = lroc_trace(tally)
     marked = tally.where(tally.score != UNMARKED)
     threshold = _thresholds(ratings, replace(marked, score=levels[marked.score - 1]), trace)
-    return _frame("lroc", ratings.groups, threshold, trace, **ratings.weighting)
+    return _of_ratings("lroc", ratings, threshold, trace)
 
 
-def froc(findings: Findings) -> pl.DataFrame:
+def froc(findings: Findings, band: Band) -> pl.DataFrame:
     tally = counting.tally(froc_items(findings))
     trace = froc_trace(tally)
     rank = tally.where(tally.score != UNMARKED)
     threshold = labels.take(findings.levels.values, rank.with_origin(rank.score) - 1)
-    return _frame("froc", findings.groups, threshold, trace, tp=trace.tp, fp=trace.fp)
+    return _frame("froc", findings.groups, findings.provenance(), threshold, trace, tp=trace.tp, fp=trace.fp, **band)
 
 
-def afroc(findings: Findings, weighted: bool, all_cases: bool) -> pl.DataFrame:
-    tally = counting.tally(afroc_items(findings, weighted=weighted, all_cases=all_cases))
-    trace = tally.trace()
-    kind = f"{'w' if weighted else ''}afroc{'1' if all_cases else ''}"
-    threshold = labels.take(findings.levels.values, tally.with_origin(tally.score) - 1)
-    return _frame(kind, findings.groups, threshold, trace, tp=trace.tp, fp=np.rint(trace.fp).astype(np.int64))
+def afroc(kind: str, findings: Findings, items: Items, band: Band) -> pl.DataFrame:
+    tally = counting.tally(items)
+    trace, threshold = tally.trace(), labels.take(findings.levels.values, tally.with_origin(tally.score) - 1)
+    counts = {"tp": trace.tp, "fp": np.rint(trace.fp).astype(np.int64)}
+    return _frame(kind, findings.groups, findings.provenance(items.owner), threshold, trace, **counts, **band)
 
 
-def _frame(kind: str, groups: Groups, threshold: pl.Series, lines: Polylines, **counts: Array | str) -> pl.DataFrame:
-    x, y = KINDS[kind].columns
-    return groups.segmented_frame(
-        lines.offsets, {"curve": kind, "threshold": threshold, x: lines.x, y: lines.y, **counts}
-    )
+def _of_ratings(kind: str, ratings: Ratings, threshold: pl.Series, lines: Polylines, **more: object) -> pl.DataFrame:
+    return _frame(kind, ratings.groups, ratings.provenance, threshold, lines, **more, **ratings.weighting)
+
+
+def _frame(
+    kind: str, groups: Groups, provenance: Provenance, threshold: pl.Series, lines: Polylines, **more: object
+) -> pl.DataFrame:
+    (x, y), ending = KINDS[kind].columns, KINDS[kind].ending(lines.offsets)
+    columns = {"curve": kind, "threshold": threshold, x: lines.x, y: lines.y, **more, **ending}
+    return groups.segmented_frame(lines.offsets, columns, provenance.columns())
 
 
 def _thresholds(ratings: Ratings, tally: Tally, trace: Trace) -> pl.Series:

@@ -47,11 +47,11 @@ class Rule:
 
     def losses(self, fpr: Array, tpr: Array, leeway: tuple[float, float] = (0.0, 0.0)) -> Array:
         """Give each point's loss: infinite if it misses a minimum by more than the `leeway` in fpr and in tpr."""
-        found = self.loss(1 - tpr, fpr, float)
+        losses = self.loss(1 - tpr, fpr, float)
         for name, rate, room in (("min_specificity", 1 - fpr, leeway[0]), ("min_sensitivity", tpr, leeway[1])):
             if (least := getattr(self, name)) is not None:
-                found = np.where(rate + room >= check_number(name, least, 0, 1) - slack(least), found, np.inf)
-        return found
+                losses = np.where(rate + room >= check_number(name, least, 0, 1) - slack(least), losses, np.inf)
+        return losses
 
 
 def best_points(curves: Curves, rule: Rule) -> tuple[Array, Array]:
@@ -74,11 +74,28 @@ def best_points(curves: Curves, rule: Rule) -> tuple[Array, Array]:
     return group[order], np.concatenate([best, np.full(none.sum(), -1)])[order]
 
 
-def cutoff_frame(curves: Curves, curve: Array, point: Array, more: Mapping[str, object]) -> pl.DataFrame:
+def cutoff_frame(
+    curves: Curves, curve: Array, point: Array, validation: Mapping[str, object], level: float
+) -> pl.DataFrame:
+    """Give the chosen points. `validation` has any further columns, whose limits are at this `level`."""
     columns = {name: labels.take(curves.column(name), point) for name in curves.point_columns}
     fpr, tpr = (np.where(point < 0, np.nan, rates[point]) for rates in (curves.lines.x, curves.lines.y))
     rates = {"fpr": fpr, "tpr": tpr, "sensitivity": tpr, "specificity": 1 - fpr}
-    return curves.groups.frame(curve, {**columns, **rates, **more})
+    first, result = curves.rows[curves.lines.offsets[:-1]][curve], curves.result
+    levels, stated = result.numbers("ci_level")[first], dict[str, object]()
+    if result.has("interval"):
+        stated["interval"] = result.texts("interval").gather(first)
+    if validation:
+        # One column cannot state two levels.
+        differs = ~np.isnan(result.numbers(curves.kind.band[0])[first]) & ~np.isclose(levels, level, 1e-7)
+        curves.groups.warn(
+            any_at(curve[differs], curves.groups.count),
+            f"the curve's band is not stated to be at level={level}, as the threshold's limits are, so 'ci_level' is "
+            "null. Pass the same level= to both verbs.",
+        )
+        levels = np.where(differs, np.nan, level)
+    stated |= {"ci_level": levels} if validation or result.has("ci_level") else {}
+    return curves.groups.frame(curve, {**columns, **rates, **validation, **stated}, curves.provenance.columns())
 
 
 def _settle_ties(curves: Curves, loss: Loss, best: Array, owner: Array) -> Array:

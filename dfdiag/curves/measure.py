@@ -25,6 +25,7 @@ def partial_area(lines: Polylines | LinesWithout, fpr: object, tpr: object) -> A
 
 def area(curves: Curves, fpr: object, tpr: object) -> pl.DataFrame:
     curves.require_rising("area")
+    curves.require_uncut("area()")
     partial = fpr is not None or tpr is not None
     if partial and curves.kind.x.column != "fpr":
         raise InputError(
@@ -63,8 +64,10 @@ def at(curves: Curves, axes: Mapping[str, object], interpolate: bool) -> pl.Data
     else:
         point, x = _interpolate(curves.lines.transposed(), place, curve, top=False)
         x, y = np.where(_beyond(curves.lines.transposed(), place, curve), np.nan, x), place
+    reach = place if axis == x_name else np.nan_to_num(x, nan=np.inf)
+    curves.require_uncut("at()", reach.reshape(-1, len(places)).max(axis=1))
     threshold = labels.take(curves.threshold(), np.where(np.isnan(x + y), -1, point))
-    return curves.groups.frame(curve, {"threshold": threshold, x_name: x, y_name: y})
+    return curves.groups.frame(curve, {"threshold": threshold, x_name: x, y_name: y}, curves.provenance.columns())
 
 
 def _beyond(lines: Polylines, place: Array, curve: Array) -> Array:
@@ -85,10 +88,10 @@ def _best_point(curves: Curves, place: Array, curve: Array, *, limit_x: bool) ->
     real = Polylines(offsets, curves.lines.x[rows], curves.lines.y[rows])
     least_y = real.y[real.locate(place, curve, top=True).point] if limit_x else place - slack(place)
     first = segments.search(real.y, offsets, least_y, curve, "left")
-    found = (first < offsets[curve + 1]) & curves.lines.defined[curve]
+    exists = (first < offsets[curve + 1]) & curves.lines.defined[curve]
     if not limit_x:
         first = real.locate(real.x[np.minimum(first, offsets[curve + 1] - 1)], curve, top=True, tolerant=False).point
-    return np.where(found, rows[np.where(found, first, 0)], -1)
+    return np.where(exists, rows[np.where(exists, first, 0)], -1)
 
 
 def _at_recall(curves: Curves, place: Array, curve: Array, interpolate: bool) -> tuple[Array, Array, Array]:

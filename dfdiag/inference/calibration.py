@@ -46,11 +46,16 @@ def calibration(ratings: Ratings, bins: int, binning: str, settings: Settings) -
     # A tally runs from the highest score down.
     rising = (merged.offsets[:-1] + merged.offsets[1:] - 1)[owner] - np.arange(len(owner))
     turned = {name: values[rising] for name, values in columns.items()}
-    return ratings.groups.frame(owner, {"curve": "calibration", **turned, **ratings.weighting})
+    level = np.full(len(owner), np.nan if isotonic else settings.level)
+    stated = {**ratings.weighting, "ci_level": level}
+    return ratings.groups.frame(owner, {"curve": "calibration", **turned, **stated}, ratings.provenance.columns())
 
 
 def _pooled(positives: Array, size: Array, group: Array) -> Array:
-    """Pool neighbours until the rate never rises down the rows. Lowering each group below the last keeps them apart."""
+    """Fit each group's isotonic regression, by pooling adjacent violators (Ayer et al. 1955).
+
+    The rows run from the highest score down. Each group's rates are shifted below the last one's, so one call fits all.
+    """
     from scipy.optimize import isotonic_regression
 
     if not len(size):
@@ -60,15 +65,15 @@ def _pooled(positives: Array, size: Array, group: Array) -> Array:
 
 
 def _limits(ratings: Ratings, group_of_bin: Array, bin_of_row: Array, settings: Settings) -> Array:
-    """A bin's observed rate is the predictive value of calling all its rows positive."""
+    """Give Wilson's limits for each bin's observed rate, which is the PPV of calling all its rows positive."""
     allowed = groups_with_intervals(ratings)[group_of_bin]
     if not allowed.any():
         return np.full((2, len(allowed)), np.nan)
     binned = replace(ratings, groups=Groups((pl.Series("bin", np.arange(len(allowed))),)), group=bin_of_row)
     items = binned.items(np.ones(len(bin_of_row), dtype=bool))
     sample = Sample(binned, items, by_case=ratings.clustered or ratings.sampled)
-    found = Evaluation(sample, Measure(REGISTRY["ppv"], {}), settings)
-    limits = wilson.of_rate(found).limits(settings.tail)
+    evaluation = Evaluation(sample, Measure(REGISTRY["ppv"], {}), settings)
+    limits = wilson.of_rate(evaluation).limits(settings.tail)
     return np.where(allowed, limits, np.nan)
 
 
@@ -88,4 +93,5 @@ def decision_curve(ratings: Ratings, threshold: object, prevalence: object) -> p
         "tp": as_counts(cells.tp, whole),
         "fp": as_counts(cells.fp, whole),
     }
-    return ratings.groups.frame(np.repeat(np.arange(ratings.groups.count), len(risks)), columns | ratings.weighting)
+    group = np.repeat(np.arange(ratings.groups.count), len(risks))
+    return ratings.groups.frame(group, columns | ratings.weighting, ratings.provenance.columns())

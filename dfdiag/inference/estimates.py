@@ -24,7 +24,7 @@ from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.groups import Groups, as_counts
 from dfdiag.schema.columns.scores import Scores
 from dfdiag.schema.columns.truth import Truth
-from dfdiag.schema.ratings.ratings import FRACTIONAL_WEIGHTS, Ratings
+from dfdiag.schema.ratings.ratings import CLUSTERED_TABLES, FRACTIONAL_WEIGHTS, Ratings
 
 SUMS_OF_WEIGHTS = (
     "The tables hold sums of sampling weights, which do not count cases: there is no interval. Use metrics() on the "
@@ -137,9 +137,9 @@ def groups_with_intervals(study: Data) -> Array:
     if not study.whole:
         warn(SUMS_OF_WEIGHTS if study.sampled else FRACTIONAL_WEIGHTS)
         return np.zeros(study.groups.count, dtype=bool)
-    study.groups.warn(
-        study.pooled,
+    pooled = (
         f"several readings ({listing(study.mixed_readings)}) are pooled, so an interval would be too narrow and none "
-        "is given. Group by them, or use mrmc() for the mean over readers.",
+        "is given. Group by them, or use mrmc() for the mean over readers."
     )
+    study.groups.warn(study.pooled, pooled if study.mixed_readings else CLUSTERED_TABLES)
     return ~study.pooled

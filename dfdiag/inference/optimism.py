@@ -16,32 +16,43 @@ STRAY = 3.5
 
 
 def validation(curves: Curves, rule: Rule, curve: Array, point: Array, settings: Settings) -> dict[str, object]:
-    """Give the further columns for these best points of these curves."""
+    """Give the limits of each best point's threshold, and its rates corrected for optimism.
+
+    The cutoff is chosen again in each bootstrap resample. The limits are percentiles of those choices. A rate's
+    optimism is the mean of its value in the resample less its value in the data, both at the resample's cutoff.
+
+    Efron (1983), JASA 78:316.
+    """
     counts = np.array([curves.result.numbers(name)[curves.rows] for name in ("fp", "tp")])
     if not (counts == np.rint(counts)).all() or curves.result.sampled:
         raise InputError(
             "validate=True resamples cases, so it needs the whole counts 'tp' and 'fp' that roc() and afroc() give. "
             "An average, a fitted curve, or one of fractional or sampling weights has none."
         )
-    found, attainable = np.full((curves.groups.count, 4), np.nan), curves.attainable()
-    chosen = np.unique(curve[point >= 0])
+    # For each curve: the points at the two limits, and the optimism of fpr and tpr.
+    (ends, optimism), attainable = np.full((2, curves.groups.count, 2), np.nan), curves.attainable()
+    clustered = curves.provenance.clustered
+    curves.groups.warn(
+        clustered,
+        "the curve is clustered, so its counts are no cases to resample, and the cutoff is not validated. Choose it on "
+        "some cases, and pass it as threshold= to metrics() on the others.",
+    )
+    chosen = np.unique(curve[(point >= 0) & ~clustered[curve]])
     with settings.bar(len(chosen) * settings.resamples, "validation") as advance:
         for one in chosen:
             rows = slice(*curves.lines.offsets[one : one + 2])
             draws = _choices(counts[:, rows], attainable[rows], rule, settings, advance)
             if len(draws := draws[~np.isnan(draws[:, 0])]):
-                found[one] = (
-                    *np.add(rows.start, percentiles(draws[:, 0], settings.tail)[1:]),
-                    *draws[:, 1:].mean(axis=0),
-                )
-    strict, lenient = np.nan_to_num(found[curve, :2], nan=-1).astype(np.int64).T
+                ends[one] = np.add(rows.start, percentiles(draws[:, 0], settings.tail)[1:])
+                optimism[one] = draws[:, 1:].mean(axis=0)
+    strict, lenient = np.nan_to_num(ends[curve], nan=-1).astype(np.int64).T
     threshold, falling = curves.threshold(), _falls(curves)[curve]
     fpr, tpr = (np.where(point < 0, np.nan, rate[point]) for rate in (curves.lines.x, curves.lines.y))
     return {
         "threshold_low": labels.take(threshold, np.where(falling, lenient, strict)),
         "threshold_high": labels.take(threshold, np.where(falling, strict, lenient)),
-        "sensitivity_corrected": np.clip(tpr - found[curve, 3], 0, 1),
-        "specificity_corrected": np.clip(1 - fpr + found[curve, 2], 0, 1),
+        "sensitivity_corrected": np.clip(tpr - optimism[curve, 1], 0, 1),
+        "specificity_corrected": np.clip(1 - fpr + optimism[curve, 0], 0, 1),
     }
 
 
@@ -53,7 +64,7 @@ def _falls(curves: Curves) -> Array:
 
 
 def _choices(counts: Array, attainable: Array, rule: Rule, settings: Settings, advance: Advance) -> Array:
-    """Give each resample's best point, and how far its fpr and its tpr there lie above the curve's own."""
+    """Give each resample's best point, and how far its fpr and its tpr there lie above those of the data."""
     sizes = counts[:, -1:]
     rates, points = counts / sizes, _candidates(counts / sizes, sizes.ravel(), attainable, rule)
     steps = np.diff(counts[:, points], prepend=0, append=sizes).astype(np.int64)

@@ -19,7 +19,7 @@ RATES = ("sensitivity", "specificity", "fpr", "fnr", "fdr", "ppv", "npv", "accur
 FEW_THRESHOLDS = 4
 
 
-def confusion(ratings: Ratings, threshold: object, prevalence: object, from_counts: bool) -> pl.DataFrame:
+def confusion(ratings: Ratings, threshold: object, prevalence: object) -> pl.DataFrame:
     settings = [None] if threshold is None else THRESHOLD.settings(threshold)
     prevalences = [np.nan] if prevalence is None else shares("prevalence", prevalence)
     tables = tables_at(ratings, settings)
@@ -27,7 +27,7 @@ def confusion(ratings: Ratings, threshold: object, prevalence: object, from_coun
     cells = Cells(*(counts[table] for counts in tables))
 
     groups, shown = ratings.groups, ratings.thresholds(settings)
-    if from_counts and "threshold" in groups.names:
+    if ratings.of_tables and "threshold" in groups.names:
         groups, shown = Groups(tuple(key for key in groups.keys if key.name != "threshold")), groups["threshold"]
     columns: dict[str, object] = {"threshold": shown.gather(table)}
     if prevalence is not None:
@@ -38,7 +38,7 @@ def confusion(ratings: Ratings, threshold: object, prevalence: object, from_coun
         statistic = REGISTRY[name].statistic
         assert isinstance(statistic, OfTable)
         columns[name] = statistic.given(columns).formula(cells, columns)
-    return groups.frame(table // len(settings), columns | ratings.weighting)
+    return groups.frame(table // len(settings), columns | ratings.weighting, ratings.provenance.columns())
 
 
 def tables_at(ratings: Ratings, settings: Sequence[object]) -> Cells:

@@ -34,9 +34,9 @@ class Lesions(NamedTuple):
     def take(self, fits: Array) -> "Lesions":
         return Lesions(self.numbers, self.shares[:, fits])
 
-    def none_found(self, found: Jet) -> Jet:
+    def none_hit(self, hit: Jet) -> Jet:
         """Return the chance that all of a case's lesions are missed, given the chance of finding each one."""
-        missed = 1 - found
+        missed = 1 - hit
 
         def derivative(order: int) -> Array:
             terms = (
@@ -204,15 +204,15 @@ class Search(Family):
         return exp(log_lambda) * normal_cdf(-cut), nu * normal_cdf(mu - cut)
 
     def rates(self, theta: Sequence[Jet], cut: Jet, lesions: Lesions) -> tuple[Jet, Jet]:
-        false_marks, found = self.marks(theta, cut)
+        false_marks, hit = self.marks(theta, cut)
         fpr = poisson_any(false_marks)
-        return fpr, 1 - (1 - fpr) * lesions.none_found(found)
+        return fpr, 1 - (1 - fpr) * lesions.none_hit(hit)
 
     def area(self, theta: Array, lesions: Lesions) -> Array:
         # Integrate what lies above the curve. The integrand is smooth and dies away, so equal steps are exact.
         cuts, step = np.linspace(-8.0, 9.0, 137, retstep=True)
-        false_marks, found = self.marks(constants(theta), Jet(np.append(cuts, -np.inf)[:, None]))
-        both_lower = np.exp(-2 * false_marks.value) * lesions.none_found(found).value
+        false_marks, hit = self.marks(constants(theta), Jet(np.append(cuts, -np.inf)[:, None]))
+        both_lower = np.exp(-2 * false_marks.value) * lesions.none_hit(hit).value
         above_curve = step * np.exp(theta[1]) * (normal_density(cuts)[:, None] * both_lower[:-1]).sum(axis=0)
         return 1 - above_curve - both_lower[-1] / 2
 

@@ -31,7 +31,7 @@ def fit_table(study: Data, measure: Measure, settings: Settings) -> pl.DataFrame
         fits = area.fit(sample.tally, advance)
     converged = ~np.isnan(fits.area)
     evaluation = Evaluation(sample, measure, settings, (fits.area, fits.se))
-    found = methods.limits([(methods.with_interval("probit"), allowed)], Target(evaluation, converged))
+    limits = methods.limits([(methods.with_interval("probit"), allowed)], Target(evaluation, converged))
     parameters = dict(zip(family.parameters, family.published(fits.theta), strict=True))
     if family.name == "binormal":
         _warn_of_hooks(groups, parameters["a"], parameters["b"])
@@ -42,13 +42,13 @@ def fit_table(study: Data, measure: Measure, settings: Settings) -> pl.DataFrame
         "metric": measure.name,
         "model": family.name,
         "estimate": fits.area,
-        "se": found.se,
-        "ci_low": found.low,
-        "ci_high": found.high,
+        "se": limits.se,
+        "ci_low": limits.low,
+        "ci_high": limits.high,
         "log_likelihood": fits.log_likelihood + categories.log_likelihood_within_runs(area.rated.ratings(sample.tally)),
         "converged": converged,
     }
-    return groups.frame(np.arange(groups.count), columns | parameters)
+    return groups.frame(np.arange(groups.count), columns | parameters | {"ci_level": float(settings.level)})
 
 
 def _warn_of_hooks(groups: Groups, a: Array, b: Array) -> None:

@@ -42,9 +42,10 @@ def fit_runs(
     near: Array | None = None,
     advance: Callable[[int], object] = lambda steps: None,
 ) -> Fits:
-    """Climb from `near`, the full data's `theta` if these are resamples, and from the family's own starts.
+    """Fit each group by maximum likelihood, starting from the family's default points.
 
-    Those are needed even then: a resample may favour another peak, and missing it would understate the variance.
+    For resamples, `near` is the full data's `theta`, which is one more start. It is not enough alone: a resample may
+    favour another peak, and missing that would understate the variance.
     """
     fits = Fits(np.full((len(family.parameters), runs.n_groups), np.nan), *np.full((3, runs.n_groups), np.nan))
     wanted = determined(family, runs)
@@ -56,8 +57,8 @@ def fit_runs(
         starts = starts if near is None else [near[:, groups], *starts]
         with np.errstate(all="ignore"):  # a trial step may leave the model's domain, and is then refused
             problems = Problems(family, categories.padded_counts(part), lesions.take(groups))
-            found = _fit(problems, np.stack(starts, axis=1), resampled=near is not None)
-        for whole, values in zip(fits, found, strict=True):
+            batch = _fit(problems, np.stack(starts, axis=1), resampled=near is not None)
+        for whole, values in zip(fits, batch, strict=True):
             whole[..., groups] = values
         advance(len(groups))
     return fits
@@ -72,7 +73,7 @@ def _batches(groups: Array, lengths: Array) -> Iterator[Array]:
 
 
 def _fit(problems: Problems, starts: Array, *, resampled: bool) -> Fits:
-    """`starts` is parameter by start by group."""
+    """Run Newton's method from each start, and keep each group's best. `starts` is parameter by start by group."""
     family, (_, n_starts, n_groups) = problems.family, starts.shape
     scale = problems.counts.sum(axis=1).min(axis=0)
     problems = problems._replace(counts=problems.counts / scale)

@@ -67,12 +67,12 @@ def evaluate(problems: Problems, theta: Array, cuts: Array) -> Point:
         first = np.array([rate.first.get(i, 0.0) * real for i in range(size + 1)])
         slope, by_cut, by_theta = first * net_pull, first[size], _between(first[:size], 0.0)
         weighted = by_theta * stiffness
-        own = (weighted[:, None] * by_theta).sum(axis=2)
+        of_theta = (weighted[:, None] * by_theta).sum(axis=2)
         cross = by_cut * (weighted[:, :-1] - weighted[:, 1:])
         diagonal = by_cut * by_cut * (stiffness[:-1] + stiffness[1:])
         for (i, j), second in rate.second.items():
             if j < size:
-                own[j, i] = own[i, j] = own[i, j] - (net_pull * second).sum(axis=0)
+                of_theta[j, i] = of_theta[i, j] = of_theta[i, j] - (net_pull * second).sum(axis=0)
             elif i < size:
                 cross[i] -= net_pull * second
             else:
@@ -81,18 +81,18 @@ def evaluate(problems: Problems, theta: Array, cuts: Array) -> Point:
         # Each chance is a difference of rates, and only as exact as they are.
         rounding = np.finfo(float).eps * (pull.sum(axis=0) - value)
         neighbour = -stiffness[1:-1] * by_cut[:-1] * by_cut[1:]
-        parts.append((value, rounding, slope[:size].sum(axis=1), slope[size], own, cross, diagonal, neighbour))
+        parts.append((value, rounding, slope[:size].sum(axis=1), slope[size], of_theta, cross, diagonal, neighbour))
     point = Point(theta, cuts, *(normal + diseased for normal, diseased in zip(*parts, strict=True)))
     usable = np.isfinite(point.log_likelihood + point.theta_information.sum(axis=(0, 1)) + point.cut_information.sum(0))
     return point._replace(log_likelihood=np.where(usable, point.log_likelihood, -np.inf))
 
 
 class Profile(NamedTuple):
-    """The slope and information of `theta` when the cuts follow it. They then move by `own - follow · step`."""
+    """The slope and information of `theta` when the cuts follow it. They then move by `cut_step - follow · step`."""
 
     slope: Array
     information: Array
-    own: Array
+    cut_step: Array
     follow: Array
 
 
@@ -111,8 +111,8 @@ def profile(point: Point, damping: Array | float = 0.0) -> Profile:
     solved /= pivots[:, None]
     for row in reversed(range(len(factors))):
         solved[row] -= factors[row] * solved[row + 1]
-    own, follow = solved[:, 0], solved[:, 1:].swapaxes(0, 1)
-    slope = point.theta_slope - (point.cross_information * own).sum(axis=1)
+    cut_step, follow = solved[:, 0], solved[:, 1:].swapaxes(0, 1)
+    slope = point.theta_slope - (point.cross_information * cut_step).sum(axis=1)
     return Profile(
-        slope, point.theta_information - (point.cross_information[:, None] * follow).sum(axis=2), own, follow
+        slope, point.theta_information - (point.cross_information[:, None] * follow).sum(axis=2), cut_step, follow
     )

@@ -82,36 +82,36 @@ def _principal(information: Array, vector: Array, held: Array) -> tuple[Array, A
     return axes, np.abs(sizes.T) + FLAT, (axes * np.where(held, 0.0, vector)[:, None]).sum(axis=0)
 
 
-def _theta_step(found: Profile, held: Array, reach: Array) -> tuple[Array, Array]:
+def _theta_step(profiled: Profile, held: Array, reach: Array) -> tuple[Array, Array]:
     """Go no further than `reach` along any axis. Also return what an unlimited step would gain."""
-    axes, sizes, slopes = _principal(found.information, found.slope, held)
+    axes, sizes, slopes = _principal(profiled.information, profiled.slope, held)
     step = (axes * (slopes / np.maximum(sizes, np.abs(slopes) / reach))).sum(axis=1)
     return np.where(held, 0.0, step), (slopes * slopes / sizes).sum(axis=0) / 2
 
 
 def _step(family: Family, point: Point, reach: Array, held: Array) -> tuple[Array, Array, Array]:
     """Propose parameters and cuts, and say how much is left to gain."""
-    found = profile(point, np.abs(point.cut_slope) / reach)
-    held = held | _outward(family, point.theta, found.slope)
-    step, promise = _theta_step(found, held, reach)
+    profiled = profile(point, np.abs(point.cut_slope) / reach)
+    held = held | _outward(family, point.theta, profiled.slope)
+    step, promise = _theta_step(profiled, held, reach)
     for _ in range(len(step) - 1):
         blocked = _outward(family, point.theta, step)
         if (blocked & ~held).any():
             held = held | blocked
-            step = _theta_step(found, held, reach)[0]
+            step = _theta_step(profiled, held, reach)[0]
     # Stop at the first bound in the way, and land on it exactly.
     lower, upper = _bounds(family)
     ahead = np.where(step > 0, upper, lower)
     room = np.where(step == 0, np.inf, (ahead - point.theta) / step)
     length = np.minimum(room.min(axis=0), 1.0)
     theta = np.where(room <= length, ahead, point.theta + length * step)
-    cuts = point.cuts + found.own - (found.follow * (theta - point.theta)[:, None]).sum(axis=0)
-    return theta, cuts, promise + (point.cut_slope * found.own).sum(axis=0) / 2
+    cuts = point.cuts + profiled.cut_step - (profiled.follow * (theta - point.theta)[:, None]).sum(axis=0)
+    return theta, cuts, promise + (point.cut_slope * profiled.cut_step).sum(axis=0) / 2
 
 
 def variance(problems: Problems, theta: Array, cuts: Array, gradient: Array) -> Array:
     """Return the variance of a function of `theta` from the observed information. A parameter on a bound is fixed."""
-    found = profile(evaluate(problems, theta, cuts))
+    profiled = profile(evaluate(problems, theta, cuts))
     lower, upper = _bounds(problems.family)
-    _, sizes, slopes = _principal(found.information, gradient, (theta <= lower) | (theta >= upper))
+    _, sizes, slopes = _principal(profiled.information, gradient, (theta <= lower) | (theta >= upper))
     return (slopes * slopes / sizes).sum(axis=0)

@@ -1,4 +1,4 @@
-"""From a fit frame, and nothing else, to its smooth curves."""
+"""Trace the smooth curves of a fit frame, from its parameters."""
 
 import re
 from collections.abc import Callable
@@ -49,7 +49,8 @@ def smooth_curves(table: Table, kind: str, by: object) -> pl.DataFrame:
     keep = np.vstack([np.ones_like(failed), (np.diff(x, axis=0) > 0) | (np.diff(y, axis=0) > 0)]).T
     x_name, y_name = KINDS[kind].columns
     columns = {"curve": kind, "threshold": np.full(keep.sum(), np.nan), x_name: x.T[keep], y_name: y.T[keep]}
-    return groups.segmented_frame(segments.from_lengths(keep.sum(axis=1)), columns)
+    offsets = segments.from_lengths(keep.sum(axis=1))
+    return groups.segmented_frame(offsets, columns | KINDS[kind].ending(offsets))
 
 
 def look_traced(lines: Polylines) -> bool:
@@ -116,8 +117,8 @@ def _coordinates(family: Family, theta: Array, lesions: Lesions, kind: str) -> C
     def at(cuts: Array) -> Array:
         if kind == "roc":
             return np.clip(family.points(theta, cuts, lesions), 0.0, 1.0)
-        false_marks, found = Search().marks(constants(theta), Jet(cuts))
-        return np.array([(false_marks if kind == "froc" else poisson_any(false_marks)).value, found.value])
+        false_marks, hit = Search().marks(constants(theta), Jet(cuts))
+        return np.array([(false_marks if kind == "froc" else poisson_any(false_marks)).value, hit.value])
 
     return at
 

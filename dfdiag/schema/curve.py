@@ -1,6 +1,7 @@
 """Curves: a row for each point."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -8,15 +9,18 @@ import polars as pl
 from dfdiag.errors import InputError
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, any_at, sum_by
-from dfdiag.kernels.polylines import Polylines
+from dfdiag.kernels.polylines import Polylines, slack
 from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.groups import Groups, group_rows
 from dfdiag.schema.columns.table import Table
 from dfdiag.schema.curve_kinds import KINDS, Kind, shared_kind
 from dfdiag.schema.results.kinds import Result, read_as, read_floats
+from dfdiag.schema.results.provenance import Provenance
 
 # Saving to a spreadsheet costs a number its last digit.
 ROUNDING = 1e-12
+# The columns that describe a whole curve.
+OF_CURVES = ("interval", "ci_level", "direction", "clustered", "last")
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,29 @@ class Curves:
         """List the table's columns that describe a point."""
         known = (*self.kind.columns, *self.kind.band, self.kind.beside, *self.kind.details)
         return [name for name in self.result.columns if name in known]
+
+    @cached_property
+    def provenance(self) -> Provenance:
+        return Provenance.of(self.result).merged(segments.owners(self.lines.offsets), self.groups.count, self.rows)
+
+    @cached_property
+    def cut_at(self) -> Array:
+        """Give the x at which each FROC curve was cut short, by the column `last`; infinity if it is whole."""
+        if not self.result.has("last"):
+            return np.full(self.groups.count, np.inf)
+        owner, stated = segments.owners(self.lines.offsets), labels.blanked(self.column("last")).is_not_null()
+        ended, says = (
+            any_at(owner[rows], self.groups.count) for rows in (self.result.flags("last")[self.rows], stated.to_numpy())
+        )
+        return np.where(says & ~ended & self.lines.defined, segments.last(self.lines.x, self.lines.offsets), np.inf)
+
+    def require_uncut(self, what: str, reach: Array | float = np.inf) -> None:
+        """Refuse to read a curve at or past a cut. `reach` is the largest x that `what` reads on each curve."""
+        if (short := np.isfinite(self.cut_at) & (reach + slack(self.cut_at) >= self.cut_at)).any():
+            raise InputError(
+                f"The curve in {self.groups.describe(short)} was cut short, as no row has 'last' true, and {what} "
+                "needs the points from the cut on. Keep all of its rows."
+            )
 
     def require_rising(self, verb: str) -> None:
         if self.kind.shape == "steps":
@@ -126,7 +153,9 @@ def _check_whole(curves: Curves, second: Array, has_threshold: Array) -> None:
     undefined = np.isnan(lines.x + lines.y)
     defined = flagged(~undefined)
     whole = "Keep all of a curve's points; for a part of it use area(fpr=(low, high)) or at()."
-    unused = [name for name in curves.table.names if name not in (*curves.groups.names, *curves.point_columns)]
+    unused = [
+        name for name in curves.table.names if name not in (*curves.groups.names, *curves.point_columns, *OF_CURVES)
+    ]
     stacked = "It seems to be several curves. " + (
         f"If {' or '.join(map(repr, unused))} tells them apart, name it in by= or move it left of 'curve'."
         if unused

@@ -8,7 +8,7 @@ import numpy as np
 
 from dfdiag.errors import InputError, listing
 from dfdiag.kernels import segments
-from dfdiag.kernels.arrays import Array
+from dfdiag.kernels.arrays import Array, any_at
 from dfdiag.kernels.polylines import Polylines
 
 
@@ -42,6 +42,11 @@ class Kind:
     @property
     def columns(self) -> tuple[str, str]:
         return self.x.column, self.y.column
+
+    def ending(self, offsets: Array) -> dict[str, Array]:
+        """Give the column `last` to curves that may end anywhere, so that later verbs can notice a cut."""
+        is_open = self.shape == "rising" and self.x.span == "any"
+        return {"last": any_at(offsets[1:] - 1, offsets[-1])} if is_open else {}
 
 
 def _area_of_steps(lines: Polylines) -> Array:

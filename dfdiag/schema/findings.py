@@ -19,9 +19,10 @@ from dfdiag.schema.columns.lookalikes import Repeats
 from dfdiag.schema.columns.lookup import lookup
 from dfdiag.schema.columns.scores import Scores
 from dfdiag.schema.columns.table import Roles, Table
-from dfdiag.schema.columns.thresholds import for_groups
+from dfdiag.schema.columns.thresholds import DirectionOfThresholds, for_groups
 from dfdiag.schema.columns.truth import as_binary
 from dfdiag.schema.results.kinds import FINDINGS, recognise
+from dfdiag.schema.results.provenance import Provenance
 
 COLUMNS = FINDINGS
 OUTCOMES = ("hit", "miss", "false_mark", "duplicate", "ignored", "clear")
@@ -52,6 +53,8 @@ class Findings:
     false_rank: Array
     pooled: Array
     mixed_readings: Sequence[str]
+    # Unused columns that look like the id of a person who has several cases.
+    people: Sequence[str]
     # Reads another column of the frame; then the frame's row for each lesion, one for each entry of the
     # case index, and each row's entry before any split by lesion.
     column: Callable[[str], pl.Series]
@@ -66,8 +69,17 @@ class Findings:
         np.maximum.at(highest, self.false_owner, self.false_rank)
         return highest
 
+    def provenance(self, owner: Array | None = None) -> Provenance:
+        """Flag the clustered groups. `owner` has each counted item's case; by default, of lesions and false marks."""
+        owner = np.concatenate([self.lesion_owner, self.false_owner]) if owner is None else owner
+        group, count = self.case_index.group, self.groups.count
+        clustered = self.pooled | any_at(group[np.bincount(owner, minlength=len(group)) > 1], count)
+        for name in self.people:
+            clustered |= cases.recurring(group, count, self.column(name).gather(self.case_row))
+        return Provenance(np.zeros(count, dtype=bool), np.ones(count, dtype=bool), clustered)
+
     def beside_no_mark(self, ranks: Array) -> Array:
-        """Rank for the areas, in which no mark scores minus infinity, and so ties with a mark that does."""
+        """Rank a mark that scores minus infinity as unmarked, since in the areas the two tie."""
         lowest = self.levels.oriented[:1]
         return np.where(ranks == 1, UNMARKED, ranks) if (lowest == -np.inf).any() else ranks
 
@@ -120,20 +132,21 @@ def read_findings(
     keys = default if keys is None else keys
     _check_ratings_options(table, roles)
     lesion_by = [table.require(name, "lesion_by") for name in roles.lesion_by or []]
-    own_keys, readings = table.keys_before("case"), roles.readings(table)
-    if with_intervals and (people := Repeats(table, replace(roles, case=None), keys, extra).clusters_like()):
+    leading, readings = table.keys_before("case"), roles.readings(table)
+    people = Repeats(table, replace(roles, case=None), keys, extra).clusters_like()
+    if with_intervals and people:
         warn(
             f"Going by the unused column {people[0]!r}, one id has several cases. They count as independent, so an "
             f"interval would be too narrow. Call match() with case={people[0]!r}."
         )
-    table = table.load([*keys, *own_keys, *COLUMNS, *readings, *lesion_by, *extra])
+    table = table.load([*keys, *leading, *COLUMNS, *readings, *lesion_by, *people, *extra])
 
     ids = table.column("case")
     case, distinct = labels.encode_labels(ids)
     group, groups = group_rows([table.key(name) for name in keys], len(ids))
     owner, owner_group, owner_case = codes.combine(group, case, len(distinct))
     owner = owner.astype(np.int64, copy=False)
-    _check_whole(table, owner, len(owner_group), [name for name in keys if name not in own_keys])
+    _check_whole(table, owner, len(owner_group), [name for name in keys if name not in leading])
 
     outcome, diseased = read_outcomes(table.column("outcome")), _diseased(table.column("diseased"))
     if shared := [name for name in readings if name in keys]:
@@ -162,6 +175,7 @@ def read_findings(
         false_rank=rank[false],
         pooled=_pooled(table, mixed, marked, group, groups.count, case),
         mixed_readings=mixed,
+        people=people,
         column=table.column,
         lesion_row=lesions,
         case_row=value_at(owner, np.arange(len(owner)), len(owner_group)),
@@ -171,7 +185,15 @@ def read_findings(
 
 
 def _check_ratings_options(table: Table, roles: Roles) -> None:
-    given = {"direction": roles.direction != "higher"} | {
+    direction = roles.direction
+    if isinstance(direction, DirectionOfThresholds):
+        if direction.thresholds.lower.any():
+            raise InputError(
+                "threshold= has the direction 'lower', and in findings higher scores are more suspicious. "
+                "Pass thresholds of these scores."
+            )
+        direction = direction.asked or "higher"
+    given = {"direction": direction != "higher"} | {
         name: getattr(roles, name) is not None for name in ("weight", "positive", "unit")
     }
     if any(given.values()):
@@ -186,12 +208,12 @@ def _check_ratings_options(table: Table, roles: Roles) -> None:
 
 def _check_whole(table: Table, owner: Array, count: int, added_keys: list[str]) -> None:
     expected = _numbers(table.column("case_rows")).cast(pl.Float64).to_numpy()
-    found = sum_by(owner, None, count)[owner]
-    broken = found != expected
+    actual = sum_by(owner, None, count)[owner]
+    broken = actual != expected
     if not broken.any():
         return
     which = cases.name_cases(table.column("case"), broken)
-    if (found > expected).any():
+    if (actual > expected).any():
         raise InputError(
             f"The findings have more rows for {which} than 'case_rows' says. Keep every key left of 'case', and "
             "add one when you stack findings."
@@ -205,7 +227,7 @@ def _check_whole(table: Table, owner: Array, count: int, added_keys: list[str]) 
 
 
 def _warn_if_clear_cases_were_dropped(case_index: CaseIndex) -> None:
-    """Such a filter leaves every case whole, but shows where there are several readings."""
+    """Warn if readings differ in their normal cases alone, as they do after a filter on `outcome != "clear"`."""
     times_read = np.bincount(case_index.case)[case_index.case]
     diseased, normal = times_read[case_index.diseased], times_read[~case_index.diseased]
     if len(diseased) and diseased.min() == diseased.max() > normal.min(initial=diseased[0]):

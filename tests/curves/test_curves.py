@@ -180,6 +180,7 @@ def test_a_frame_with_no_curves_gives_no_rows_or_the_usual_refusal(kind, saved, 
     marks, truth = dfdiag.simulate.marks(2, 5, 5)
     findings = marks.diag.match(truth)
     whole = getattr((findings.diag.highest_rating() if kind in ("roc", "pr") else findings).diag, kind)()
+    whole = whole.drop("clustered", strict=False)
     empty = backend(pl.read_csv(whole.clear().write_csv().encode()) if saved else whole.clear())
     for verb, options in {"area": {}, "average": {}, "cutoff": {}, "at": {whole.columns[4]: 0.5}}.items():
         if (kind, verb) in {("pr", "area"), ("pr", "average"), ("pr", "cutoff"), ("froc", "cutoff")}:
@@ -192,11 +193,3 @@ def test_a_frame_with_no_curves_gives_no_rows_or_the_usual_refusal(kind, saved, 
         empty.diag.plot()
     with pytest.raises(InputError, match="individual= has no rows"):
         whole.diag.plot(individual=empty)
-
-
-def test_a_cut_froc_curve_is_the_whole_curve_of_another_study():
-    """So no guard can refuse it, and the help must warn."""
-    marks, truth = dfdiag.simulate.marks(1, afroc=0.8, false_marks=3)
-    cut = marks.diag.match(truth).diag.froc().filter(pl.col("fp_per_case") <= 1)
-    same(cut, marks.filter(pl.col("score") >= cut["threshold"].min()).diag.match(truth).diag.froc())
-    assert all("column can show" in getattr(cut.diag, verb).__doc__ for verb in ("at", "area", "average", "plot"))

@@ -146,9 +146,15 @@ def test_backend_row_order_and_weights_change_nothing(verb, frame):
 def test_lower_scores_can_be_the_suspicious_ones(dtype, thresholds):
     frame = pl.DataFrame(SMALL).with_columns(pl.col("score") - 1)
     typed, negated = frame.cast({"score": dtype}), frame.with_columns(-pl.col("score"))
-    same(typed.diag.roc(direction="lower").with_columns(-pl.col("threshold").cast(float)), negated.diag.roc())
+    same(
+        typed.diag.roc(direction="lower").drop("direction").with_columns(-pl.col("threshold").cast(float)),
+        negated.diag.roc(),
+    )
     found = typed.diag.confusion(threshold=thresholds, direction="lower")
-    same(found.drop("threshold"), negated.diag.confusion(threshold=[-t for t in thresholds]).drop("threshold"))
+    same(
+        found.drop("threshold", "direction"),
+        negated.diag.confusion(threshold=[-t for t in thresholds]).drop("threshold"),
+    )
     assert found["threshold"].to_list() == thresholds
 
 
@@ -238,7 +244,7 @@ def test_several_score_columns_are_stacked_each_in_its_own_type(backend):
         same(found.filter(modality="size").drop("modality"), alone)
     curves = plain(backend(frame).diag.roc(**options))
     same(curves.filter(modality="size").drop("modality"), frame.diag.roc(score="size", direction="lower"))
-    same(curves.filter(modality="score").drop("modality"), frame.diag.roc())
+    same(curves.filter(modality="score").drop("modality", "direction"), frame.diag.roc())
 
 
 def test_an_empty_frame_has_no_area(backend):

@@ -135,25 +135,6 @@ def test_a_unit_is_read_once(verb, held):
         getattr(held(pl.concat([EYES, EYES.filter(case=1)])).diag, verb)(unit="eye")
 
 
-def test_confusion_warns_of_rows_that_are_not_independent(held):
-    with pytest.warns(DataWarning, match="cases in 'case' have several rows"):
-        held(EYES).diag.confusion(threshold=4)
-    for frame in (STUDY, STUDY.drop("case")):
-        with pytest.warns(DataWarning, match=r"readings \('reader'\) are pooled"):
-            held(frame).diag.confusion(threshold=4, by="modality")
-    assert len(held(ONE.with_columns(reader=pl.col("case") % 2)).diag.confusion(threshold=4, by=[])) == 1
-
-
-def test_tables_that_are_added_up_warn_of_readers_and_cases():
-    tables = STUDY.rename(IMRMC).diag.confusion(threshold=4, **IMRMC)
-    with pytest.warns(DataWarning, match="reader='readerID'"):
-        tables.diag.metrics(metric="sensitivity", by="modalityID")
-    with quietly():
-        by_case = EYES.diag.confusion(threshold=4, by="case")
-    with pytest.warns(DataWarning, match="tables of each 'case' were added up"):
-        by_case.diag.metrics(metric="sensitivity", by=[])
-
-
 def test_dask_finds_its_keys_in_a_multiindex():
     rows = STUDY.to_pandas().set_index(["modality", "reader"])
     frame = dd.from_map(lambda part: part, [rows.iloc[:100], rows.iloc[100:]], meta=rows.iloc[:0])

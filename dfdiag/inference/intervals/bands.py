@@ -1,9 +1,12 @@
-"""Confidence bands: each curve is thickened by an ellipse, on the scales where its two rates have even spread."""
+"""Confidence bands for empirical curves.
+
+Each point gets a confidence ellipse on the scales that stabilise the variance of its coordinates: the arcsine root of a
+rate, and the root of a count of false marks. The band is the envelope of those ellipses.
+"""
 
 from collections.abc import Callable
 
 import numpy as np
-import polars as pl
 
 from dfdiag.errors import check_choice
 from dfdiag.findings.items import froc_trace
@@ -23,8 +26,8 @@ ANGLES = np.radians(np.arange(0, 91, 15))
 Mover = Callable[[int, Array], Array]
 
 
-def bands(study: Study, items: Items, band: str, settings: Settings, *, froc: bool = False) -> list[pl.Series]:
-    """Give `tpr_low` and `tpr_high` for the points of the items' curves."""
+def bands(study: Study, items: Items, band: str, settings: Settings, *, froc: bool = False) -> dict[str, object]:
+    """Give the columns `tpr_low, tpr_high, interval, ci_level` for the points of the items' curves."""
     check_choice("band", band, ["pointwise", "simultaneous"])
     allowed = groups_with_intervals(study)
     sample = Sample(study, items, by_case=allowed.any() and study.clustered)
@@ -41,16 +44,17 @@ def bands(study: Study, items: Items, band: str, settings: Settings, *, froc: bo
     radius = np.full(len(smaller), settings.z) if band == "pointwise" else _radius(smaller, settings.level)
     usable = (allowed & curves.defined)[curve]
 
-    def limit(side: int) -> pl.Series:
-        found = np.full(len(curve), 1.0 if side < 0 else 0.0)
+    def limit(side: int) -> Array:
+        envelope = np.full(len(curve), 1.0 if side < 0 else 0.0)
         for angle in ANGLES:
             x, y = move_x(-side, radius * np.cos(angle)), move_y(side, radius * np.sin(angle))
             moved = _closed(Polylines(curves.offsets, np.nan_to_num(x), np.nan_to_num(y)), to_the_corner=not froc)
             heights = moved.locate(np.nan_to_num(curves.x), curve, top=side > 0).read(moved.y)
-            found = np.minimum(found, heights) if side < 0 else np.maximum(found, heights)
-        return pl.Series("tpr_low" if side < 0 else "tpr_high", np.where(usable, found, np.nan), nan_to_null=True)
+            envelope = np.minimum(envelope, heights) if side < 0 else np.maximum(envelope, heights)
+        return np.where(usable, envelope, np.nan)
 
-    return threads.each(limit, (-1, 1), len(curve))
+    low, high = threads.each(limit, (-1, 1), len(curve))
+    return {"tpr_low": low, "tpr_high": high, "interval": band, "ci_level": float(settings.level)}
 
 
 def _rate_mover(rate: Array, size: Array, curve: Array) -> Mover:
@@ -65,13 +69,11 @@ def _rate_mover(rate: Array, size: Array, curve: Array) -> Mover:
 
 def _count_mover(sample: Sample, false_marks: Array, curve: Array) -> Mover:
     """False marks are Poisson counts, but more spread out if they cluster in some cases."""
-    case_index, own = (
-        sample.case_index,
-        sample.by_case(~sample.positive & (sample.tally.score[sample.slot] != UNMARKED)),
-    )
+    case_index = sample.case_index
+    per_case = sample.by_case(~sample.positive & (sample.tally.score[sample.slot] != UNMARKED))
     n_cases = case_index.total(np.ones(case_index.size))
-    mean = ratio(case_index.total(own), n_cases)
-    spread = np.fmax(ratio(case_index.total((own - case_index.spread(mean)) ** 2), (n_cases - 1) * mean), 1)
+    mean = ratio(case_index.total(per_case), n_cases)
+    spread = np.fmax(ratio(case_index.total((per_case - case_index.spread(mean)) ** 2), (n_cases - 1) * mean), 1)
     root, scale = np.sqrt(false_marks / spread[curve] + 0.5), ratio(spread, n_cases)[curve]
 
     def move(side: int, errors: Array) -> Array:
@@ -91,7 +93,11 @@ def _design_effect(sample: Sample, positive: bool) -> Array:
 
 
 def _radius(size: Array, level: float) -> Array:
-    """Find how far a standardised Brownian bridge strays anywhere (Miller and Siegmund 1982)."""
+    """Give the critical value r of a simultaneous band, from the largest value of a standardised Brownian bridge.
+
+    It solves φ(r) ((r - 1/r) L + 4/r) = 1 - level, with L = 2 log(1 + size/10). Miller and Siegmund (1982),
+    Biometrics 38:1011.
+    """
     length = 2 * np.log1p(size / 10)
 
     def excess(radius: Array) -> Array:

@@ -32,7 +32,7 @@ class CaseIndex:
         return segments.from_owners(self.group, self.n_groups)
 
     def total(self, values: Array) -> Array:
-        """Add up a value of each entry over its group, once for each copy of the case."""
+        """Add up a value of each entry over its group, counting each entry by its frequency."""
         return segments.total(values if self.frequency is None else values * self.frequency, self.offsets)
 
     def spread(self, values: Array) -> Array:
@@ -66,6 +66,20 @@ def check_truth_agrees(
             f"Column {name!r} differs between readings of {name_cases(ids, rows)}. Correct the truth, or give "
             f"different cases different ids in {ids.name!r}."
         )
+
+
+def recurring(group: Array, n_groups: int, ids: pl.Series, multiplicity: Array | None = None) -> Array:
+    """Flag the groups in which an id has several rows. A blank id is nobody's."""
+    coded, distinct = labels.encode(ids if ids.dtype.is_integer() or ids.dtype == pl.Enum else ids.hash())
+    entry = codes.combine(group, coded, len(distinct))[0]
+    again = codes.repeated(entry, len(entry))
+    again = again if multiplicity is None else again | (multiplicity > 1)
+    return any_at(group[again][labels.blanked(ids.filter(again)).is_not_null().to_numpy()], n_groups)
+
+
+def varying(group: Array, n_groups: int, values: pl.Series) -> Array:
+    """Flag the groups in which a column has several values."""
+    return varies_within(group, labels.encode(values)[0], n_groups)
 
 
 def pooled_groups(group: Array, n_groups: int, readings: list[pl.Series], case: Array | None) -> Array:

@@ -27,8 +27,8 @@ def as_labels(values: Sequence[object], argument: str) -> pl.Series:
 
 def class_codes(values: pl.Series, levels: pl.Series) -> Array:
     """Give each row's place among the classes, or -1."""
-    coded, own = labels.encode_labels(values)
-    return lookup([levels], [own])[coded]
+    coded, distinct = labels.encode_labels(values)
+    return lookup([levels], [distinct])[coded]
 
 
 def classes_of_columns(truth: pl.Series, levels: pl.Series) -> Array:
@@ -76,9 +76,9 @@ def excluded(truth: pl.Series, exclude: object) -> Array | None:
     given = as_list(exclude)
     values = [value for value in given if value is not None and not (isinstance(value, float) and math.isnan(value))]
     coded, levels = labels.encode(truth)
-    found = as_text(levels).is_in([labels.spell(value) for value in values]).fill_null(False).to_numpy()[coded]
+    listed = as_text(levels).is_in([labels.spell(value) for value in values]).fill_null(False).to_numpy()[coded]
     blank = missing_rows(truth) if len(values) < len(given) else None
-    return found if blank is None else found | blank
+    return listed if blank is None else listed | blank
 
 
 def largest(scores: Sequence[Scores]) -> Array:
@@ -90,7 +90,7 @@ def largest(scores: Sequence[Scores]) -> Array:
 
 
 def warn_unless_they_sum_to_one(columns: Sequence[pl.Series]) -> None:
-    """Scores outside 0 to 1, such as logits, make no claim to be probabilities."""
+    """Warn if class probabilities do not sum to 1. Scores outside 0 to 1, such as logits, are not checked."""
     if not len(columns[0]) or not all(values.dtype.is_float() for values in columns):
         return
     arrays = [values.to_numpy() for values in columns]

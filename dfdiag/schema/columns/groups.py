@@ -36,8 +36,13 @@ class Groups:
         """Regroup these groups by the other keys."""
         return group_rows([key for key in self.keys if key.name not in names], self.count)
 
-    def frame(self, group: Array, columns: Mapping[str, object]) -> pl.DataFrame:
-        """Build a result with a row for each entry of `group`: its keys, then `columns`."""
+    def frame(
+        self, group: Array, columns: Mapping[str, object], by_group: Mapping[str, pl.Series] | None = None
+    ) -> pl.DataFrame:
+        """Build a result with a row for each entry of `group`: its keys, `columns`, then its values `by_group`."""
+        columns = dict(columns)
+        for name, each in (by_group or {}).items():
+            columns[name] = each[0] if len(each) == 1 and not each.has_nulls() else each.gather(group)
         clash = [name for name in self.names if name in columns]
         if clash:
             raise InputError(f"The key {clash[0]!r} is named like a column of the result. Rename it first.")
@@ -49,10 +54,13 @@ class Groups:
             frame.insert_column([*self.names, *columns].index(name), pl.lit(value).alias(name))
         return frame
 
-    def segmented_frame(self, offsets: Array, columns: Mapping[str, object]) -> pl.DataFrame:
+    def segmented_frame(
+        self, offsets: Array, columns: Mapping[str, object], by_group: Mapping[str, pl.Series] | None = None
+    ) -> pl.DataFrame:
         """Build a result with a segment of rows for each group."""
         numbers = np.arange(self.count, dtype=np.uint32)
-        return self.frame(segments.spread(numbers, offsets) if self.keys else np.broadcast_to(0, offsets[-1]), columns)
+        group = segments.spread(numbers, offsets) if self.keys else np.broadcast_to(0, offsets[-1])
+        return self.frame(group, columns, by_group)
 
     def describe(self, chosen: Array) -> str:
         """Name some groups, given as a mask or as numbers, for a message."""
@@ -91,15 +99,15 @@ def as_counts(values: Array, whole: bool) -> Array:
 def group_rows(keys: Sequence[pl.Series], n_rows: int, *, check_spelling: bool = True) -> tuple[Array, Groups]:
     """Return each row's group, and the groups."""
     group: Array = np.zeros(n_rows, dtype=np.uint8)
-    found: list[pl.Series] = []
+    distinct: list[pl.Series] = []
     for key in keys:
         coded, levels = labels.encode_labels(key) if check_spelling else labels.encode(key)
-        if found:
+        if distinct:
             group, major, minor = codes.combine(group, coded, len(levels))
-            found = [*(labels.take(earlier, major) for earlier in found), labels.take(levels, minor)]
+            distinct = [*(labels.take(earlier, major) for earlier in distinct), labels.take(levels, minor)]
         else:
-            group, found = coded, [levels]
-    return group, Groups(tuple(found))
+            group, distinct = coded, [levels]
+    return group, Groups(tuple(distinct))
 
 
 def count_distinct(rows: pl.DataFrame, count: str, most: int | None = None) -> pl.DataFrame:

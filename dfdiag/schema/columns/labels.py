@@ -100,12 +100,12 @@ def position(levels: pl.Series, value: object) -> int | None:
 
 
 def require_position(levels: pl.Series, value: object, argument: str) -> int:
-    found = position(levels, value)
-    if found is None:
+    place = position(levels, value)
+    if place is None:
         raise InputError(
             f"{argument}={value!r} is not in column {levels.name!r}. Pass one of {listing(levels, len(levels))}."
         )
-    return found
+    return place
 
 
 def only(values: pl.Series, keep: Array) -> pl.Series:

@@ -9,7 +9,10 @@ import numpy as np
 import polars as pl
 
 from dfdiag.errors import InputError, listing, warn
-from dfdiag.schema.columns import labels
+from dfdiag.kernels.arrays import Array
+from dfdiag.schema.columns import cases, labels
+from dfdiag.schema.columns.groups import Groups, group_rows
+from dfdiag.schema.columns.lookup import lookup
 from dfdiag.schema.columns.table import Query, Roles, Table
 
 ID = "(id|ids|uid|no|nr|num|number|name|idx|index|code|key)"
@@ -151,6 +154,30 @@ class Repeats:
             return [name for name in named if self.varies(self.case, [name], *self._readings)]
         return [name for name in named if self.recurs(name, *self._readings)]
 
+    def clustered(self, groups: Groups, mixed: Sequence[str]) -> Array:
+        """Flag the groups in which an id has several rows or, if there are no ids, readings are pooled.
+
+        `mixed` names the columns of readings that are not keys.
+        """
+        ids = [name for name in [self.case, *self.named_like("case")] if name]
+        readings = [] if self.case else list(mixed)
+        readings += [] if ids else [*self.readings_like("modality"), *self.readings_like("reader")]
+        if not (ids or readings):
+            return np.zeros(groups.count, dtype=bool)
+        rows, multiplicity = self._rows, self._rows.multiplicity
+        if multiplicity is None:
+            ids = [name for name in ids if not _all_differ(rows.column(name))]
+        if not (ids or readings):
+            return np.zeros(groups.count, dtype=bool)
+        group, seen = group_rows([rows.key(name) for name in self.keys], len(rows.column([*ids, *readings][0])))
+        flags = np.logical_or.reduce(
+            [cases.recurring(group, seen.count, rows.column(name), multiplicity) for name in ids]
+            + [cases.varying(group, seen.count, rows.column(name)) for name in readings]
+        )
+        place = lookup(seen.keys, [groups[name] for name in self.keys]) if self.keys else np.zeros(groups.count, int)
+        # A group whose ids all sort past MOST_ROWS is taken to be like the others.
+        return np.append(flags, flags.any())[place]
+
     @cached_property
     def carried_keys(self) -> list[str]:
         """List the keys of a result of `highest_rating` under which its cases were read again."""
@@ -162,25 +189,32 @@ class Repeats:
 
     def warn(self, *, of_clusters: bool) -> None:
         """Warn of the unused columns that show pooled readings and, if the verb minds them, clusters."""
-        found = {role: self.readings_like(role) for role in ("modality", "reader")}
-        found["case"] = self.clusters_like() if of_clusters else []
-        if not (names := [name for own in found.values() for name in own]):
+        columns = {role: self.readings_like(role) for role in ("modality", "reader")}
+        columns["case"] = self.clusters_like() if of_clusters else []
+        if not (names := [name for of_role in columns.values() for name in of_role]):
             return
-        vacant = {role for role in found if role == "case" or self.roles.column(self.table, role) is None}
+        vacant = {role for role in columns if role == "case" or self.roles.column(self.table, role) is None}
         arguments = [
-            " or ".join(f"{role if role in vacant else 'by'}={name!r}" for name in own)
-            for role, own in found.items()
-            if own
+            " or ".join(f"{role if role in vacant else 'by'}={name!r}" for name in of_role)
+            for role, of_role in columns.items()
+            if of_role
         ]
-        what = "readings of the same cases are pooled" if names != found["case"] else "one id has several rows"
+        what = "readings of the same cases are pooled" if names != columns["case"] else "one id has several rows"
         warn(
             f"Going by the unused column{'s' * (len(names) > 1)} {listing(names)}, {what}. They count as independent, "
             f"so an interval would be too narrow. Pass {', '.join(arguments)}."
         )
 
 
+def _all_differ(ids: pl.Series) -> bool:
+    """Say quickly whether every row has a different id, as it mostly has."""
+    if ids.dtype.is_integer():
+        return len(labels.encode(ids)[1]) == len(ids)
+    return ids.head(100_000).is_unique().all() and ids.n_unique() == len(ids)
+
+
 def _holds_labels(values: pl.Series, role: str) -> bool:
-    """A column named `model` may hold its scores, and one named `patient` a yes or no."""
+    """Say whether values could be a role's labels. A `model` may hold scores instead, and a `patient` yes or no."""
     if values.dtype.is_nested() or values.dtype == pl.Object:
         return False
     if values.dtype.is_float() and (np.modf(values.fill_nan(0).fill_null(0).to_numpy())[0] != 0).any():
@@ -189,8 +223,9 @@ def _holds_labels(values: pl.Series, role: str) -> bool:
 
 
 def adopt(table: Table, roles: Roles, keys: Sequence[str], wanted: Sequence[str], needed: Collection[str]) -> Roles:
-    """Give each `wanted` role that has no column the one that fits it. The name alone is enough if it is
-    the role's own, or the role is `needed`.
+    """Give each `wanted` role that has no column the unused one that looks like it.
+
+    The rows must repeat as that role's would, unless the role is `needed` or the name is plain, as `readerID` is.
     """
     for role in wanted:
         if roles.column(table, role) is not None:

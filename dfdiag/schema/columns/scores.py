@@ -123,8 +123,8 @@ class Scores:
         if dtype == pl.Enum:
             return pl.Series([labels.spell(threshold) for threshold in thresholds], dtype=dtype)
         given = pl.Series([self._number(t) + 0 for t in thresholds], strict=False)
-        own = given.cast(dtype, strict=False)
-        return own if dtype.is_float() or own.to_list() == list(thresholds) else given.cast(pl.Float64)
+        typed = given.cast(dtype, strict=False)
+        return typed if dtype.is_float() or typed.to_list() == list(thresholds) else given.cast(pl.Float64)
 
     def _number(self, threshold: object) -> float:
         if isinstance(threshold, bool) or is_number(threshold):

@@ -90,9 +90,9 @@ class Table(ABC):
         return alike[0] if alike else None
 
     def require(self, name: object, argument: str, where: str = "The frame") -> str:
-        found = self.find(name)
-        if found is not None:
-            return found
+        column = self.find(name)
+        if column is not None:
+            return column
         close = nearest(name, self.names, argument).lstrip()
         remedy = close or f"Name the right one with {argument}=."
         if argument == "score" and not close:
@@ -150,7 +150,7 @@ class DeferredTable(Table):
         deal: Callable[[Table], list[Partition]],
         resolve: Sequence[Callable[[list[Partition]], Answer]],
     ) -> list[Answer]:
-        """Read every row once. `deal` makes of each batch a hand for each of `resolve`, which gets all of its own."""
+        """Read every row once. `deal` splits each batch into a part for each of `resolve`, which joins its parts."""
 
     @abstractmethod
     def _gather(self, query: Query) -> Table:
@@ -247,8 +247,8 @@ class Roles:
 
     def readings(self, table: Table) -> list[str]:
         """List the columns that tell one reading of a case from another."""
-        found = [find(table, role) for find in (self.column, self._by_default) for role in ("modality", "reader")]
-        return list(dict.fromkeys(name for name in found if name))
+        columns = [find(table, role) for find in (self.column, self._by_default) for role in ("modality", "reader")]
+        return list(dict.fromkeys(name for name in columns if name))
 
     def warn_of_unused(self, table: Table, frame: str, case: str | None = None) -> None:
         """Check the arguments that only ratings need, on a `frame` of another kind, whose own column is `case`."""
@@ -264,7 +264,7 @@ class Roles:
             warn(f"{listing(unused, quote=False)} has no effect on {frame}. Leave it out.")
 
     def _by_default(self, table: Table, role: str) -> str | None:
-        """A truth column may well be called `case`, and a score `reader`."""
-        found = table.find(role)
+        """Find the column named after a role, unless it is in use as the truth, a score or the weight."""
+        column = table.find(role)
         taken = (table.find(name) for name in [*self.truths, self.weight, *self.scores] if name is not None)
-        return None if found is None or found in taken else found
+        return None if column is None or column in taken else column

@@ -7,46 +7,90 @@ import numpy as np
 import polars as pl
 
 from dfdiag.errors import InputError, listing
-from dfdiag.kernels.arrays import Array, value_at, varies_within
+from dfdiag.kernels.arrays import Array, any_at, value_at, varies_within
 from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.groups import Groups, group_rows
 from dfdiag.schema.columns.lookalikes import lookalikes
 from dfdiag.schema.columns.lookup import lookup
 from dfdiag.schema.columns.table import Table
+from dfdiag.schema.results.provenance import read_lower
 
 
 @dataclass(frozen=True, eq=False)
 class ThresholdTable:
-    """A table with a column `threshold`. Of its other columns, those that are keys say whose threshold it is."""
+    """A table with a column `threshold`, whose rows are matched to the groups on those `keys` that they share."""
 
     table: Table
+    keys: Sequence[str]
+    # The column that says which side of each threshold is positive, if there is one.
+    direction: str | None
 
     def for_groups(self, groups: Groups) -> tuple[list[object], Array]:
-        shared = {key: found for key in groups.names if (found := self.table.find(key)) not in (None, "threshold")}
         values = labels.nulled(self.table.column(self.table.require("threshold", "threshold", "threshold=")))
         coded, distinct = labels.encode(values)
-        keys = [self.table.column(str(name)) for name in shared.values()]
-        own, entries = group_rows(keys, len(values))
+        place, matched = self._match(groups, coded)
+        _require_one_each(groups, np.append(distinct.is_null().to_numpy(), True)[place], f"threshold=, {matched},")
+        used, place = np.unique(place, return_inverse=True)
+        return distinct.gather(used).to_list(), place
+
+    @property
+    def lower(self) -> Array:
+        """Flag the rows whose threshold calls the lower scores positive."""
+        return read_lower(labels.blanked(self.table.column(str(self.direction))).cast(pl.String))
+
+    def directions(
+        self, groups: Groups, source: Array, columns: Sequence[str], asked: Sequence[object]
+    ) -> list[object]:
+        """Give each score column the direction of its thresholds.
+
+        `source` has each group's score column, and `asked` each column's `direction=`, or None.
+        """
+        place = self._match(groups, self.lower)[0]
+        lower = place == 1
+        any_lower, any_higher = (any_at(source[side], len(columns)) for side in (lower, place == 0))
+        for name, direction, is_lower, is_higher in zip(columns, asked, any_lower, any_higher, strict=True):
+            if is_lower and is_higher:
+                raise InputError(
+                    f"threshold= has the direction 'lower' for {groups.describe(lower)} and 'higher' for other groups, "
+                    f"but column {name!r} can have only one. Analyse those groups apart, or give each direction its "
+                    "score column, as in score=[...]."
+                )
+            if (is_lower and direction == "higher") or (is_higher and direction == "lower"):
+                raise InputError(
+                    f"direction={direction!r} contradicts the column 'direction' of threshold=, for {name!r}. "
+                    "Leave out direction=."
+                )
+        return ["lower" if is_lower else direction for is_lower, direction in zip(any_lower, asked, strict=True)]
+
+    def _match(self, groups: Groups, coded: Array) -> tuple[Array, str]:
+        """Give each group the code of its rows, or -1 if it has none; and a phrase that says how they were matched."""
+        shared = {key: name for key in groups.names if (name := self.table.find(key, self.keys))}
+        of_row, entries = group_rows([self.table.column(name) for name in shared.values()], len(coded))
         entry = lookup(entries.keys, [groups[key] for key in shared]) if shared else np.zeros(groups.count, dtype=int)
         matched = f"matched on {listing(shared)}" if shared else "which shares no column with the keys"
-        if (several := np.append(varies_within(own, coded, entries.count), False)[entry]).any():
+        if (several := np.append(varies_within(of_row, coded, entries.count), False)[entry]).any():
             raise InputError(
                 f"threshold=, {matched}, has several thresholds for {groups.describe(several)}. Keep one row for each "
                 "group (cutoff() gives every tied point), or add the missing key to by=."
             )
-        place = np.append(value_at(own, coded.astype(np.int64), entries.count, -1), -1)[entry]
-        _require_one_each(groups, np.append(distinct.is_null().to_numpy(), True)[place], f"threshold=, {matched},")
-        used, place = np.unique(place, return_inverse=True)
-        return distinct.gather(used).to_list(), place
+        return np.append(value_at(of_row, coded.astype(np.int64), entries.count, -1), -1)[entry], matched
+
+
+@dataclass(frozen=True)
+class DirectionOfThresholds:
+    """Stands for `direction=` where the thresholds have directions. `asked` is what the caller passed, or None."""
+
+    thresholds: ThresholdTable
+    asked: object
 
 
 def for_groups(settings: Sequence[object], groups: Groups) -> tuple[list[object], Array]:
     """List the thresholds in use, and say which of them each group has at each setting, group by group."""
     values: list[object] = []
     places = []
-    for own, place in (_at_one_setting(setting, groups) for setting in settings):
+    for used, place in (_at_one_setting(setting, groups) for setting in settings):
         places.append(place.astype(np.int64) + len(values))
-        values += own
+        values += used
     return values, np.column_stack(places).ravel()
 
 

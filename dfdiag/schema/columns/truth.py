@@ -44,11 +44,11 @@ def read_truth(values: pl.Series, positive: object, *, quiet: bool = False, advi
     if positive is None and (binary := as_binary(values)) is not None:
         return binary, Truth([1], [0])
     coded, levels = labels.encode_labels(values)
-    found = listing(levels, len(levels), most=10)
+    shown = listing(levels, len(levels), most=10)
     if positive is None:
         several = " For several classes, pass a dict of score columns by class, or labels='all' for a predicted class."
         raise InputError(
-            f"Column {values.name!r} has the labels {found}. Say which means diseased, as in "
+            f"Column {values.name!r} has the labels {shown}. Say which means diseased, as in "
             f"positive={levels[-1]!r}.{advice or several * (len(levels) > 2)}"
         )
     wanted = some("positive", positive)
@@ -61,7 +61,7 @@ def read_truth(values: pl.Series, positive: object, *, quiet: bool = False, advi
         mistyped = {labels.spell(label).strip().lower() for label in absent} & {
             labels.spell(level).strip().lower() for level in levels
         }
-        problem = f"Column {values.name!r} has the labels {found}, but not {listing(absent)}."
+        problem = f"Column {values.name!r} has the labels {shown}, but not {listing(absent)}."
         if mistyped or (not diseased.any() and len(levels) > 1):
             raise InputError(f"{problem} Pass one of those as positive=.")
         if not quiet:

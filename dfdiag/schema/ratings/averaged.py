@@ -1,4 +1,4 @@
-"""A study seen without its labels, so that one estimate can be made over them."""
+"""A study regrouped without its key `label` or `iou`, for macro, weighted and micro averages over that key."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -40,8 +40,8 @@ class Averaged:
 
     @cached_property
     def _entries(self) -> tuple[Array, Array, Array]:
-        own = self.inner.case_index
-        return codes.combine(own.spread(self.of_group), own.case, int(own.case.max(initial=0)) + 1)
+        inner = self.inner.case_index
+        return codes.combine(inner.spread(self.of_group), inner.case, int(inner.case.max(initial=0)) + 1)
 
     @cached_property
     def of_entry(self) -> Array:
@@ -50,11 +50,11 @@ class Averaged:
 
     @cached_property
     def case_index(self) -> CaseIndex:
-        own, (_, group, case) = self.inner.case_index, self._entries
-        frequency = None if own.frequency is None else value_at(self.of_entry, own.frequency, len(case))
-        if own.frequency is not None and isinstance(self.inner, Ratings):
+        inner, (_, group, case) = self.inner.case_index, self._entries
+        frequency = None if inner.frequency is None else value_at(self.of_entry, inner.frequency, len(case))
+        if inner.frequency is not None and isinstance(self.inner, Ratings):
             self.inner.check_frequencies_agree(self.of_entry[self.inner.owner], len(case))
-        return CaseIndex(self.groups.count, group, case, any_at(self.of_entry[own.diseased], len(case)), frequency)
+        return CaseIndex(self.groups.count, group, case, any_at(self.of_entry[inner.diseased], len(case)), frequency)
 
     def thresholds(self, settings: Sequence[object]) -> pl.Series:
         return self.inner.thresholds(settings)

@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import InputError, warn
+from dfdiag.errors import InputError
 from dfdiag.kernels import codes
-from dfdiag.kernels.arrays import Array, ratio, sum_by
+from dfdiag.kernels.arrays import Array, any_at, ratio, sum_by
 from dfdiag.kernels.tally import Cells
-from dfdiag.schema.columns import labels
+from dfdiag.schema.columns import cases, labels
 from dfdiag.schema.columns.amounts import read_amounts
+from dfdiag.schema.columns.classes import LABEL
 from dfdiag.schema.columns.groups import group_rows
 from dfdiag.schema.columns.lookalikes import Repeats
 from dfdiag.schema.columns.scores import Scores
@@ -18,6 +19,7 @@ from dfdiag.schema.columns.table import Roles, Table
 from dfdiag.schema.columns.truth import Truth
 from dfdiag.schema.ratings.ratings import Ratings
 from dfdiag.schema.results.kinds import CELLS, read_as
+from dfdiag.schema.results.provenance import Provenance
 
 # The share by which two significant digits can be off.
 ROUNDED = 0.05
@@ -30,7 +32,7 @@ def is_counts(table: Table, roles: Roles) -> bool:
     return result is not None and (not has_truth or (not has_score and result.has("threshold", "ppv")))
 
 
-def read_counts(table: Table, roles: Roles, minds_cases: bool) -> tuple[Ratings, list[float] | None]:
+def read_counts(table: Table, roles: Roles) -> tuple[Ratings, list[float] | None]:
     """Return the tables as ratings and, for a result of `confusion`, the prevalences that it was restated for."""
     if roles.weight is not None or roles.positive is not None or roles.direction != "higher":
         raise InputError("The frame holds finished 2x2 tables, so leave out weight=, positive= and direction=.")
@@ -40,7 +42,7 @@ def read_counts(table: Table, roles: Roles, minds_cases: bool) -> tuple[Ratings,
     result, by_default = read_as(table, "counts"), table.chosen_keys(roles.by) is None
     assert result is not None
     result, keys = result.keyed(roles.by)
-    table, readings = result.table, roles.readings(table)
+    table = result.table
     names = [table.require(cell, cell) for cell in CELLS]
     before = table.names[: min(map(table.names.index, names))]
     keys = list(before) if by_default else keys
@@ -67,8 +69,9 @@ def read_counts(table: Table, roles: Roles, minds_cases: bool) -> tuple[Ratings,
         )
 
     frequency = np.concatenate([counts[rows] for counts in cells])
-    if minds_cases:
-        _warn_of_dependent_tables(table, replace(roles, unit=None), keys, frequency.reshape(4, -1).sum(axis=0))
+    made = Provenance.of(result).merged(group, groups.count, rows)
+    repeats = Repeats(table, replace(roles, unit=None), [*keys, *filter(None, [table.find("prevalence")])], CELLS)
+    added = _added_dependently(repeats, rows, group, groups.count, cells.add("tp fp tn fn")[rows])
     sampled = result.sampled
     cell, row = np.divmod(np.flatnonzero(frequency), max(len(rows), 1))
     ratings = Ratings(
@@ -81,21 +84,25 @@ def read_counts(table: Table, roles: Roles, minds_cases: bool) -> tuple[Ratings,
         frequency=None if sampled else frequency[frequency > 0],
         weight=frequency[frequency > 0].astype(np.float64) if sampled else None,
         column=lambda name: table.column(name).gather(rows[row]),
-        mixed_readings=[name for name in readings if name not in keys],
+        of_tables=made._replace(clustered=made.clustered | added),
         whole=frequency.dtype.kind == "i" and not sampled,
     )
     return ratings, prevalences
 
 
-def _warn_of_dependent_tables(table: Table, roles: Roles, keys: list[str], sizes: Array) -> None:
-    repeats = Repeats(table, roles, [*keys, *filter(None, [table.find("prevalence")])], CELLS)
-    repeats.warn(of_clusters=False)
-    ids = [name for name in [repeats.case, *repeats.named_like("case")] if name and name not in keys]
-    if ids and (sizes > 1).any() and repeats.varies(ids[0]):
-        warn(
-            f"The tables of each {ids[0]!r} were added up, so the rows of one case count as independent, and an "
-            "interval would be too narrow. Use metrics() on the ratings."
+def _added_dependently(repeats: Repeats, rows: Array, group: Array, count: int, sizes: Array) -> Array:
+    """Flag the groups that add up tables of the same cases, or tables that each count several rows of one case."""
+    table, flags = repeats.table, np.zeros(count, dtype=bool)
+    rows, group, sizes = (values[sizes > 0] for values in (rows, group, sizes))
+    readings = [*repeats.roles.readings(table), *repeats.readings_like("modality"), *repeats.readings_like("reader")]
+    for name in filter(None, [*readings, table.find(LABEL)]):
+        flags |= cases.varying(group, count, table.column(name).gather(rows))
+    for name in filter(None, [repeats.case, *repeats.named_like("case")]):
+        ids = table.column(name).gather(rows)
+        flags |= cases.recurring(group, count, ids) | (
+            cases.varying(group, count, ids) & any_at(group[sizes > 1], count)
         )
+    return flags
 
 
 def _is_another_prevalence(stated: pl.Series, cells: Cells) -> bool:

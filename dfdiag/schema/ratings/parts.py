@@ -8,18 +8,21 @@ import polars as pl
 from dfdiag.errors import InputError, check_choice, listing, warn
 from dfdiag.kernels.arrays import Array
 from dfdiag.schema.columns import cases, classes
+from dfdiag.schema.columns.groups import Groups
 from dfdiag.schema.columns.scores import Scores, missing_rows
 from dfdiag.schema.columns.table import COMPUTED, Roles, Table
+from dfdiag.schema.columns.thresholds import DirectionOfThresholds
 from dfdiag.schema.columns.truth import Truth, read_truth
 from dfdiag.schema.ratings.ratings import per_column
 from dfdiag.schema.ratings.stacking import Stack, rows_of
+from dfdiag.schema.results.provenance import DIRECTIONS
 
 
 def report_missing(name: str, count: int, total: int, where: str, missing: str, remedy: str = "") -> None:
-    found = f"Column {name!r} is missing in {count:,} of {total:,} rows{where}."
+    problem = f"Column {name!r} is missing in {count:,} of {total:,} rows{where}."
     if missing == "raise":
-        raise InputError(f"{found} Fill them in, or pass missing='drop'{remedy} to leave them out.")
-    warn(f"{found} They were dropped.")
+        raise InputError(f"{problem} Fill them in, or pass missing='drop'{remedy} to leave them out.")
+    warn(f"{problem} They were dropped.")
 
 
 class Parts:
@@ -59,8 +62,8 @@ class Parts:
         each = []
         for score, truth in zip(self._scores, truths, strict=True):
             # Rival classes are compared on the same rows.
-            own = [left_out.get(truth), gaps[truth], *map(gaps.get, self._scores if self.are_classes else [score])]
-            unusable = [rows for rows in own if rows is not None and rows.any()]
+            flagged = [left_out.get(truth), gaps[truth], *map(gaps.get, self._scores if self.are_classes else [score])]
+            unusable = [rows for rows in flagged if rows is not None and rows.any()]
             each.append(np.flatnonzero(~reduce(np.logical_or, unusable)) if unusable else None)
         return each
 
@@ -84,20 +87,30 @@ class Parts:
         if len(self._truths) == 1:
             return read_truth(self.rows.pick(table.column(self._truths[0])), roles.positive)
         columns = (rows_of(table.column(name), rows) for name, rows in zip(self._truths, each, strict=True))
-        found = [read_truth(values, roles.positive, advice=" To leave some out, pass exclude=.") for values in columns]
-        return np.concatenate([positive for positive, _ in found]), found[0][1]
+        by_label = [
+            read_truth(values, roles.positive, advice=" To leave some out, pass exclude=.") for values in columns
+        ]
+        return np.concatenate([positive for positive, _ in by_label]), by_label[0][1]
 
-    def scores(self, rows: Stack) -> list[Scores]:
-        """`rows` may be fewer than those that were usable."""
+    def scores(self, rows: Stack, groups: Groups, source: Array) -> list[Scores]:
+        """Read each part's scores. `rows` may be fewer than those that were usable. `source` has each group's part."""
         table, shown = self._table, [name.removesuffix(COMPUTED) for name in self._scores]
-        directions = per_column("direction", self._roles.direction, shown)
-        lower = [check_choice("direction", direction, ["higher", "lower"]) == "lower" for direction in directions]
+        stated = self._roles.direction
+        asked = stated.asked if isinstance(stated, DirectionOfThresholds) else stated
+        directions = [
+            check_choice("direction", one, DIRECTIONS) if one is not None else None
+            for one in per_column("direction", asked, shown)
+        ]
+        if isinstance(stated, DirectionOfThresholds):
+            # With labels=, every part reads the one column of predicted classes.
+            directions = stated.thresholds.directions(groups, source % len(shown), shown, directions)
+        lower = [direction == "lower" for direction in directions]
         if self.key is not None and self._roles.labels is not None:
             if lower[0]:
                 raise InputError("A predicted class has no direction. Leave out direction=.")
             coded = classes.class_codes(rows_of(table.column(self._scores[0]), rows.each[0]), self.key)
             return [Scores(pl.Series(shown[0], coded == place)) for place in range(len(self.key))]
         return [
-            Scores(rows_of(table.column(name), own).alias(alias), is_lower, table.is_ordered(name))
-            for name, alias, own, is_lower in zip(self._scores, shown, rows.each, lower, strict=True)
+            Scores(rows_of(table.column(name), in_use).alias(alias), is_lower, table.is_ordered(name))
+            for name, alias, in_use, is_lower in zip(self._scores, shown, rows.each, lower, strict=True)
         ]

@@ -20,10 +20,15 @@ from dfdiag.schema.columns.scores import Scores, as_floats, common_type
 from dfdiag.schema.columns.table import SAMPLING
 from dfdiag.schema.columns.thresholds import ThresholdTable, for_groups
 from dfdiag.schema.columns.truth import Truth
+from dfdiag.schema.results.provenance import Provenance
 
 FRACTIONAL_WEIGHTS = (
     "The weights are not all whole numbers, so they do not count cases: there is no interval or test. If they are "
     "inverse probabilities, pass the ratings with weight_type='sampling'."
+)
+CLUSTERED_TABLES = (
+    "the 2x2 tables are clustered, or were added up over readings, labels or the rows of a case. Their counts are not "
+    "of independent cases, so there is no interval. Use metrics() on the ratings, or mrmc() for the mean over readers."
 )
 
 
@@ -54,12 +59,16 @@ class Ratings:
     whole: bool = True
     # Whether a case's rows are its units, with no column to say so.
     rows_are_units: bool = False
-    # Sampling weights. Unlike copies, they are no cases.
+    # Sampling weights. Unlike frequencies, they do not count cases.
     weight: Array | None = None
     # Whether the score columns are of rival classes, on the same rows.
     largest_decides: bool = False
     # How many like rows of its case each row stands for, where a frame past memory was merged.
     repeats: Array | None = None
+    # The groups whose rows are not independent cases, where a result is to say so.
+    dependent: Array | None = None
+    # If the rows stand for the cells of finished 2x2 tables: how each group's were made.
+    of_tables: Provenance | None = None
 
     @property
     def sampled(self) -> bool:
@@ -69,6 +78,14 @@ class Ratings:
     def weighting(self) -> dict[str, str]:
         """The column that keeps a later verb from taking sums of sampling weights for counts."""
         return {"weight_type": SAMPLING} if self.sampled else {}
+
+    @property
+    def provenance(self) -> Provenance:
+        if self.of_tables is not None:
+            return self.of_tables
+        assert self.dependent is not None
+        lower = np.array([scores.lower for scores in self.scores])[self.source]
+        return Provenance(lower, ~lower, self.dependent)
 
     def per_column(self, name: str, option: object) -> list[object]:
         return per_column(name, option, [scores.values.name for scores in self.scores])
@@ -152,6 +169,9 @@ class Ratings:
 
     @cached_property
     def pooled(self) -> Array:
+        """Flag the groups that get no interval, as they pool readings or their 2x2 tables are clustered."""
+        if self.of_tables is not None:
+            return self.of_tables.clustered
         readings = [self.column(name) for name in self.mixed_readings]
         return cases.pooled_groups(self.group, self.groups.count, readings, self.case)
 
@@ -215,7 +235,7 @@ def per_column(name: str, option: object, columns: list[str]) -> list[object]:
     absent = [column for column in columns if column not in given]
     if unknown or (absent and name != "direction"):
         raise InputError(f"{name}= has entries for {listing(given)}. Give one for each of {listing(columns)}.")
-    return [given.get(column, "higher") for column in columns]
+    return [given.get(column) for column in columns]
 
 
 def _stack(arrays: list[Array]) -> Array:

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from dfdiag.errors import InputError, listing, some, warn
+from dfdiag.errors import InputError, some
 from dfdiag.kernels.arrays import Array
 from dfdiag.schema.columns import cases, labels
 from dfdiag.schema.columns.amounts import read_amounts
@@ -30,8 +30,8 @@ def default_keys(table: Table, roles: Roles) -> list[str]:
     by, new = roles.by, roles.new_key
     keys = table.chosen_keys(by and [name for name in by if name != new])
     if keys is None:
-        found = (roles.column(table, role) for role in ("modality", "reader") if role != new)
-        named = list(dict.fromkeys(filter(None, found)))
+        columns = (roles.column(table, role) for role in ("modality", "reader") if role != new)
+        named = list(dict.fromkeys(filter(None, columns)))
         carried = [] if new else Repeats(table, roles, named).carried_keys
         keys = sorted([*carried, *named], key=table.names.index) if carried else named
     if new is not None:
@@ -67,7 +67,7 @@ class _Columns:
             )
         unused = truth_as == "absent" and roles.new_key != LABEL and roles.exclude is None
         scores = [table.require(name, "score") for name in some("score", roles.scores)]
-        found = cls(
+        names = cls(
             truths=[] if unused and roles.truth == "truth" else [table.require(name, "truth") for name in roles.truths],
             scores=list(dict.fromkeys(scores)) if roles.is_stack else scores,
             keys=[key for key in keys if key != roles.new_key],
@@ -76,9 +76,9 @@ class _Columns:
             weight=None if roles.weight is None else table.require(roles.weight, "weight"),
             readings=roles.readings(table),
         )
-        if found.unit and not found.case:
-            raise InputError(f"unit={found.unit!r} tells apart one case's rows, but no column is the case. Pass case=.")
-        return replace(found, truths=[]) if unused else found
+        if names.unit and not names.case:
+            raise InputError(f"unit={names.unit!r} tells apart one case's rows, but no column is the case. Pass case=.")
+        return replace(names, truths=[]) if unused else names
 
     @property
     def scope(self) -> list[str]:
@@ -101,8 +101,8 @@ def read_ratings(
 ) -> Ratings:
     """Check and code the columns in use. Rows stay apart, with their case ids, only if the verb has a use for that.
 
-    With `cases_for="counts"` the verb's result cannot show which rows were of one case, so that draws a warning.
-    With `"merged clusters"` the verb honours `repeats`.
+    With `cases_for="counts"` the ids only show which groups are `dependent`. With `"clusters"` they are also kept.
+    With `"merged clusters"` like rows of a case may be merged, and the verb honours `repeats`.
     Unless the truth is read as `"binary"`, every row counts as positive.
     """
     keys = default_keys(table, roles) if keys is None else keys
@@ -114,14 +114,14 @@ def read_ratings(
     case = names.case if cases_for not in ("nothing", "counts") or names.unit else None
     apart = bool(names.unit) or cases_for == "pairs" or bool(case and cases_for == "clusters")
     used = tuple(name for name in [*columns, case, names.unit] if name)
-    looks, checks = repeats.has_suspects or cases_for == "counts", bool(names.case and names.readings and names.truths)
+    flags = cases_for in ("counts", "clusters")
+    looks = repeats.has_suspects or (flags and bool(names.case or mixed))
+    checks = bool(names.case and names.readings and names.truths)
     table.announce(
         [Query(used, not apart), *[repeats.query] * looks, *[Query(names.of_truth, True)] * (checks and not case)]
     )
     if not carried:
-        repeats.warn(of_clusters=cases_for != "nothing")
-    if cases_for == "counts" and roles.weight_type != SAMPLING:
-        _warn_of_dependent_counts(repeats, mixed)
+        repeats.warn(of_clusters=cases_for not in ("nothing", "counts"))
     whole_table, table = table, table.load(used) if apart else table.merge(used)
 
     parts = Parts(table, roles, names.truths, names.scores, names.case)
@@ -132,8 +132,8 @@ def read_ratings(
         groups = Groups(tuple(decode(key) for (_, decode), key in zip(coded, groups.keys, strict=True)))
         source = np.zeros(groups.count, dtype=np.int64)
     else:
-        own, place = [table.key(key) for key in names.keys], keys.index(parts.key.name)
-        group, groups, source = rows.groups(own, parts.key, place, keep_empty=not roles.is_stack)
+        key_columns, place = [table.key(key) for key in names.keys], keys.index(parts.key.name)
+        group, groups, source = rows.groups(key_columns, parts.key, place, keep_empty=not roles.is_stack)
     is_binary = truth_as == "binary" or roles.new_key == LABEL
     positive, truth = parts.positives() if is_binary else (np.ones(len(group), dtype=bool), Truth([1], [0]))
     if checks:
@@ -150,7 +150,7 @@ def read_ratings(
         frequency, weight, repeated = (
             None if values is None else values[kept] for values in (frequency, weight, repeated)
         )
-    scores = parts.scores(rows)
+    scores = parts.scores(rows, groups, source)
     ratings = Ratings(
         groups,
         group,
@@ -169,20 +169,11 @@ def read_ratings(
         rows_are_units=roles.is_stack and not names.unit,
         largest_decides=isinstance(roles.score, dict),
         repeats=repeated,
+        dependent=repeats.clustered(groups, mixed) if flags else None,
     )
     if names.unit:
         ratings.check_read_once()
     return ratings
-
-
-def _warn_of_dependent_counts(repeats: Repeats, mixed: list[str]) -> None:
-    case = repeats.case
-    pooled = [name for name in mixed if repeats.varies(name, [case] if case else [])]
-    outcome = "The counts are right, but metrics() of them would take the rows for independent, and be too sure."
-    if pooled:
-        warn(f"Several readings ({listing(pooled)}) are pooled. {outcome} Group by them, or use mrmc() on the ratings.")
-    elif case and repeats.recurs(case):
-        warn(f"Some cases in {case!r} have several rows. {outcome} For intervals, use metrics() on the ratings.")
 
 
 def _check_truth_agrees(table: Table, names: _Columns, roles: Roles, *, as_classes: bool) -> None:

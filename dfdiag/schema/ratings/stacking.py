@@ -42,17 +42,19 @@ class Stack:
         return Stack([rows[kept] for rows, kept in parts], self.height)
 
     def groups(
-        self, own: Sequence[pl.Series], key: pl.Series, place: int, *, keep_empty: bool
+        self, key_columns: Sequence[pl.Series], key: pl.Series, place: int, *, keep_empty: bool
     ) -> tuple[Array, Groups, Array]:
         """Return each stacked row's group, the groups, and each group's part. `key` names the parts."""
-        group, plain = group_rows(own, self.height)
+        group, plain = group_rows(key_columns, self.height)
         outer, part = np.divmod(np.arange(plain.count * len(key)), len(key))
         keys = list(plain.take(outer).keys)
         keys.insert(place, key.gather(part))
         combined, groups = group_rows(keys, len(part), check_spelling=False)
         source = np.empty(groups.count, dtype=np.int64)
         source[combined], combined = part, combined.astype(code_type(groups.count)).reshape(-1, len(key))
-        group = self.join(lambda one: combined[:, one].take(group) if own else np.full(self.height, combined[0, one]))
+        group = self.join(
+            lambda one: combined[:, one].take(group) if key_columns else np.full(self.height, combined[0, one])
+        )
         if keep_empty or (self.height and all(rows is None for rows in self.each)):
             return group, groups, source
         group, used = codes.densify(group)

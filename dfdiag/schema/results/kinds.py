@@ -118,7 +118,9 @@ class Result:
 
     def flags(self, name: str) -> Array:
         """Flag the rows in which a column is true, however a file spelt that."""
-        if self.has(name) and (values := self.table.column(name)).dtype == pl.Boolean:
+        if not self.has(name):
+            return np.zeros(self.height, dtype=bool)
+        if (values := self.table.column(name)).dtype == pl.Boolean:
             return labels.flags(values.fill_null(False))
         return self.texts(name).str.to_lowercase().is_in(["true", "1", "1.0"]).fill_null(False).to_numpy()
 
