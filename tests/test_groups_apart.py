@@ -153,7 +153,6 @@ def test_every_verb_that_returns_a_frame_is_tried():
 
 @pytest.mark.parametrize(
     "call",
-    ["auc(**each)", "compare(**tests)", "mrmc(**site)", "mrmc(**site, method='ustat')", "regress('modality', **site)"],
     ["auc(**each)", "compare(**tests)", "mrmc(**site)", "regress('modality', **site)", "mrmc(**site, method='ustat')"],
 )
 def test_fractional_weights_at_one_site_keep_the_others_estimates_and_withhold_all_limits(call):
