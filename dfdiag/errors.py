@@ -62,7 +62,7 @@ def counted(count: int | np.integer, noun: str) -> str:
 def nearest(name: object, known: Iterable[str], argument: str = "") -> str:
     """Suggest the names that a mistyped one may have meant, as a sentence to append."""
     spelt = {candidate.lower(): candidate for candidate in known}
-    close = [repr(spelt[found]) for found in difflib.get_close_matches(str(name).lower(), spelt)]
+    close = [repr(spelt[match]) for match in difflib.get_close_matches(str(name).lower(), spelt)]
     return f" Did you mean {argument}{'=' * bool(argument)}{' or '.join(close)}?" if close else ""
 
 

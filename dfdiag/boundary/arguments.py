@@ -25,24 +25,22 @@ def read_columns(given: object, arguments: Mapping[str, object]) -> tuple[Table,
     table = make_table(frame)
     values = {role: arguments[role] for role in ROLES if arguments.get(role) is not None}
     listed = {role: _as_several(value, role, table) for role, value in values.items()}
-    if not any(_is_computed(one) for role in values for one in listed[role] or [values[role]]):
-        return table, {role: str(values[role]) if own is None else list(map(str, own)) for role, own in listed.items()}
+    each = {role: [values[role]] if items is None else items for role, items in listed.items()}
+    if not any(_is_computed(one) for items in each.values() for one in items):
+        return table, {role: str(values[role]) if listed[role] is None else [*map(str, each[role])] for role in values}
 
     evaluator, names = _evaluator(frame, table), {}
-    found = {
-        role: [column for one in ([values[role]] if own is None else own) for column in _evaluate(evaluator, one, role)]
-        for role, own in listed.items()
-    }
-    keys = found.pop("by") if "by" in found and not isinstance(evaluator, evaluating.OnDask) else None
-    named = {name for columns in [*found.values(), keys or []] for name, values in columns if values is None}
+    evaluated = {role: [column for one in each[role] for column in _evaluate(evaluator, one, role)] for role in each}
+    keys = evaluated.pop("by") if "by" in evaluated and not isinstance(evaluator, evaluating.OnDask) else None
+    named = {name for columns in [*evaluated.values(), keys or []] for name, values in columns if values is None}
     taken = set(table.names)
-    for role, columns in found.items():
+    for role, columns in evaluated.items():
         # A selector makes a list of scores even if it finds one column.
         selects = isinstance(value := values[role], pl.Expr) and value.meta.has_multiple_outputs() and role == "score"
         several = listed[role] is not None or selects or len(columns) > 1
         if several and role not in ("truth", "score", *SEVERAL):
             raise InputError(f"{role}= gives the columns {listing(name for name, _ in columns)}. Pass one.")
-        own = []
+        role_names = []
         for name, column in _with_names(columns, role) if several else columns:
             if column is not None:
                 name = name if several or (name and name not in taken) else role
@@ -51,8 +49,8 @@ def read_columns(given: object, arguments: Mapping[str, object]) -> tuple[Table,
                     name = f"{name}{COMPUTED}"
                 evaluator.add(str(name), column)
                 taken.add(str(name))
-            own.append(str(name))
-        names[role] = own if several else own[0]
+            role_names.append(str(name))
+        names[role] = role_names if several else role_names[0]
     if keys is None or all(column is None for _, column in keys):
         return make_table(evaluator.frame), names | ({} if keys is None else {"by": [str(name) for name, _ in keys]})
     table.chosen_keys([])  # a frame cannot be grouped twice
@@ -99,7 +97,7 @@ def _evaluator(frame: object, table: Table) -> Evaluator:
     if isinstance(frame, pl.LazyFrame):
         return (evaluating.OnStream if isinstance(table, StreamTable) else evaluating.OnLazy)(frame)
     kinds = {pl.DataFrame: evaluating.OnPolars, pd.DataFrame: evaluating.OnPandas, pa.Table: evaluating.OnArrow}
-    return next((own for kind, own in kinds.items() if isinstance(frame, kind)), evaluating.OnDask)(frame)
+    return next((evaluator for kind, evaluator in kinds.items() if isinstance(frame, kind)), evaluating.OnDask)(frame)
 
 
 def _evaluate(evaluator: Evaluator, value: Any, role: str) -> list[Computed]:

@@ -50,17 +50,15 @@ class DaskTable(DeferredTable):
     def shuffle(
         self,
         names: Sequence[str],
-        deal: Callable[[Table], list[Partition]],
+        split: Callable[[Table], list[Partition]],
         resolve: Sequence[Callable[[list[Partition]], Answer]],
     ) -> list[Answer]:
         from dask import compute, delayed
 
-        partitioner = delayed(_deal, nout=len(resolve))
-        shared = delayed(deal, traverse=False)
-        hands = [list(partitioner(shared, partition)) for partition in self._columns(names).to_delayed()]
-        return list(
-            compute(*(delayed(one)(list(own)) for one, own in zip(resolve, zip(*hands, strict=True), strict=True)))
-        )
+        split_one, shared = delayed(_split, nout=len(resolve)), delayed(split, traverse=False)
+        by_batch = [list(split_one(shared, batch)) for batch in self._columns(names).to_delayed()]
+        by_range = zip(resolve, zip(*by_batch, strict=True), strict=True)
+        return list(compute(*(delayed(resolver)(list(partitions)) for resolver, partitions in by_range)))
 
     def _columns(self, names: Sequence[str]) -> Any:
         labels = [self._labels[name] for name in dict.fromkeys(names)]
@@ -117,12 +115,12 @@ def _zero_unless(missing: pd.Series) -> pd.Series:
     return pd.Series(np.where(missing, np.float32("nan"), np.float32(0)), missing.index)
 
 
-def _deal(deal: Callable[[Table], list[Partition]], part: pd.DataFrame) -> list[Partition]:
-    return deal(PandasTable(part))
+def _split(split: Callable[[Table], list[Partition]], part: pd.DataFrame) -> list[Partition]:
+    return split(PandasTable(part))
 
 
 def _merge(given: list[pd.DataFrame | None], count: str | None, most: int | None, limit: float) -> pd.DataFrame | None:
-    """Join partitions and, if `count` names a column for that, count their distinct rows. None is too many."""
+    """Join Dask partitions, and count their distinct rows in the column `count`, if given. None if past `limit`."""
     parts = [part for part in given if part is not None]
     if len(parts) < len(given):
         return None

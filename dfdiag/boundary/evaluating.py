@@ -55,13 +55,13 @@ def _check_length(values: Any, n_rows: int, role: str) -> None:
 
 def _selected(frame: pl.DataFrame | pl.LazyFrame, expression: pl.Expr, role: str) -> Any:
     try:
-        found = frame.select(expression)
-        names = found.collect_schema().names()
+        selected = frame.select(expression)
+        names = selected.collect_schema().names()
     except pl.exceptions.PolarsError as error:
         raise InputError(f"{role}= cannot be worked out on this frame: {str(error).splitlines()[0]}") from error
     if not names:
         raise InputError(f"{role}= selects none of the columns {listing(frame.collect_schema(), most=20)}.")
-    return found
+    return selected
 
 
 def _as_series(values: Any, role: str) -> pl.Series:
@@ -86,17 +86,17 @@ class OnPolars(Evaluator):
             return self._of_expression(value, role)
         _check_length(value, self._height(role), role)
         series = _as_series(value, role)
-        is_own = isinstance(frame, pl.DataFrame) and series.name in frame and series.equals(frame[series.name])
-        return [Computed(series.name or None, None if is_own else series)]
+        is_column = isinstance(frame, pl.DataFrame) and series.name in frame and series.equals(frame[series.name])
+        return [Computed(series.name or None, None if is_column else series)]
 
     def _height(self, role: str) -> int:
         return self.given.height
 
     def _of_expression(self, expression: pl.Expr, role: str) -> list[Computed]:
-        found = _selected(self.given, expression, role)
+        selected = _selected(self.given, expression, role)
         if expression.meta.is_column_selection():
-            return list(map(Computed, found.columns))
-        columns = (one.new_from_index(0, self.given.height) if len(one) == 1 else one for one in found)
+            return list(map(Computed, selected.columns))
+        columns = (one.new_from_index(0, self.given.height) if len(one) == 1 else one for one in selected)
         return [computed for column in columns for computed in self.evaluate(column, role)]
 
     def add(self, name: str, values: pl.Series | pl.Expr) -> None:
@@ -165,8 +165,8 @@ class OnPandas(Evaluator):
                 else [n for n in dict.fromkeys(value.meta.root_names()) if n in labels]
             )
             table = PandasTable(frame)
-            found = OnPolars(pl.DataFrame([table.natural_column(name) for name in read])).evaluate(value, role)
-            return [one if one.values is None else self.evaluate(one.values, role)[0] for one in found]
+            selected = OnPolars(pl.DataFrame([table.natural_column(name) for name in read])).evaluate(value, role)
+            return [one if one.values is None else self.evaluate(one.values, role)[0] for one in selected]
         if isinstance(value, PANDAS_EXPRESSION):
             try:
                 column = frame.assign(**{role: value})[role]
@@ -180,8 +180,8 @@ class OnPandas(Evaluator):
             name = getattr(value, "name", None) or None
             value = value.to_pandas() if isinstance(value, pl.Series | pa.Array | pa.ChunkedArray) else value
             value = pd.Series(value, name=name).set_axis(frame.index)
-        is_own = value.name is not None and value.name in frame.columns and value.equals(frame[value.name])
-        return [Computed(None if value.name is None else str(value.name), None if is_own else value)]
+        is_column = value.name is not None and value.name in frame.columns and value.equals(frame[value.name])
+        return [Computed(None if value.name is None else str(value.name), None if is_column else value)]
 
     def add(self, name: str, values: pd.Series) -> None:
         self.frame = self.frame.copy(deep=False)

@@ -52,10 +52,7 @@ class LazyGrouping(NamedTuple):
 
 
 def remember_lazy_group_bys() -> None:
-    """Have a lazy frame note itself and the keys on each group-by that it returns.
-
-    That object shows neither, and the only way to get its rows back holds them all in memory.
-    """
+    """Make each lazy group-by record its frame and keys, which polars does not expose."""
 
     def noting(method: Callable[..., LazyGroupBy]) -> Callable[..., LazyGroupBy]:
         @wraps(method)

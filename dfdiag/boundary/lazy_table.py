@@ -36,7 +36,7 @@ class LazyTable(DeferredTable):
 
     @classmethod
     def from_group_by(cls, grouped: LazyGroupBy, frame: pl.LazyFrame) -> Self:
-        """`frame` is the grouped one, perhaps with further columns."""
+        """Make the table of a group-by. `frame` is its frame, with any computed columns added."""
         (origin, filtered), table = internals.lazy_grouping(grouped), cls(frame)
         assert origin is not None
         names = grouped.agg().collect_schema().names()
@@ -95,14 +95,14 @@ class LazyTable(DeferredTable):
     def shuffle(
         self,
         names: Sequence[str],
-        deal: Callable[[Table], list[Partition]],
+        split: Callable[[Table], list[Partition]],
         resolve: Sequence[Callable[[list[Partition]], Answer]],
     ) -> list[Answer]:
-        hands: list[list[Partition]] = [[] for _ in resolve]
+        by_range: list[list[Partition]] = [[] for _ in resolve]
         for batch in internals.batches(self._frame.select(self._stored(names)), ROWS_AT_ONCE):
-            for own, hand in zip(hands, deal(self._in_memory(batch)), strict=True):
-                own.append(hand)
-        return [one(hands.pop(0)) for one in resolve]
+            for partitions, partition in zip(by_range, split(self._in_memory(batch)), strict=True):
+                partitions.append(partition)
+        return [resolver(by_range.pop(0)) for resolver in resolve]
 
     def _in_memory(self, rows: pl.DataFrame) -> Table:
         return PolarsTable(rows, {name: rows[alias] for name, alias in self._aliases.items()})
@@ -118,7 +118,7 @@ class LazyTable(DeferredTable):
 
 
 class StreamTable(LazyTable):
-    """A stream may not come again, so one pass serves all that was announced, or else keeps every row."""
+    """An Arrow stream, which may be readable only once: one pass answers every announced query, or keeps all rows."""
 
     _answers: dict[Query | None, pl.DataFrame] | None = None
 

@@ -1,4 +1,4 @@
-"""Column names that polars would take for a pattern, even in a Series' own methods, travel with a space added."""
+"""Escape the column names that polars would take for a pattern (`*`, `^...$`), by adding a space to them."""
 
 import re
 from typing import TypeVar

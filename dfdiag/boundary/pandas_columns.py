@@ -23,7 +23,7 @@ TEXT = pd.Series([""]).dtype
 
 @dataclass(frozen=True)
 class Crossed:
-    """A column in polars, with its pandas type. If it crossed as an Enum, `distinct` has each label's value."""
+    """A pandas column converted to polars, with its pandas type. For an Enum, `distinct` has each label's value."""
 
     values: pl.Series
     dtype: Any
@@ -54,7 +54,7 @@ def to_polars(name: str, column: pd.Series) -> Crossed:
     if dtype.kind in "biuf" or pd.api.types.infer_dtype(column) in PLAIN_OBJECTS:
         with suppress(OverflowError):  # integers past 64 bits
             return Crossed(pl.Series(name, pa.array(column, from_pandas=True)), dtype)
-    # Dates, intervals and mixed objects are only ever keys or cargo, so they cross as numbered labels.
+    # Dates, intervals and mixed objects are only ever keys or carried along, so they become an Enum of labels.
     try:
         coded, distinct = pd.factorize(column, sort=True)
         distinct = distinct.array

@@ -40,7 +40,7 @@ class PandasTable(Table):
 
     @classmethod
     def from_group_by(cls, grouped: PandasGrouping, frame: pd.DataFrame) -> "PandasTable":
-        """`frame` is the grouped one, perhaps with further columns."""
+        """Make the table of a group-by. `frame` is its frame, with any computed columns added."""
         table, keys = cls(grouped.frame), grouped.keys
         if (
             keys
@@ -59,11 +59,11 @@ class PandasTable(Table):
         return table
 
     def set_keys(self, values: dict[str, pd.Series]) -> None:
-        def is_own(name: str) -> bool:
-            own = self.pandas_column(name) if name in self.names else None
-            return own is not None and own.reset_index(drop=True).equals(values[name].reset_index(drop=True))
+        def is_column(name: str) -> bool:
+            column = self.pandas_column(name) if name in self.names else None
+            return column is not None and column.reset_index(drop=True).equals(values[name].reset_index(drop=True))
 
-        self.grouped_by, self.computed_keys = list(values), [name for name in values if not is_own(name)]
+        self.grouped_by, self.computed_keys = list(values), [name for name in values if not is_column(name)]
         self._keys = {name: to_polars(name, key) for name, key in values.items()}
 
     def natural_column(self, name: str) -> pl.Series:
@@ -92,7 +92,7 @@ class PandasTable(Table):
         return self._keys[name].values if name in self._keys else self.column(name)
 
     def coded_key(self, name: str) -> tuple[pl.Series, Callable[[pl.Series], pl.Series]]:
-        """Making a long Enum can take longer than the verb itself, so categories are grouped by their codes."""
+        """Give a categorical key as its codes, and a function that decodes them. A long Enum is slow to make."""
         column = None if name in self._keys or name in self._columns else self.pandas_column(name)
         if column is None or not isinstance(column.dtype, pd.CategoricalDtype) or column.array.codes.min(initial=0) < 0:
             return super().coded_key(name)
@@ -146,13 +146,13 @@ def _evaluate_keys(grouped: PandasGrouping) -> dict[str, pd.Series]:
     if keys and any(isinstance(key, pd.Grouper) for key in keys):
         # A row with a missing date is in no group at all, which would hide its other keys. A second key, which is
         # constant, keeps the rows in order.
-        found = [_keys_of_rows(frame, [key, np.zeros(len(frame))], None)[0] for key in keys]
+        values = [_keys_of_rows(frame, [key, np.zeros(len(frame))], None)[0] for key in keys]
     else:
-        found = _keys_of_rows(frame, keys, grouped.level)
-    names = [f"key_{i}" if key.name is None else literal(key.name) for i, key in enumerate(found)]
+        values = _keys_of_rows(frame, keys, grouped.level)
+    names = [f"key_{i}" if key.name is None else literal(key.name) for i, key in enumerate(values)]
     if len(set(names)) < len(names):
         raise InputError(f"The groupby keys are named {listing(names)}. Give each its own name.")
-    return dict(zip(names, found, strict=True))
+    return dict(zip(names, values, strict=True))
 
 
 def _keys_of_rows(frame: pd.DataFrame, keys: object, level: object) -> list[pd.Series]:

@@ -31,7 +31,7 @@ class PolarsTable(Table):
 
     @classmethod
     def from_group_by(cls, grouped: internals.PolarsGrouping, frame: pl.DataFrame) -> "PolarsTable":
-        """`frame` is the grouped one, perhaps with further columns."""
+        """Make the table of a group-by. `frame` is its frame, with any computed columns added."""
         by, keys = grouped.by, grouped.frame.select(*grouped.by, **grouped.named_by)
         if keys.height != frame.height:  # only constants
             keys = pl.DataFrame([key.new_from_index(0, frame.height) for key in keys])

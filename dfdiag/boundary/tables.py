@@ -54,7 +54,7 @@ def is_frame(value: object) -> bool:
 
 
 def unwrap(given: Any, what: str = "The frame") -> tuple[Any, Callable[[Any], Table]]:
-    """Return the frame itself, ungrouped, and what makes a table of it, or of it with further columns."""
+    """Return the ungrouped frame, and a function that makes a `Table` of it, or of a copy with added columns."""
     for kind, table in ((pl.DataFrame, PolarsTable), (pd.DataFrame, PandasTable), (pa.Table, ArrowTable)):
         if isinstance(given, kind):
             return given, table

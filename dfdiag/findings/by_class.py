@@ -1,4 +1,4 @@
-"""Matching within classes: every case becomes one for each class, with that class's lesions and marks."""
+"""Match within classes, by splitting each case into one for each class, with that class's lesions and marks."""
 
 from dataclasses import replace
 
@@ -55,6 +55,6 @@ def _split_readings(readings: Readings, reference: Reference, classes: pl.Series
     require_room(len(readings.case) * count, split)
     old = segments.from_owners(readings.group, groups.count)
     offsets, entries = segments.select(old, outer)
-    group, own = segments.owners(offsets), readings.group[readings.of_mark].astype(np.int64)
-    entry = offsets[own * count + of_mark] + readings.of_mark - old[own]
+    group, mark_group = segments.owners(offsets), readings.group[readings.of_mark].astype(np.int64)
+    entry = offsets[mark_group * count + of_mark] + readings.of_mark - old[mark_group]
     return Readings(split, group, readings.case[entries].astype(np.int64) * count + label[group], entry)

@@ -13,10 +13,10 @@ BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
 
 
 def least_overlaps(iou: object) -> list[float]:
-    found = sorted({check_number("iou", least, 0, 1) for least in some("iou", iou)})
-    if found[0] == 0:
+    ious = sorted({check_number("iou", least, 0, 1) for least in some("iou", iou)})
+    if ious[0] == 0:
         raise InputError("iou=0 would let any mark find any lesion. Pass a number above 0, up to 1.")
-    return found
+    return ious
 
 
 @dataclass(frozen=True)

@@ -46,8 +46,8 @@ class Input:
         return self[self.case_name]
 
     def key(self, name: str) -> pl.Series:
-        own = name if name in self.table.computed_keys else self.require(name, "by")
-        return self._in_use(self.table.key(own)).alias(name)
+        column = name if name in self.table.computed_keys else self.require(name, "by")
+        return self._in_use(self.table.key(column)).alias(name)
 
     def identity(self, scope: Sequence[str]) -> list[pl.Series]:
         """The columns that say which case a row is about."""

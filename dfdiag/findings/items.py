@@ -39,9 +39,9 @@ def highest_rating_items(findings: Findings) -> Items:
 
 
 def froc_items(findings: Findings, *, least_ranks: Array | None = None, all_cases: bool = True) -> Items:
-    """Every lesion, against the false marks from each group's least rank up and one unmarked negative for each case.
+    """List a FROC curve's items: every lesion is a positive, and the false marks are negatives.
 
-    So a tally's unmarked row counts the missed lesions and the cases, and stays right when cases are resampled.
+    Only false marks from each group's least rank up are listed. Each case also adds one unmarked negative.
     """
     counted = ~findings.case_index.diseased | all_cases
     cases, false = np.flatnonzero(counted), counted[findings.false_owner]

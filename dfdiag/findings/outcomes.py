@@ -55,23 +55,23 @@ class Matcher:
     overlaps: Contacts | None = None
     label: object = None
 
-    def decide(self, cargo: list[pl.Series], max_marks: int | None, duplicates: str) -> list[Outcomes]:
-        order, new_score = self._ranked(cargo)
+    def decide(self, carried: list[pl.Series], max_marks: int | None, duplicates: str) -> list[Outcomes]:
+        order, new_score = self._ranked(carried)
         counts = self._within_cap(order, max_marks)
         coordinates = self.geometry.marks(self.marks) if self.geometry else []
         if self.overlaps is None:
-            found = self._find(order, new_score, counts, coordinates)
+            matches = self._find(order, new_score, counts, coordinates)
         else:
-            found = [self._assign(self.overlaps, order, counts, least) for least in self.ious]
-        if self.geometry and len(order) and len(self.reference.weight) and (found[0][0] < 0).all():
+            matches = [self._assign(self.overlaps, order, counts, least) for least in self.ious]
+        if self.geometry and len(order) and len(self.reference.weight) and (matches[0][0] < 0).all():
             warn("No mark finds any lesion. The marks and the truth table may differ in axis order or units.")
         # The share of each mark that lies in an ignore region.
         inside = np.full(len(order), -np.inf)
         if self.ignore is not None and self.geometry is not None:
-            for touch in self._in_regions(self.ignore, self.geometry, coordinates, counts & (found[-1][1] < 0)):
+            for touch in self._in_regions(self.ignore, self.geometry, coordinates, counts & (matches[-1][1] < 0)):
                 np.maximum.at(inside, touch.mark, -touch.distance if self.geometry.iou else 0.0)
         decided = []
-        for least, (finder, on_lesion) in zip(self.ious, found, strict=True):
+        for least, (finder, on_lesion) in zip(self.ious, matches, strict=True):
             outcome = np.where(counts & (inside < least), np.uint8(FALSE_MARK), np.uint8(IGNORED))
             outcome[on_lesion >= 0] = FALSE_MARK if duplicates == "false" else DUPLICATE
             outcome[finder[finder >= 0]] = HIT
@@ -93,35 +93,35 @@ class Matcher:
             batches = self._contacts(marks, self.reference.lesions, rule, new_score if by_box else None)
         # Marks of one reading and score share a rank.
         rank = value_at(marks, np.cumsum(new_score), len(order))
-        found = [(matching.Claims(len(order), self._lesion_offsets[-1]), np.full(len(order), -1)) for _ in self.ious]
+        matches = [(matching.Claims(len(order), self._lesion_offsets[-1]), np.full(len(order), -1)) for _ in self.ious]
         for batch in batches:
             # Higher scores come first, then closer contacts; they arrive in the order that settles what is left.
             batch = batch.take(np.lexsort((batch.distance, rank[batch.mark])))
-            for least, (claims, on_lesion) in zip(self.ious, found, strict=True):
+            for least, (claims, on_lesion) in zip(self.ious, matches, strict=True):
                 batch = batch.take(-batch.distance >= least) if by_box and least > self.ious[0] else batch
                 if by_box:
                     claims.pair_off(self._as_read(batch, on_lesion))
                 else:
                     claims.share(self._as_read(batch, on_lesion), self.score)
-        return [(claims.finder, on_lesion) for claims, on_lesion in found]
+        return [(claims.finder, on_lesion) for claims, on_lesion in matches]
 
     def _assign(self, overlaps: Contacts, order: Array, counts: Array, least: float) -> tuple[Array, Array]:
-        overlaps = self._of_own_class(overlaps.take(counts[overlaps.mark] & (-overlaps.distance >= least)))
+        overlaps = self._of_same_class(overlaps.take(counts[overlaps.mark] & (-overlaps.distance >= least)))
         place, on_lesion = value_at(order, np.arange(len(order)), len(order)), np.full(len(order), -1)
         pairs = self._as_read(overlaps.take(np.lexsort((overlaps.region, overlaps.distance))), on_lesion)
         # Numbering the marks by their rank keeps row order from settling a tie.
         best = matching.best_assignment(pairs._replace(mark=place[pairs.mark]))
         return value_at(best.region, order[best.mark], self._lesion_offsets[-1], -1), on_lesion
 
-    def _as_read(self, found: Contacts, on_lesion: Array) -> Contacts:
-        """Note each mark's first lesion, and number the lesions anew in each reading."""
-        closest = matching.first_of_each(found.mark)
-        on_lesion[found.mark[closest]] = found.region[closest]
-        start = self._lesion_offsets[self.readings.of_mark[found.mark]] - self.reference.lesions[self.case[found.mark]]
-        return found._replace(region=found.region + start)
+    def _as_read(self, contacts: Contacts, on_lesion: Array) -> Contacts:
+        """Record each mark's first lesion in `on_lesion`, and renumber the lesions so that each reading has its own."""
+        closest = matching.first_of_each(contacts.mark)
+        on_lesion[contacts.mark[closest]] = contacts.region[closest]
+        reading, case = self.readings.of_mark[contacts.mark], self.case[contacts.mark]
+        return contacts._replace(region=contacts.region + self._lesion_offsets[reading] - self.reference.lesions[case])
 
-    def _of_own_class(self, found: Contacts) -> Contacts:
-        return found.take(segments.owners(self.reference.lesions)[found.region] == self.case[found.mark])
+    def _of_same_class(self, contacts: Contacts) -> Contacts:
+        return contacts.take(segments.owners(self.reference.lesions)[contacts.region] == self.case[contacts.mark])
 
     @cached_property
     def _lesion_offsets(self) -> Array:
@@ -137,7 +137,7 @@ class Matcher:
         """Where each reading's marks are, once sorted."""
         return segments.from_owners(self.readings.of_mark, len(self.readings.group))
 
-    def _ranked(self, cargo: list[pl.Series]) -> tuple[Array, Array]:
+    def _ranked(self, carried: list[pl.Series]) -> tuple[Array, Array]:
         """Sort the marks by reading and score, then by their other columns, so that row order never shows.
 
         Also flag, in that order, the first mark of each score in a reading.
@@ -147,16 +147,16 @@ class Matcher:
         first = np.empty(len(order), dtype=bool)
 
         def rank(batch: tuple[int, int]) -> None:
-            own = offsets[batch[0] : batch[1] + 1]
-            rows = slice(own[0], own[-1])
+            bounds = offsets[batch[0] : batch[1] + 1]
+            rows = slice(bounds[0], bounds[-1])
             score = self.score.take(order[rows])
-            within = segments.argsort(reverse(score), own - own[0])
+            within = segments.argsort(reverse(score), bounds - bounds[0])
             order[rows], first[rows] = order[rows].take(within), segments.changes(score.take(within))
 
         list(threads.stream(rank, segments.batches(offsets, counting.ROWS_AT_ONCE)))
         first[offsets[offsets < len(first)]] = True
         tied = np.flatnonzero(~(first & np.append(first[1:], True)))
-        telling = [labels.blanked(column) for column in cargo if column.dtype != pl.Object]
+        telling = [labels.blanked(column) for column in carried if column.dtype != pl.Object]
         if len(tied) and telling:
             columns = [pl.Series(np.cumsum(first)[tied]), *(column.gather(order[tied]) for column in telling)]
             ties = pl.DataFrame([column.alias(str(i)) for i, column in enumerate(columns)])
@@ -183,7 +183,7 @@ class Matcher:
         )
         marks = marks[named[marks]]
         lesion = value_at(np.flatnonzero(named), lesion, len(named))[marks]
-        yield self._of_own_class(Contacts(marks, lesion, np.zeros(len(marks))))
+        yield self._of_same_class(Contacts(marks, lesion, np.zeros(len(marks))))
 
     def _contacts(
         self, marks: Array, regions: Array, rule: matching.Rule, starts: Array | None = None
@@ -229,8 +229,8 @@ class Matcher:
             rows, label = np.repeat(rows, len(classes)), np.tile(np.arange(len(classes)), len(rows))
             case, name = np.repeat(case, len(classes)) * len(classes) + label, ignore.table.find(self.label)
             if name is not None:
-                own = labels.blanked(ignore[name])
-                holds = own.is_null().to_numpy()[rows] | (class_codes(own, classes)[rows] == label)
+                region_class = labels.blanked(ignore[name])
+                holds = region_class.is_null().to_numpy()[rows] | (class_codes(region_class, classes)[rows] == label)
                 rows, case = rows[holds], case[holds]
         rows, offsets = rows[np.argsort(case)], segments.from_owners(case, len(self.reference.n_lesions))
         rule = geometry.rule(coordinates, [values[rows] for values in regions], ignoring=True)

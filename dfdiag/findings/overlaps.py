@@ -17,25 +17,25 @@ def read_overlaps(
 ) -> Contacts:
     shared = [key for key in keys if overlaps.table.find(key)]
     mark_names = [given.require(mark, "mark") for given in (marks, overlaps)]
-    own, wanted = (
+    mark_ids, wanted = (
         [*given.identity(shared), given[name]] for given, name in zip((marks, overlaps), mark_names, strict=True)
     )
-    marks.refuse(labels.blanked(own[-1]).is_null().to_numpy(), "a mark has no id", "Give it one.", mark_names[:1])
+    marks.refuse(labels.blanked(mark_ids[-1]).is_null().to_numpy(), "a mark has no id", "Give it one.", mark_names[:1])
     absent = [key for key in keys if key not in shared]
     remedy = f"Add the keys {absent!r} to overlaps=." if absent else "Give each mark of a case its own id."
-    code, distinct = group_rows(own, len(marks))
+    code, distinct = group_rows(mark_ids, len(marks))
     marks.refuse(codes.repeated(code, distinct.count), "one id names several marks", remedy, mark_names[:1])
 
     lesion_name, name = overlaps.require(lesion, "lesion"), overlaps.require("overlap", "overlaps")
-    found, remedy = lookup(own, wanted), "Correct the id, or drop the row."
-    overlaps.refuse(found < 0, "the mark is not in the marks table", remedy, mark_names[1:])
+    mark_row, remedy = lookup(mark_ids, wanted), "Correct the id, or drop the row."
+    overlaps.refuse(mark_row < 0, "the mark is not in the marks table", remedy, mark_names[1:])
     # The marks know the keys by which the truth tells its cases apart.
-    region = reference.find_lesions(reference.find(marks)[found], overlaps[lesion_name])
+    region = reference.find_lesions(reference.find(marks)[mark_row], overlaps[lesion_name])
     overlaps.refuse(region < 0, "the lesion is not in the truth table", remedy, [lesion_name])
     overlap = overlaps.numbers(name)
     overlaps.refuse(~((overlap >= 0) & (overlap <= 1)), "the overlap is not from 0 to 1", "Pass shares.", [name])
-    pair, pairs = group_rows([pl.Series("mark", found), pl.Series("lesion", region)], len(found))
+    pair, pairs = group_rows([pl.Series("mark", mark_row), pl.Series("lesion", region)], len(mark_row))
     overlaps.refuse(
         codes.repeated(pair, pairs.count), "a pair is listed twice", "List it once.", [mark_names[1], lesion_name]
     )
-    return Contacts(found, region, -np.asarray(overlap))
+    return Contacts(mark_row, region, -np.asarray(overlap))

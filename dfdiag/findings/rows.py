@@ -44,7 +44,7 @@ def findings_frame(
         )
         group = readings.group[start:stop][entry]
         if count > 1:
-            group = group.astype(np.int64) * count + np.repeat(np.arange(count), [len(own[0]) for own in each])
+            group = group.astype(np.int64) * count + np.repeat(np.arange(count), [len(part[0]) for part in each])
             order = codes.stable_order(group, groups.count)
             group, entry, mark, lesion, outcome, case_rows = (
                 v[order] for v in (group, entry, mark, lesion, outcome, case_rows)
@@ -90,8 +90,8 @@ def _rows(readings: Readings, reference: Reference, outcomes: Outcomes, start: i
     entry = np.concatenate([np.repeat(np.arange(count), n_lesions), of_other, clear])
     mark = np.concatenate([finder, other, none])
     lesion = np.concatenate([segments.ranges(reference.lesions[case], n_lesions), outcomes.lesion[other], none])
-    found = np.where(finder >= 0, np.uint8(HIT), np.uint8(MISS))
-    outcome = np.concatenate([found, fate, np.full(len(clear), CLEAR, dtype=np.uint8)])
+    of_lesions = np.where(finder >= 0, np.uint8(HIT), np.uint8(MISS))
+    outcome = np.concatenate([of_lesions, fate, np.full(len(clear), CLEAR, dtype=np.uint8)])
     order = codes.stable_order(entry, count)
     sizes = sum_by(entry, None, count)
     return [*(values[order] for values in (entry, mark, lesion, outcome)), np.repeat(sizes, sizes)]

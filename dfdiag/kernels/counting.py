@@ -88,7 +88,7 @@ def tally_and_slots(items: Items) -> tuple[Tally, Array]:
 
 def by_sorting_values(items: Items) -> Tally:
     """Sort each class of each group on its own, and merge."""
-    # Fresh memory is slow to touch, so one array holds first the dealt scores and then the merged ones.
+    # Fresh memory is slow to touch, so one array holds first the partitioned scores and then the merged ones.
     score = np.empty_like(items.score)
     blocks = runs.blocks(items, score)
     owner = np.array([group for group, *_ in blocks])
@@ -102,5 +102,5 @@ def by_sorting_values(items: Items) -> Tally:
 
 
 def _like(mass: Array | None, counts: Array) -> Array:
-    """Whole weights give whole counts."""
+    """Give counts the type of the weights, so that whole weights give whole counts."""
     return counts if mass is None else counts.astype(mass.dtype, copy=False)

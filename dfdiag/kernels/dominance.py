@@ -27,7 +27,11 @@ def joint_wins(items: Items, other: Array, tie: float) -> Array:
 
 
 def _beats_on_both(items: Items, other: Array) -> Array:
-    """In the order of one score, count the earlier negatives below each positive on the other, a bit at a time."""
+    """Count the negatives that each positive beats on both scores.
+
+    In the order of one score, this counts the earlier negatives with a lower rank on the other, one binary digit of
+    that rank at a time.
+    """
     assert items.weight is not None
     bits, width = int(other.max(initial=0)).bit_length(), 2 * int(items.score.max(initial=0)) + 2
     order = codes.stable_order(

@@ -1,4 +1,4 @@
-"""Every case's curve without it, and none of them drawn: each is the whole curve, shifted at that case's own rows."""
+"""Jackknife a curve without tracing it again: leaving out a case only shifts the curve at that case's rows."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,26 +20,29 @@ class Side(NamedTuple):
 
 
 class Dropping:
-    """A step is all that one case has in one row of the tally. Steps are sorted by case, then by row."""
+    """What each case adds to a tally, so that it can be subtracted.
+
+    A step is all the weight that one case has in one row of the tally. Steps are sorted by case, then by row.
+    """
 
     def __init__(self, tally: Tally, group: Array, owner: Array, slot: Array, positive: Array, weight: Array | None):
-        """`group` is each case's. The rest are the items'."""
+        """`group` gives each case's group. Each item has its case (`owner`), tally row (`slot`), class and weight."""
         self.tally, self.group, self.count = tally, group.astype(np.int64), len(group)
         step, self.case, self.row = codes.combine(owner, slot, len(tally.score))
         self.offsets = segments.from_owners(self.case, self.count)
-        own = sum_by(2 * step.astype(np.int64) + positive, weight, 2 * len(self.row)).astype(np.float64)
-        self.positives = Side(tally.positives.astype(np.float64), own[1::2])
-        self.negatives = Side(tally.negatives.astype(np.float64), own[::2])
+        step_weight = sum_by(2 * step.astype(np.int64) + positive, weight, 2 * len(self.row)).astype(np.float64)
+        self.positives = Side(tally.positives.astype(np.float64), step_weight[1::2])
+        self.negatives = Side(tally.negatives.astype(np.float64), step_weight[::2])
         # With few cases, or weights that differ, working each case out anew is no slower.
         largest = np.bincount(owner, weight, 1).max()
-        self.is_quick = bool(len(owner) and largest * tally.n_groups <= self.count and (own == np.rint(own)).all())
+        self.is_quick = bool(len(owner) and largest * tally.n_groups <= self.count and (step_weight % 1 == 0).all())
 
     def only(self, side: Side, rows: Array) -> Side:
         """Leave out the weight of the rows that are not flagged."""
         return Side(side.rows * rows, side.steps * rows[self.row])
 
     def total(self, side: Side) -> Array:
-        """Weigh what each case leaves of a class."""
+        """Give the class's total weight in each case's group, without that case."""
         return segments.total(side.rows, self.tally.offsets)[self.group] - segments.total(side.steps, self.offsets)
 
     def lines(self, x: Side, y: Side, x_total: Array, y_total: Array) -> "LinesWithout":
@@ -48,7 +51,7 @@ class Dropping:
 
 @dataclass(frozen=True)
 class LinesWithout:
-    """A curve for each case, which reads as `Polylines` do. Point p of a curve lies before the tally's row p."""
+    """The curve without each case, with the methods of `Polylines`. Point p lies before the tally's row p."""
 
     cases: Dropping
     x: Side
@@ -78,14 +81,14 @@ class LinesWithout:
         offsets, group = self.cases.tally.offsets, self.cases.group
         return offsets[group], offsets[group + 1]
 
-    def _own(self, values: Array, point: Array) -> Array:
+    def _case_sum(self, values: Array, point: Array) -> Array:
         """Add up a value of each case's steps before its point."""
         return sum_by(self.cases.case, values * (self.cases.row < point[self.cases.case]), self.cases.count)
 
     def _at(self, point: Array, axis: int) -> Array:
         side, total = ((self.x, self.x_total), (self.y, self.y_total))[axis]
         before = self._before[axis]
-        return ratio(before[point] - before[self._ends[0]] - self._own(side.steps, point), total)
+        return ratio(before[point] - before[self._ends[0]] - self._case_sum(side.steps, point), total)
 
     def _last_point_before(self, x: Array | float, inclusive: bool = True) -> Array:
         """Bisect between the answers that hold if all of a case's weight lies before the point, and if none does."""
@@ -111,8 +114,8 @@ class LinesWithout:
         offsets, row = cases.tally.offsets, cases.row
         middle_y = all_y[:-1] + self.y.rows / 2 - segments.spread(all_y[offsets[:-1]], offsets)
         under = np.append(0.0, segments.running_total(middle_y * self.x.rows, offsets))
-        own_y = segments.running_total(self.y.steps, cases.offsets) - self.y.steps / 2
+        case_y = segments.running_total(self.y.steps, cases.offsets) - self.y.steps / 2
         to_the_right = all_x[point[cases.case]] - all_x[row] - self.x.rows[row] / 2
-        lost = self._own(self.y.steps * to_the_right + self.x.steps * (middle_y[row] - own_y), point)
+        lost = self._case_sum(self.y.steps * to_the_right + self.x.steps * (middle_y[row] - case_y), point)
         whole = ratio(np.where(point > first, under[point], 0.0) - lost, self.x_total * self.y_total)
         return whole + self._segments(point).area(0.0, x)

@@ -14,12 +14,15 @@ def _logits(tally: Tally) -> Array:
 
 
 def intercept(tally: Tally) -> Array:
-    """Fit the intercept, with the slope held at 1."""
+    """Give the calibration intercept: a in logit P(diseased) = a + logit(score). NaN if a class is absent."""
     return _fit(tally, (tally.n_positive > 0) & (tally.n_negative > 0), free_slope=False)[0]
 
 
 def slope(tally: Tally) -> Array:
-    """Fit both. There is no best slope unless each class has a score above some score of the other."""
+    """Give the calibration slope: b in logit P(diseased) = a + b logit(score).
+
+    It is NaN unless each class has a score above some score of the other, since the likelihood then has no maximum.
+    """
     logits, overlap = _logits(tally), (tally.n_positive > 0) & (tally.n_negative > 0)
     for one, other in ((tally.positives, tally.negatives), (tally.negatives, tally.positives)):
         highest = segments.reduce(np.maximum, np.where(one > 0, logits, -np.inf), tally.offsets)
@@ -28,10 +31,10 @@ def slope(tally: Tally) -> Array:
 
 
 def _fit(whole: Tally, defined: Array, *, free_slope: bool) -> Array:
-    """Take Newton's steps, and halve any that lowers the likelihood."""
+    """Maximise the likelihood by Newton's method, halving any step that lowers it. Give intercepts and slopes."""
     from scipy.special import expit
 
-    tally, found = whole.select(np.flatnonzero(defined)), np.full((2, whole.n_groups), np.nan)
+    tally, coefficients = whole.select(np.flatnonzero(defined)), np.full((2, whole.n_groups), np.nan)
     x, hits, offsets = _logits(tally), tally.positives.astype(np.float64), tally.offsets
     size = hits + tally.negatives
 
@@ -56,5 +59,5 @@ def _fit(whole: Tally, defined: Array, *, free_slope: bool) -> Array:
         step = np.where(better, np.nan_to_num(newton if free_slope else newton.clip(-5, 5)), step / 2)
         if (settled := (np.abs(step) <= 1e-9 * (1 + np.abs(fit))).all(axis=0)).all():
             break
-    found[:, defined] = np.where(settled, fit + step, np.nan)
-    return found
+    coefficients[:, defined] = np.where(settled, fit + step, np.nan)
+    return coefficients

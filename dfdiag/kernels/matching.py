@@ -87,22 +87,22 @@ def overlapping(boxes: Sequence[Array], regions: Sequence[Array], least: float, 
 
 def first_of_each(owner: Array) -> Array:
     """Flag the first row of each owner."""
-    own, distinct = codes.densify(owner)
+    code, distinct = codes.densify(owner)
     first = np.full(len(distinct), len(owner))
-    np.minimum.at(first, own, np.arange(len(owner)))
+    np.minimum.at(first, code, np.arange(len(owner)))
     return any_at(first, len(owner))
 
 
-def best_assignment(found: Contacts) -> Contacts:
+def best_assignment(touches: Contacts) -> Contacts:
     """Pair marks and regions one to one, for the largest sum of 1 less the distance."""
     from scipy.optimize import linear_sum_assignment
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    if not len(found.mark):
-        return found
-    found = found.take(np.lexsort((found.region, found.mark, found.distance)))
-    (mark, marks), (region, regions) = (np.unique(ends, return_inverse=True)[::-1] for ends in found[:2])
+    if not len(touches.mark):
+        return touches
+    touches = touches.take(np.lexsort((touches.region, touches.mark, touches.distance)))
+    (mark, marks), (region, regions) = (np.unique(ends, return_inverse=True)[::-1] for ends in touches[:2])
     links = coo_array((np.ones(len(mark)), (mark, len(marks) + region)), shape=(len(marks) + len(regions),) * 2)
     count, part = connected_components(links, directed=False)
     # Where there is one mark or one region, the closest pair wins. Only the rest needs the solver.
@@ -117,10 +117,10 @@ def best_assignment(found: Contacts) -> Contacts:
         pairs = order[offsets[one] : offsets[one + 1]]
         row, column = (np.unique(ends[pairs], return_inverse=True)[1] for ends in (mark, region))
         gain, chosen = np.zeros((2, row.max() + 1, column.max() + 1))
-        gain[row, column] = 1 - found.distance[pairs]
+        gain[row, column] = 1 - touches.distance[pairs]
         chosen[linear_sum_assignment(gain, maximize=True)] = 1
         kept[pairs] = chosen[row, column] > 0
-    return found.take(kept)
+    return touches.take(kept)
 
 
 class Claims:
@@ -131,21 +131,21 @@ class Claims:
         self._distance = np.zeros(n_lesions)
         self._busy = np.zeros(n_marks, dtype=bool)
 
-    def share(self, found: Contacts, score: Array) -> None:
+    def share(self, touches: Contacts, score: Array) -> None:
         """Give each lesion its first mark, or a closer one of equal score that is offered later."""
-        first = first_of_each(found.region)
-        mark, lesion, distance = (part[first] for part in found)
+        first = first_of_each(touches.region)
+        mark, lesion, distance = (part[first] for part in touches)
         holder = self.finder[lesion]
         better = (holder < 0) | ((score[mark] == score[holder]) & (distance < self._distance[lesion]))
         self.finder[lesion[better]], self._distance[lesion[better]] = mark[better], distance[better]
 
-    def pair_off(self, found: Contacts) -> None:
+    def pair_off(self, touches: Contacts) -> None:
         """Keep each contact whose mark and lesion are both still free.
 
         One that comes first for both of its ends is sure to be kept, so every round settles at least one.
         """
-        for start in range(0, len(found.mark), CLAIMS_AT_ONCE):
-            mark, lesion = (part[start : start + CLAIMS_AT_ONCE] for part in found[:2])
+        for start in range(0, len(touches.mark), CLAIMS_AT_ONCE):
+            mark, lesion = (part[start : start + CLAIMS_AT_ONCE] for part in touches[:2])
             while (free := (self.finder[lesion] < 0) & ~self._busy[mark]).any():
                 mark, lesion = mark[free], lesion[free]
                 kept = first_of_each(mark) & first_of_each(lesion)

@@ -18,6 +18,7 @@ def _at_hits(tally: Tally) -> tuple[Array, Array, Array, Array]:
 
 
 def average_precision(tally: Tally, n_positive: Array) -> Array:
+    """Give the average precision: the sum, over the curve's points, of the rise in recall times the precision."""
     rows, offsets, _, precision = _at_hits(tally)
     return ratio(segments.total(tally.positives[rows] * precision, offsets), n_positive)
 

@@ -23,30 +23,30 @@ def halves(values: Array) -> list[Array]:
     return [values[:middle], values[middle:]]
 
 
-def _sorted_runs(items: Items, dealt: Array) -> list[Array]:
+def _sorted_runs(items: Items, scratch: Array) -> list[Array]:
     """Return the ascending scores of group 0's negatives, its positives, group 1's negatives, and so on."""
     n_runs = 2 * items.n_groups
     narrow = code_type(n_runs)
 
-    def deal(rows: slice) -> list[Array]:
+    def split_by_run(rows: slice) -> list[Array]:
         run = 2 * items.group[rows].astype(narrow) + items.positive[rows]
         if n_runs == 2:
             order = np.concatenate([np.flatnonzero(run == 0), np.flatnonzero(run == 1)])
         else:
             order = np.argsort(run, kind="stable")
-        chunk = np.take(items.score[rows], order, out=dealt[rows], mode="clip")
+        chunk = np.take(items.score[rows], order, out=scratch[rows], mode="clip")
         cuts = np.searchsorted(run, np.arange(1, n_runs, dtype=narrow), sorter=order)
         return [chunk[start:stop] for start, stop in pairwise([0, *cuts.tolist(), len(chunk)])]
 
     def gather(pieces: tuple[Array, ...]) -> tuple[Array, list[Array]]:
         run = np.concatenate(pieces)
-        if len(run) < max(len(dealt) // 2, threads.CHUNK):
+        if len(run) < max(len(scratch) // 2, threads.CHUNK):
             run.sort()
             return run, []
         # The larger class would keep one thread busy long after the rest, so its halves are sorted apart.
         return run, halves(run)
 
-    chunks = threads.over_chunks(deal, len(dealt), max(threads.CHUNK, 1024 * n_runs))
+    chunks = threads.over_chunks(split_by_run, len(scratch), max(threads.CHUNK, 1024 * n_runs))
     runs, unsorted = zip(*threads.stream(gather, zip(*chunks, strict=True)), strict=True)
     list(threads.stream(np.ndarray.sort, chain(*unsorted)))
     return list(runs)

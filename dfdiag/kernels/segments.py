@@ -138,11 +138,11 @@ def search(values: Array, offsets: Array, queries: Array, segment: Array, side: 
     count = len(offsets) - 1
     if count <= FEW_SEGMENTS:
         cuts = np.searchsorted(segment, np.arange(count + 1))
-        found = [
+        positions = [
             offsets[g] + np.searchsorted(values[offsets[g] : offsets[g + 1]], queries[cuts[g] : cuts[g + 1]], side)
             for g in range(count)
         ]
-        return np.concatenate([np.empty(0, dtype=np.int64), *found])
+        return np.concatenate([np.empty(0, dtype=np.int64), *positions])
     low, high = offsets[segment], offsets[segment.astype(np.int64) + 1]
     for _ in range(int(np.diff(offsets).max()).bit_length()):
         middle = (low + high) >> 1

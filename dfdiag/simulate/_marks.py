@@ -149,7 +149,7 @@ def marks(
 
 
 @lru_cache
-def _separation(target: float, found: float, false_marks: float, spread: float) -> float:
+def _separation(target: float, share_found: float, false_marks: float, spread: float) -> float:
     """Solve for the lesions' mean rating that gives a true area."""
     from scipy.optimize import brentq
     from scipy.special import ndtr
@@ -162,15 +162,15 @@ def _separation(target: float, found: float, false_marks: float, spread: float) 
     def area(mean: float) -> float:
         # A missed lesion ties with a case that has no false mark.
         return (
-            found * (none_above(mean + spread * nodes) @ weights) / weights.sum()
-            + (1 - found) * none_above(-np.inf) / 2
+            share_found * (none_above(mean + spread * nodes) @ weights) / weights.sum()
+            + (1 - share_found) * none_above(-np.inf) / 2
         )
 
     limit = FARTHEST * max(spread, 1)
     least, most = area(-limit), area(limit)
     if not least < target < most:
         raise InputError(
-            f"With found={found:g} and false_marks={false_marks:g}, afroc= must lie between {least:.3f} and "
+            f"With found={share_found:g} and false_marks={false_marks:g}, afroc= must lie between {least:.3f} and "
             f"{most:.3f}. Change those two to reach other areas."
         )
     return brentq(lambda mean: area(mean) - target, -limit, limit)

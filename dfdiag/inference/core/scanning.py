@@ -102,8 +102,8 @@ class Scanned(Sample):
         with self._settings.bar(len(starts), "passes") as advance:
             for start in starts:
                 inner, is_last = edges[start : start + RANGES_IN_A_PASS], start == starts[-1]
-                deal = partial(partitioner.deal, edges[:start][-1:], inner, is_last)
-                yield from table.shuffle(partitioner.names, deal, [summarise] * (2 * len(inner) + is_last))
+                split = partial(partitioner.split, edges[:start][-1:], inner, is_last)
+                yield from table.shuffle(partitioner.names, split, [summarise] * (2 * len(inner) + is_last))
                 advance(1)
 
 

@@ -147,7 +147,7 @@ class DeferredTable(Table):
     def shuffle(
         self,
         names: Sequence[str],
-        deal: Callable[[Table], list[Partition]],
+        split: Callable[[Table], list[Partition]],
         resolve: Sequence[Callable[[list[Partition]], Answer]],
     ) -> list[Answer]:
         """Read every row once. `deal` splits each batch into a part for each of `resolve`, which joins its parts."""

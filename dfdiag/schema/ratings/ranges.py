@@ -1,7 +1,7 @@
-"""Deal a batch of a table past memory into ranges of score.
+"""Split each batch of a table that is too large for memory into ranges of score.
 
-The table has been read once with its scores flattened. That **outline** has a row for each combination of the keys, the
-truth and the case, which has passed every guard. So a batch needs only to find each of its rows there.
+The table has been read once with every score set to 0. That **outline** has a row for each combination of the keys,
+the truth and the case, and has passed every guard. So a batch needs only to find each of its rows there.
 """
 
 from dataclasses import dataclass
@@ -29,6 +29,8 @@ class Rows(NamedTuple):
 
 @dataclass(frozen=True)
 class RangePartitioner:
+    """Samples the column `score` to choose the edges of ranges, and then splits batches at those edges."""
+
     score: str
     # The outline's columns.
     keys: list[pl.Series]
@@ -49,10 +51,11 @@ class RangePartitioner:
             ]
         ]
 
-    def deal(self, low: Array, edges: Array, is_open: bool, batch: Table) -> list[Rows]:
-        """Give the rows below each edge and those on it, in turn; above `low`, if that has a value.
+    def split(self, low: Array, edges: Array, is_open: bool, batch: Table) -> list[Rows]:
+        """Partition a batch by score: the rows below the first edge, those on it, those below the second, and so on.
 
-        If `is_open`, those above the last edge follow.
+        `low` is empty, or holds a score at or below which rows are left out. If `is_open`, a last partition holds the
+        rows above the last edge.
         """
         rows, scores = self._scores(batch)
         inside = np.ones(len(scores), dtype=bool) if is_open else scores <= edges[-1]
@@ -66,21 +69,22 @@ class RangePartitioner:
         place[cell < 0] = count
         narrow = code_type(len(self.others[0])) if len(self.others[0]) <= 1 << 16 else np.int32
         parts = np.split(codes.stable_order(place, count + 1), segments.from_owners(place, count + 1)[1:-1])[:count]
-        hands = [Rows(cell.take(part).astype(narrow), scores.take(part)) for part in parts]
+        partitions = [Rows(cell.take(part).astype(narrow), scores.take(part)) for part in parts]
         for tied in range(1, count, 2):
-            cells, counts = np.unique(hands[tied].cell, return_counts=True)
-            hands[tied] = Rows(cells, np.zeros(len(cells), dtype=np.uint8), counts)
-        return hands
+            cells, counts = np.unique(partitions[tied].cell, return_counts=True)
+            partitions[tied] = Rows(cells, np.zeros(len(cells), dtype=np.uint8), counts)
+        return partitions
 
     def _scores(self, batch: Table) -> tuple[Array | None, Array]:
+        """Give the positions of the rows that have a score (None if all do), and those scores."""
         gaps = missing_rows(values := batch.column(self.score))
         rows = None if gaps is None else np.flatnonzero(~gaps)
         return rows, Scores(rows_of(values, rows)).oriented
 
     def _cells(self, batch: Table, rows: Array) -> Array:
         """Find these rows in the outline; -1 for those that it left out."""
-        own = [*(batch.key(key.name) for key in self.keys), *(batch.column(other.name) for other in self.others)]
-        local, distinct = group_rows([column.gather(rows) for column in own], len(rows), check_spelling=False)
+        columns = [*(batch.key(key.name) for key in self.keys), *(batch.column(other.name) for other in self.others)]
+        local, distinct = group_rows([column.gather(rows) for column in columns], len(rows), check_spelling=False)
         size, pairs = len(self.others[0]), zip((*self.keys, *self.others), distinct.keys, strict=True)
         both = [pl.concat([_plain(one) for one in pair], how="vertical_relaxed").to_series() for pair in pairs]
         joint, known = group_rows(both, size + distinct.count, check_spelling=False)
@@ -90,5 +94,5 @@ class RangePartitioner:
 
 
 def _plain(values: pl.Series) -> pl.DataFrame:
-    """Each partition may have categories of its own."""
+    """Make categories text, since they may differ from batch to batch."""
     return (values.cast(pl.String) if labels.is_text(values) else values).to_frame("label")
