@@ -114,7 +114,8 @@ def test_a_number_against_the_stated_decimal_mark_is_refused(save):
 
 
 def test_three_decimals_are_read_between_commas(save):
-    assert dfdiag.read_study(save("truth,score\n0,1.250\n1,2.125\n"))["score"].to_list() == [1.25, 2.125]
+    ratings = dfdiag.read_study(save("truth,score\n0,-inf\n0,1.250\n1,2.125\n"))
+    assert ratings["score"].to_list() == [-float("inf"), 1.25, 2.125]
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-be", "utf-8-sig"])

@@ -60,8 +60,8 @@ def _readings(cells: Cells, written: pl.Series) -> pl.DataFrame:
     text = pl.col("text").str.replace("\N{MINUS SIGN}", "-", literal=True)
 
     def reading(mark: str, other: str) -> pl.Expr:
-        plain = pl.when(text.str.contains(GROUPED[mark])).then(text.str.replace_all(rf"[\s'’{other}]", ""))
-        plain = plain.when(~text.str.contains(other, literal=True)).then(text).str.replace(",", ".", literal=True)
+        bare = pl.when(text.str.contains(GROUPED[mark])).then(text.str.replace_all(rf"[\s'’{other}]", ""))
+        plain = bare.when(~text.str.contains(other, literal=True)).then(text).str.replace(",", ".", literal=True)
         fits = plain.cast(pl.Float64, strict=False).is_not_nan() & (cells.decimal != other)
         return pl.when(text.is_in(cells.fractions.implode())).then(text).when(fits).then(plain).alias(mark)
 
@@ -76,7 +76,7 @@ def _is_ambiguous(cells: Cells) -> pl.Expr:
         has_mark = pl.col("text").str.contains(mark, literal=True)
         is_shown = (one_way & (has_mark | pl.col(mark).is_not_null())).any()
         # Beside a whole number, as in 980 and 1.250, even the order of the values would be in doubt.
-        is_expected = has_mark.all() & (mark == "." and cells.expects_point)
+        is_expected = (has_mark | ~pl.col("text").str.contains(r"^\D?\d")).all() & (mark == "." and cells.expects_point)
         return has_mark & ~is_shown & ~is_expected
 
     return (pl.col(".") != pl.col(",")) & (in_doubt(".") | in_doubt(","))
