@@ -150,7 +150,7 @@ class DeferredTable(Table):
         split: Callable[[Table], list[Partition]],
         resolve: Sequence[Callable[[list[Partition]], Answer]],
     ) -> list[Answer]:
-        """Read every row once. `deal` splits each batch into a part for each of `resolve`, which joins its parts."""
+        """Read every row once. `split` cuts each batch into a part for each of `resolve`, which joins its parts."""
 
     @abstractmethod
     def _gather(self, query: Query) -> Table:
