@@ -47,9 +47,8 @@ def agreement(
         named = {PAIR: np.arange(panels.count), "reader": reader, "versus": versus}
     level = {"ci_level": settings.level}
     each = (_Estimator(data, groups, measure, study[data.group], declared) for measure in measures)
-    result = assemble(
-        data, studies, [Rows(e.measure, owner, named | e.columns(panels, settings.tail) | level) for e in each]
-    )
+    parts = [Rows(one.measure, owner, named | one.columns(panels, settings.tail) | level) for one in each]
+    result = assemble(data, studies, parts)
     if not pairs:
         return result
     result = result.sort(PAIR, maintain_order=True).drop(PAIR)

@@ -43,9 +43,8 @@ class Panels:
         entry, panel, of_entry = codes.combine(panel_of_group[data.group], case, len(design.frequency))
         subject, entry, _ = codes.combine(entry, unit, int(unit.max(initial=0)) + 1)
         reader, case = design.reader[data.group], of_entry[entry]
-        row = codes.stable_order(
-            subject.astype(np.int64) * len(design.readers) + reader, len(entry) * len(design.readers)
-        )
+        n_readers = len(design.readers)
+        row = codes.stable_order(subject.astype(np.int64) * n_readers + reader, len(entry) * n_readers)
         panels = cls(count, row, subject[row].astype(np.int64), reader[row], panel[entry], case, design.frequency[case])
         return panels.where(panels.n_ratings > 1)
 
@@ -55,36 +54,23 @@ class Panels:
             return self
         rated = keep[self.subject]
         subject = (np.cumsum(keep) - 1)[self.subject[rated]]
-        return Panels(
-            self.count,
-            self.row[rated],
-            subject,
-            self.reader[rated],
-            self.panel[keep],
-            self.case[keep],
-            self.frequency[keep],
-        )
+        of_subjects = self.panel[keep], self.case[keep], self.frequency[keep]
+        return Panels(self.count, self.row[rated], subject, self.reader[rated], *of_subjects)
 
     def in_pairs(self) -> tuple["Panels", Array]:
         """Make a panel of every two readers who share a subject. Also give each one's old panel, and its readers."""
-        later = (
-            segments.spread(np.cumsum(self.n_ratings), segments.from_lengths(self.n_ratings))
-            - np.arange(len(self.row))
-            - 1
-        )
+        # How many ratings of its subject follow each rating.
+        later = np.cumsum(self.n_ratings)[self.subject] - np.arange(len(self.row)) - 1
         if 2 * later.sum() > MOST_PAIRED_RATINGS:
             raise InputError(f"The pairs would have more than {MOST_PAIRED_RATINGS:,} ratings. Keep fewer readers.")
         first, second = np.repeat(np.arange(len(later)), later), segments.ranges(np.arange(len(later)) + 1, later)
         width = int(self.reader.max(initial=0)) + 1
-        pair, outer, versus = codes.combine(
-            self.of_rating[first] * width + self.reader[first], self.reader[second], width
-        )
+        rater = self.of_rating[first] * width + self.reader[first]
+        pair, outer, versus = codes.combine(rater, self.reader[second], width)
         order = codes.stable_order(pair, len(outer))
         both, old = np.column_stack([first[order], second[order]]).ravel(), self.subject[first[order]]
-        subject, panel = np.repeat(np.arange(len(old)), 2), pair[order].astype(np.int64)
-        pairs = Panels(
-            len(outer), self.row[both], subject, self.reader[both], panel, self.case[old], self.frequency[old]
-        )
+        of_subjects = pair[order].astype(np.int64), self.case[old], self.frequency[old]
+        pairs = Panels(len(outer), self.row[both], np.repeat(np.arange(len(old)), 2), self.reader[both], *of_subjects)
         return pairs, np.array([*np.divmod(outer, width), versus])
 
     @cached_property

@@ -11,7 +11,6 @@ from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, any_at, sum_by, value_at
 from dfdiag.metrics.statistics import Data
 from dfdiag.schema.columns import labels
-from dfdiag.schema.columns.cases import CaseIndex
 from dfdiag.schema.columns.groups import group_rows
 from dfdiag.schema.ratings.averaged import Averaged
 from dfdiag.schema.ratings.ratings import FRACTIONAL_WEIGHTS, Ratings
@@ -32,9 +31,9 @@ class Layout:
     readers: Array
 
     @cached_property
-    def in_modality(self) -> Array:
-        """Flag each modality's readings: modalities by readings."""
-        return self.modality == np.arange(len(self.modalities))[:, None]
+    def n_readers(self) -> Array:
+        """Count each modality's readers."""
+        return np.bincount(self.modality)
 
     @property
     def crossed(self) -> bool:
@@ -71,16 +70,15 @@ class Design:
         self.most_readings = int(np.diff(self._offsets).max(initial=0))
         self.place = value_at(self._order, np.arange(len(study)) - self._offsets[self.study[self._order]], len(study))
 
-        case_index = self.case_index = self._checked_case_index()
-        self.case, self.study_of_case, _ = codes.combine(
-            self.study[case_index.group], case_index.case, int(case_index.case.max(initial=0)) + 1
-        )
+        if isinstance(rated := data.inner if isinstance(data, Averaged) else data, Ratings):
+            rated.check_read_once()
+        case_index = self.case_index = data.case_index
+        n_ids = int(case_index.case.max(initial=0)) + 1
+        self.case, self.study_of_case, _ = codes.combine(self.study[case_index.group], case_index.case, n_ids)
         n_cases = len(self.study_of_case)
         self.frequency = np.ones(n_cases, dtype=np.int64)
         if case_index.frequency is not None and data.whole:
-            rated, entry = (
-                (data.inner, data.of_entry) if isinstance(data, Averaged) else (data, np.arange(case_index.size))
-            )
+            entry = data.of_entry if isinstance(data, Averaged) else np.arange(case_index.size)
             assert isinstance(rated, Ratings)
             rated.check_frequencies_agree(self.case[entry][rated.owner], n_cases)
             self.frequency = value_at(self.case, case_index.frequency, n_cases)
@@ -91,12 +89,6 @@ class Design:
         count = self.data.groups.count
         coded, levels = labels.encode(self.data.groups[name] if name else pl.Series(dtype=pl.String).clear(count))
         return coded.astype(np.int64), levels
-
-    def _checked_case_index(self) -> CaseIndex:
-        """Give the data's case index, refusing a case that is in one reading twice."""
-        if isinstance(rated := self.data.inner if isinstance(self.data, Averaged) else self.data, Ratings):
-            rated.check_read_once()
-        return self.data.case_index
 
     @cached_property
     def layouts(self) -> list[Layout]:
@@ -112,9 +104,8 @@ class Design:
                 modalities, modality = np.unique(pattern // len(self.readers), return_inverse=True)
                 readers, reader = np.unique(pattern % len(self.readers), return_inverse=True)
                 chosen = which.ravel() == number
-                layouts.append(
-                    Layout(studies[chosen], self._order[rows[chosen]], modality, reader, modalities, readers)
-                )
+                readings = self._order[rows[chosen]]
+                layouts.append(Layout(studies[chosen], readings, modality, reader, modalities, readers))
         return layouts
 
     @property

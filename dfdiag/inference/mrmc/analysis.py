@@ -28,11 +28,8 @@ def fit_models(
     for layout in pairs.design.layouts:
         side = pairs.side[layout.readings[0]]
         width = side.max() + 1
-        crossed = len(layout.reader) > len(layout.readers)
-        yield (
-            layout,
-            ObuchowskiRockette(evaluation.finite[layout.readings], sums[layout.studies, :width, :width], side, crossed),
-        )
+        theta, crossed = evaluation.finite[layout.readings], len(layout.reader) > len(layout.readers)
+        yield layout, ObuchowskiRockette(theta, sums[layout.studies, :width, :width], side, crossed)
 
 
 @dataclass(frozen=True)

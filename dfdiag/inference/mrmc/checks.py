@@ -23,7 +23,7 @@ def checked_layouts(design: Design, random_readers: bool, *, any_design: bool = 
                 f"{design.describe_absences(layout)} Each reader must read every modality, or exactly one. "
                 "Use mrmc(method='ustat'), or leave out those readers."
             )
-        if random_readers and layout.in_modality.sum(axis=1).min() < 2:
+        if random_readers and layout.n_readers.min() < 2:
             raise InputError(f"In {design.describe(layout)}, a modality {ONE_READER}")
     design.warn_of_gaps()
     if random_readers:

@@ -7,16 +7,16 @@ import polars as pl
 
 from dfdiag.errors import check_choice, warn
 from dfdiag.inference import methods
-from dfdiag.inference.core.design import Design
+from dfdiag.inference.core.design import Design, Layout
 from dfdiag.inference.core.verdicts import Question, TestTable, margins
 from dfdiag.inference.core.wald import f_test
-from dfdiag.inference.intervals.means import Mean
+from dfdiag.inference.intervals.means import Mean, Means
 from dfdiag.inference.mrmc.analysis import Analysis
 from dfdiag.inference.mrmc.checks import check_dbm, checked_layouts, warn_of_unlike_pairs
 from dfdiag.inference.mrmc.reading_pairs import ReadingPairs
 from dfdiag.inference.mrmc.ustat import UStatistics
 from dfdiag.inference.variance.covariance import cases_that_count, evaluate
-from dfdiag.kernels.arrays import ratio
+from dfdiag.kernels.arrays import Array, any_at, ratio
 from dfdiag.metrics.measures import Measure, Rows, assemble
 
 
@@ -51,21 +51,10 @@ def modality_rows(
     parts = []
     for measure, margin in zip(measures, margins(question.margin, measures), strict=True):
         means, models = analysis.start(pairs, measure, margin)
-        table = means.table
         for layout, model in models:
             studies, counted = layout.studies, cases_that_count(design, means.evaluation)[layout.studies]
             each = [model.only(i).mean_error(effects, counted) for i in range(model.n_modalities)]
-            se, df = map(np.hstack, zip(*each, strict=True))
-            mean = Mean(studies, model.means, se, np.zeros(model.n_modalities, dtype=bool))
-            table.add(
-                studies,
-                "modality",
-                method,
-                means.interval(mean, df),
-                modality=layout.modalities,
-                n_readers=model.n_readers,
-                n_cases=design.cases_by_modality[studies[:, None], layout.modalities],
-            )
+            mean = _add_means(means, layout, method, model.means, *map(np.hstack, zip(*each, strict=True)))
             if model.n_modalities == 1:
                 continue
             n_cases, (first, second) = design.n_cases()[studies, None], question.pairs(layout)
@@ -74,19 +63,10 @@ def modality_rows(
             if not pooled:
                 for i, pair in enumerate(zip(first, second, strict=True)):
                     error.value[:, [i]], error.df[:, [i]] = model.only(*pair).error(effects, counted, n_readers[[i]])
-            table.add(
-                studies,
-                "difference",
-                method,
-                means.difference(mean, first, second, np.sqrt(2 * error.value / n_readers), error.df),
-                modality=layout.modalities[first],
-                versus=layout.modalities[second],
-                n_readers=model.n_readers[first] + (0 if layout.crossed else model.n_readers[second]),
-                n_cases=n_cases,
-            )
+            _add_differences(means, layout, method, mean, question, np.sqrt(2 * error.value / n_readers), error.df)
             error = model.error(effects, counted, np.array([model.typical_readers]))
             overall = f_test(ratio(model.ms_modality[:, None], error.value), model.n_modalities - 1, error.df)
-            table.add(studies, "global", method, overall, n_readers=len(layout.readers), n_cases=n_cases)
+            means.table.add(studies, "global", method, overall, n_readers=len(layout.readers), n_cases=n_cases)
         parts.append(means.rows(design.modalities))
     return parts
 
@@ -96,10 +76,38 @@ def _by_u_statistics(design: Design, measures: Sequence[Measure], question: Ques
     checked_layouts(design, random_readers=True, any_design=True)
     if analysis.covariance not in ("jackknife", "unbiased"):
         warn(f"covariance={analysis.covariance!r} has no effect on method={analysis.effects.method!r}. Leave it out.")
-    side, parts = ReadingPairs(design).side, []
+    method, side, parts = analysis.effects.method, ReadingPairs(design).side, []
     for measure, margin in zip(measures, margins(question.margin, measures), strict=True):
         table = TestTable(design, measure, analysis.settings, margin)
         means = methods.of_means(analysis.limits, evaluate(design, measure, analysis.settings), side, table)
-        UStatistics(design, means, side, centred=analysis.effects.method == "ustat").add_rows(question)
+        model = UStatistics(design, means.evaluation, side, centred=method == "ustat")
+        for layout in design.layouts:
+            mean = _add_means(means, layout, method, *model.means(layout))
+            if method == "imrmc" and not layout.crossed:
+                design.studies.warn(
+                    any_at(layout.studies, design.studies.count),
+                    "some reader lacks a modality, where method='imrmc' rejects too often. Pass method='ustat'.",
+                )
+            _add_differences(means, layout, method, mean, question, *model.errors(layout, *question.pairs(layout)))
         parts.append(means.rows(design.modalities))
     return parts
+
+
+def _add_means(means: Means, layout: Layout, method: str, estimate: Array, se: Array, df: Array) -> Mean:
+    """Add a row for each modality to the test table."""
+    studies, modalities = layout.studies, layout.modalities
+    mean = Mean(studies, estimate, se, np.zeros(len(modalities), dtype=bool))
+    sizes = {"n_readers": layout.n_readers, "n_cases": means.design.cases_by_modality[studies[:, None], modalities]}
+    means.table.add(studies, "modality", method, means.interval(mean, df), modality=modalities, **sizes)
+    return mean
+
+
+def _add_differences(
+    means: Means, layout: Layout, method: str, mean: Mean, asked: Question, se: Array, df: Array
+) -> None:
+    """Add a row for each difference that was asked for. Its readers are those of either modality."""
+    (x, y), studies = asked.pairs(layout), layout.studies
+    n_readers = [len(np.unique(layout.reader[np.isin(layout.modality, pair)])) for pair in zip(x, y, strict=True)]
+    columns = {"modality": layout.modalities[x], "versus": layout.modalities[y], "n_readers": np.array(n_readers)}
+    numbers = means.difference(mean, x, y, se, df)
+    means.table.add(studies, "difference", method, numbers, n_cases=means.design.n_cases()[studies, None], **columns)

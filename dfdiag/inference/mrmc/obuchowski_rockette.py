@@ -83,9 +83,8 @@ class ObuchowskiRockette:
         count, is_first = self.n_readers[1], self.modality == 0
         alone, across = self.sums[:, 0, 0, :1], self.sums[:, 0, 1, :1]
         sums = (count * alone - 2 * across) * [count, 1] + self.sums[:, 1, 1]
-        return ObuchowskiRockette(
-            self.theta[:, is_first] - self.theta[:, ~is_first], sums[:, None, None], np.zeros(count, dtype=np.int64)
-        )
+        theta = self.theta[:, is_first] - self.theta[:, ~is_first]
+        return ObuchowskiRockette(theta, sums[:, None, None], np.zeros(count, dtype=np.int64))
 
     @cached_property
     def n_readers(self) -> Array:

@@ -1,13 +1,10 @@
 """A reader study by U-statistics, in any design (Gallas and Brown 2008; Gallas et al. 2009)."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from dfdiag.errors import listing
-from dfdiag.inference.core.design import Design
-from dfdiag.inference.core.verdicts import Question
-from dfdiag.inference.intervals.means import Mean, Means
+from dfdiag.inference.core.design import Design, Layout
+from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.variance.u_statistics import Moments, sums_by_side
 from dfdiag.kernels.arrays import Array, any_at, ratio, root, sum_by
 
@@ -25,9 +22,9 @@ class UStatistics:
     Gallas et al. (2009), Communications in Statistics: Theory and Methods 38:2586.
     """
 
-    def __init__(self, design: Design, means: Means, side: Array, *, centred: bool) -> None:
-        self._design, self._means, self._method = design, means, "ustat" if centred else "imrmc"
-        moments, width = Moments(design, means.evaluation), int(side.max(initial=0)) + 1
+    def __init__(self, design: Design, evaluation: Evaluation, side: Array, *, centred: bool) -> None:
+        self._design, self._name, self._centred = design, evaluation.measure.name, centred
+        moments, width = Moments(design, evaluation), int(side.max(initial=0)) + 1
 
         def by_modality(values: Array) -> Array:
             return sum_by(design.study * width + side, values, design.studies.count * width).reshape(-1, width)
@@ -54,74 +51,37 @@ class UStatistics:
         self._shares = np.array([np.where(v > 0, ratio(u, v) - offset, 0.0) for u, v in zip(sums, counts, strict=True)])
         self._df = np.maximum(np.rint(ratio(size**2, np.diagonal(counts, 0, 2, 3)) - 1), 1)
 
-    def add_rows(self, question: Question) -> None:
-        """Add each modality's mean, and the differences that were asked for, to the test table."""
-        design, means = self._design, self._means
-        for layout in design.layouts:
-            studies, each, names = (
-                layout.studies,
-                np.arange(len(layout.modalities)),
-                design.modalities.gather(layout.modalities),
-            )
-            se, df = self._errors(studies, lambda c, each=each: c[..., each, each], each, each, list(map(repr, names)))  # type: ignore[misc]
-            mean = Mean(studies, self.estimate[studies][:, each], se, np.zeros(len(each), dtype=bool))
-            n_cases = design.cases_by_modality[studies[:, None], layout.modalities]
-            sizes = {"n_readers": np.bincount(layout.modality), "n_cases": n_cases}
-            means.table.add(
-                studies, "modality", self._method, means.interval(mean, df), modality=layout.modalities, **sizes
-            )
-            if self._method == "imrmc" and len(layout.reader) < len(each) * len(np.unique(layout.reader)):
-                design.studies.warn(
-                    any_at(studies, design.studies.count),
-                    "some reader lacks a modality, where method='imrmc' rejects too often. Pass method='ustat'.",
-                )
-            x, y = question.pairs(layout)
+    def means(self, layout: Layout) -> tuple[Array, Array, Array]:
+        """Give each modality's estimate, standard error and degrees of freedom."""
+        each = np.arange(len(layout.modalities))
+        return self.estimate[layout.studies][:, each], *self.errors(layout, each, each)
 
-            def contrast(c: Array, x: Array = x, y: Array = y) -> Array:
-                return c[..., x, x] + c[..., y, y] - 2 * c[..., x, y]
-
-            rows = [f"{one!r} less {other!r}" for one, other in zip(names.gather(x), names.gather(y), strict=True)]
-            numbers = means.difference(mean, x, y, *self._errors(studies, contrast, x, y, rows))
-            in_either = [
-                len(np.unique(layout.reader[np.isin(layout.modality, pair)])) for pair in zip(x, y, strict=True)
-            ]
-            sizes = {"n_readers": np.array(in_either), "n_cases": design.n_cases()[studies, None]}
-            means.table.add(
-                studies,
-                "difference",
-                self._method,
-                numbers,
-                modality=layout.modalities[x],
-                versus=layout.modalities[y],
-                **sizes,
-            )
-
-    def _errors(
-        self, studies: Array, contrast: Callable[[Array], Array], x: Array, y: Array, rows: list[str]
-    ) -> tuple[Array, Array]:
-        """Give the standard errors and degrees of freedom of a `contrast` of the modalities `x` and `y`.
+    def errors(self, layout: Layout, x: Array, y: Array) -> tuple[Array, Array]:
+        """Give the standard errors and df of the modalities `x` less `y`, or of `x` where they are equal.
 
         For a variance V, df = max(V² / Σ(b² / ν³), the smallest ν). The sum is over readers, diseased cases and normal
         cases; b is that source's share of the variance, and ν its effective number less 1. Where V is not positive,
-        the readers' spread takes its place, and the warning names those `rows`.
+        the readers' spread takes its place, with a warning.
 
         Obuchowski, Gallas and Hillis (2012).
         """
-        variance, source_df = (
-            contrast(self._covariance[studies]),
-            np.minimum(self._df[:, studies][..., x], self._df[:, studies][..., y]),
-        )
+
+        def contrast(c: Array) -> Array:
+            return np.where(x == y, c[..., x, x], c[..., x, x] + c[..., y, y] - 2 * c[..., x, y])
+
+        studies, names = layout.studies, list(map(repr, self._design.modalities.gather(layout.modalities)))
+        rows = [names[i] if i == j else f"{names[i]} less {names[j]}" for i, j in zip(x, y, strict=True)]
+        variance = contrast(self._covariance[studies])
+        source_df = np.minimum(self._df[:, studies][..., x], self._df[:, studies][..., y])
         spread = (contrast(self._shares[:, studies]) ** 2 / source_df**3).sum(axis=0)
         df = np.maximum(ratio(variance**2, spread), source_df.min(axis=0))
         # iMRMC's uncentred sums leave more rounding.
-        noise = (1e-24 if self._method == "ustat" else 1e-14) * self.estimate[studies][:, x] ** 2
+        noise = (1e-24 if self._centred else 1e-14) * self.estimate[studies][:, x] ** 2
         failed, known = ~(variance > noise), ~np.isnan(self.estimate[studies][:, x] + self.estimate[studies][:, y])
-        chosen = np.zeros(self._design.studies.count, dtype=bool)
-        chosen[studies] = (failed & known).any(axis=1)
         self._design.studies.warn(
-            chosen,
+            any_at(studies[(failed & known).any(axis=1)], self._design.studies.count),
             f"the U-statistic variance of {listing(np.array(rows)[(failed & known).any(axis=0)], quote=False)} in "
-            f"{self._means.evaluation.measure.name} is not positive. The readers' spread alone takes its place or, if that "
+            f"{self._name} is not positive. The readers' spread alone takes its place or, if that "
             "is 0, the row gets no test. Confirm it with method='or', where the design allows.",
         )
         variance = np.where(failed, contrast(self._of_readers[studies]), variance)

@@ -43,9 +43,9 @@ class Pilot:
         """Estimate them, warning of what the pilot cannot show. `by_class` requires the split, for a new prevalence."""
         design, count = pairs.design, pairs.design.studies.count
         diseased = _diseased(design, evaluation, covariance, by_class)
-        of_all_cases = over_cases(design, evaluation, covariance)
+        unsplit = over_cases(design, evaluation, covariance)
         interaction, nested = np.full(count, np.nan), np.zeros(count, dtype=bool)
-        for layout, model in fit_models(evaluation, pairs, of_all_cases):
+        for layout, model in fit_models(evaluation, pairs, unsplit):
             var, cov1, cov2, cov3 = model.covariances
             # cov2 - cov3 is truncated, as it is in the test's own error term.
             interaction[layout.studies] = np.maximum(model.ms_residual - var + cov1 + np.maximum(cov2 - cov3, 0), 0)
@@ -54,11 +54,9 @@ class Pilot:
         sizes, variances, unseen = [], [], np.zeros((4, count), dtype=bool)
         for cases in (~diseased, diseased):
             chosen = cases[design.case]
-            part = (
-                _part(design, evaluation, of_all_cases, chosen)
-                if covariance == "jackknife" and isinstance(of_all_cases, Influence) and of_all_cases.by_case
-                else of_all_cases
-            )
+            part = unsplit
+            if covariance == "jackknife" and isinstance(unsplit, Influence) and unsplit.by_case:
+                part = _part(design, evaluation, unsplit, chosen)
             part = part.scaled(evaluation.case_index.total(chosen))
             n_pairs = by_kind(pairs.sums(Influence.constant(design.case_index, 1), cases))
             means = np.where(n_pairs > 0, ratio(by_kind(pairs.sums(part, cases, per_case=True)), n_pairs), 0.0)
@@ -99,14 +97,12 @@ class Pilot:
         return np.stack([within, np.maximum(between, 0)])
 
 
-def _part(design: Design, evaluation: Evaluation, of_all_cases: Influence, chosen: Array) -> Influence:
+def _part(design: Design, evaluation: Evaluation, unsplit: Influence, chosen: Array) -> Influence:
     """Prepare the jackknife's covariance to be summed over some entries only."""
-    mean, total = of_all_cases.by_group[0][:, 0], evaluation.case_index.total(of_all_cases.by_case[0][0] * chosen)
+    mean, total = unsplit.by_group[0][:, 0], evaluation.case_index.total(unsplit.by_case[0][0] * chosen)
     # A case that a reading lacks shifts it by 0, which also deviates from the mean shift.
     size = design.n_cases(evaluation.counted & chosen)[design.study]
-    return replace(
-        of_all_cases, by_group=(np.column_stack([mean, total]), np.column_stack([size * mean - total, -mean]))
-    )
+    return replace(unsplit, by_group=(np.column_stack([mean, total]), np.column_stack([size * mean - total, -mean])))
 
 
 def _diseased(design: Design, evaluation: Evaluation, covariance: str, required: bool) -> Array:

@@ -143,7 +143,7 @@ class Planner:
         """Yield the plans of each measure at each prevalence."""
         design = self.design
         for layout in checked_layouts(design, random_readers=False):
-            if min(len(layout.modalities), np.bincount(layout.modality).min()) < 2:
+            if min(len(layout.modalities), layout.n_readers.min()) < 2:
                 raise InputError(
                     "A pilot study needs two modalities or more, each with two readers or more. "
                     f"That is not so in {design.describe(layout)}."

@@ -102,9 +102,8 @@ class Plan:
         if self.width is not None:
             return np.full(len(n_cases), np.nan)
         null, expected = np.sqrt(self._variances())
-        return upper_tail(
-            (Settings(self.level).z * null - self._effect * np.sqrt(self._share * n_cases)) / expected, np.inf
-        )
+        shift = self._effect * np.sqrt(self._share * n_cases)
+        return upper_tail((Settings(self.level).z * null - shift) / expected, np.inf)
 
     def width_at(self, n_cases: Array) -> Array:
         """Give the width of the whole interval: normal for an AUC, and Wilson's for a rate."""
@@ -118,10 +117,8 @@ class Plan:
         """Find the fewest cases that reach the power or, for a plan to a width, that width."""
 
         def reaches(n_cases: int) -> bool:
-            tried = np.array([float(n_cases)])
-            return bool(
-                self.power_at(tried)[0] >= power if self.width is None else self.width_at(tried)[0] <= self.width
-            )
+            n = np.array([float(n_cases)])
+            return bool(self.power_at(n)[0] >= power if self.width is None else self.width_at(n)[0] <= self.width)
 
         if not reaches(MOST_CASES):
             raise InputError(f"This plan needs more than {MOST_CASES:,} cases. Check expected= and its aim.")

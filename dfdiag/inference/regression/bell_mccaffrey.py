@@ -36,10 +36,8 @@ class Leverage:
     def df(self, contrast: Array) -> float:
         """Give (tr G)² / Σ G_jk², where G_jk = [j = k] g_jᵀh_j − h_jᵀh_k. G itself is not formed."""
         g, h = (self._apply(self._stretch * factor, contrast) for factor in (1, self._eigenvalues))
-        g_dot_h, h_squared = (g * h).sum(axis=1), (h**2).sum(axis=1)
-        return float(
-            ratio((g_dot_h - h_squared).sum() ** 2, g_dot_h @ (g_dot_h - 2 * h_squared) + ((h.T @ h) ** 2).sum())
-        )
+        gh, hh = (g * h).sum(axis=1), (h**2).sum(axis=1)
+        return float(ratio((gh - hh).sum() ** 2, gh @ (gh - 2 * hh) + ((h.T @ h) ** 2).sum()))
 
     def overlap(self, contrast: Array) -> float:
         """Give Σ |L_j a|² / |a|², which is 1 / J among J like clusters.

@@ -77,9 +77,8 @@ class Moments:
 
     def by_class(self, centre: Array) -> list[Array]:
         """Sum the products of outcomes that share a diseased case, and those that share a normal one."""
-        return [
-            self.design.products(total - self.design.case_index.spread(centre) * size) for total, size in self.outcomes
-        ]
+        centre = self.design.case_index.spread(centre)
+        return [self.design.products(total - centre * size) for total, size in self.outcomes]
 
     @cached_property
     def sizes_by_class(self) -> list[Array]:
@@ -90,11 +89,8 @@ class Moments:
         """Sum the products of outcomes that share any case."""
         if not self._is_area:
             return by_class[0]
-        (both, first, second), mine, theirs = (
-            self._on_the_same_pair,
-            centre[:, None],
-            self.design.partner_values(centre),
-        )
+        both, first, second = self._on_the_same_pair
+        mine, theirs = centre[:, None], self.design.partner_values(centre)
         return np.add(*by_class) - (both - theirs * first - mine * second + mine * theirs * self._same_pairs)
 
     @cached_property
@@ -120,26 +116,20 @@ class Moments:
     def _same_pairs(self) -> Array:
         """Count the pairs of a diseased and a normal case that two readings share."""
         sample = self._evaluation.sample
-        return np.multiply(
-            *(self.design.products(sample.by_case(in_class)) for in_class in (sample.positive, ~sample.positive))
-        )
+        return np.multiply(*(self.design.products(sample.by_case(c)) for c in (sample.positive, ~sample.positive)))
 
     @cached_property
     def _on_the_same_pair(self) -> Array:
         """Over the pairs of cases that two readings share, sum ψ_a·ψ_b, then ψ_a, then ψ_b."""
         design, sample, case_index = self.design, self._evaluation.sample, self.design.case_index
-        partner, tie = (
-            design.partner_values(np.arange(len(design.study))).astype(np.int64),
-            tie_credit(self._evaluation.measure.options),
-        )
+        partner = design.partner_values(np.arange(len(design.study))).astype(np.int64)
+        tie = tie_credit(self._evaluation.measure.options)
         first, column = np.nonzero((self._same_pairs > 0) & (np.arange(partner.shape[1]) >= design.place[:, None]))
         second, (by_reading, starts) = partner[first, column], sample.items_by_group
         entry_of = np.full((design.most_readings, len(design.frequency)), case_index.size)
         entry_of[case_index.spread(design.place), design.case] = np.arange(case_index.size)
-        by_entry, of_entry = (
-            codes.stable_order(sample.owner, case_index.size),
-            segments.from_owners(sample.owner, case_index.size + 1),
-        )
+        by_entry = codes.stable_order(sample.owner, case_index.size)
+        of_entry = segments.from_owners(sample.owner, case_index.size + 1)
         rank = sample.tally.offsets[case_index.group[sample.owner] + 1] - 1 - sample.slot
         weight = np.ones(len(rank)) if sample.weight is None else sample.weight
 
@@ -151,10 +141,7 @@ class Moments:
             offsets, rows = segments.select(of_entry, entry_of[column[slice(*batch)][pair], case])
             theirs, (mine, pair, case) = by_entry[rows], (segments.spread(v, offsets) for v in (mine, pair, case))
             mass, count = weight[mine] * weight[theirs] * design.frequency[case], batch[1] - batch[0]
-            one, other = (
-                Items(count, pair, sample.positive[mine], rank[rows_of_reading], mass)
-                for rows_of_reading in (mine, theirs)
-            )
+            one, other = (Items(count, pair, sample.positive[mine], rank[side], mass) for side in (mine, theirs))
             singly = (placements.concordance(counting.tally(items), tie)[0] for items in (one, other))
             return np.array([dominance.joint_wins(one, other.score, tie), *singly])
 
@@ -168,9 +155,7 @@ def sums_by_side(design: Design, values: Array, side: Array, n_sides: int) -> Ar
     """Add up a value of every two readings: studies by sides by sides by 2, for all pairs and for one reader's."""
     cell = ((design.study * n_sides + side)[:, None] * n_sides + design.partner_values(side).astype(np.int64)).ravel()
     real = design.partner_values(np.ones(len(side))) > 0
-    chosen, size = (
-        (real, real & (design.partner_values(design.reader) == design.reader[:, None])),
-        design.studies.count * n_sides**2,
-    )
+    chosen = real, real & (design.partner_values(design.reader) == design.reader[:, None])
+    size = design.studies.count * n_sides**2
     sums = [sum_by(cell, np.where(pairs, values, 0.0).ravel(), size) for pairs in chosen]
     return np.stack(sums, axis=-1).reshape(-1, n_sides, n_sides, 2)
