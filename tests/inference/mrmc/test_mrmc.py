@@ -279,7 +279,7 @@ def test_fractional_weights_give_estimates_alone(verb, options, backend):
     with quietly():
         close(found["estimate"], getattr(whole.diag, verb)(weight="w", **options)["estimate"])
     assert "n_cases" not in found.columns or set(found["n_cases"]) == {22}
-    inferred = found.select(pl.col("^se|df|statistic|p_.*|ci_.*|noninferior$"))
+    inferred = found.select(pl.col("^se|df|statistic|p_.*|ci_low|ci_high|noninferior$"))
     assert all(column.is_null().all() for column in inferred)
 
 
