@@ -37,7 +37,8 @@ def is_right(arm):
 )
 def test_p_goal_is_the_tail_that_puts_the_limit_on_the_goal(options, backend):
     row = only(backend(ONE).diag.metrics(score="psa", **options))
-    assert list(row)[-3:] == ["goal", "p_goal", "meets_goal"] and row["meets_goal"] == (row["p_goal"] < 0.025)
+    assert list(row)[list(row).index("n_negative") + 1 :][:3] == ["goal", "p_goal", "meets_goal"]
+    assert row["meets_goal"] == (row["p_goal"] < 0.025)
     moved = only(ONE.diag.metrics(score="psa", **options, level=1 - 2 * row["p_goal"]))
     close(moved["ci_high" if row["metric"] in ("fpr", "fdr", "lr_negative") else "ci_low"], options["goal"], 1e-7)
 
@@ -94,7 +95,7 @@ def test_adjusting_follows_the_definitions_within_each_family(backend):
     holm = [min(max((family >= q).sum() * q for q in family[family <= value]), 1) for value in family]
     close(plain(backend(tests).diag.adjust(by="site")).filter(site=1)["p_adjusted"], [*holm, None])
     terms = dfdiag.simulate.ratings().diag.regress("modality").diag.adjust().diag.adjust("bh")
-    assert terms.columns[-1] == "p_adjusted"
+    assert terms.columns[-3:] == ["ci_high", "p_adjusted", "ci_level"]
     close(terms["p_adjusted"], stats.false_discovery_control(terms["p_value"]))
     with pytest.raises(InputError, match="takes a test table"):
         ONE.diag.adjust()
