@@ -33,9 +33,6 @@ class ChartVerbs(Verbs[Frame]):
     ) -> alt.LayerChart | alt.FacetChart | alt.VConcatChart:
         """Draw the result of any verb, from the frame alone.
 
-        Do not filter a FROC curve to zoom in: no column can show the cut, so the curve would be read as flat from
-        there, and its CPM be too low. Set the axis instead, as in the last example.
-
         Parameters
         ----------
         color, facet, dash : str or list of str, optional
@@ -52,11 +49,12 @@ class ChartVerbs(Verbs[Frame]):
             rows of `at` and `cutoff` are points. Pass true for a `confusion` frame or any rows of a curve.
         estimates : DataFrame, optional
             The intervals for the curves' areas, as `auc` or, for an average, `mrmc` gives. Without it a ROC curve
-            shows DeLong's from its own counts, which holds only if every row was a case of its own.
+            of independent cases shows the interval that `auc` gives by default, and a `clustered` one shows none.
         labels : (str, str), optional
             The names of the positive and the negative class, on a 2x2 table.
         level : float, optional
-            The intervals' level. By default it is worked out from their limits; for a curve it is 0.95.
+            The level of limits that have no `ci_level`; one that contradicts that column is refused. It also sets the
+            level of the interval in a ROC legend, which is otherwise the band's, or 0.95.
         style : {"screen", "print"}
             `"print"` is one column of a journal: 85 mm wide as a PDF, with 8 pt text, and legible in grey.
 
@@ -86,16 +84,9 @@ class ChartVerbs(Verbs[Frame]):
         behind, limits = (
             None if f is None else as_table(f, n) for n, f in (("individual", individual), ("estimates", estimates))
         )
-        level = None if level is None else check_number("level", level, 0, 1, strict=True)
+        options = PlotOptions(color, facet, dash, title, _checked(level), labels)
         with styled(for_print=check_choice("style", style, ["screen", "print"]) == "print"):
-            return plot(
-                as_table(self._frame),
-                PlotOptions(color, facet, dash, title, level, labels),
-                behind,
-                limits,
-                scale,
-                points,
-            )
+            return plot(as_table(self._frame), options, behind, limits, scale, points)
 
     def table(
         self, digits: int = 3, percent: bool = False, columns: Name | None = None, *, level: float | None = None
@@ -111,9 +102,8 @@ class ChartVerbs(Verbs[Frame]):
         columns : str, optional
             A key to spread across the columns. The metrics then go down the rows.
         level : float, optional
-            The level for the headers. A result does not store it, so by default it is worked out from the limits and
-            standard errors: exactly where a formula links them, and else to the nearest of 80%, 90%, 95% and 99%. If
-            none fits, the headers say only "CI".
+            The level for the headers, if the frame has no `ci_level`; without either they say only "CI". A level
+            that contradicts the column is refused.
 
         Returns
         -------
@@ -127,4 +117,8 @@ class ChartVerbs(Verbs[Frame]):
         [{'Sensitivity, % (95% CI)': '91.1 (79.3–96.5); 41/45'}]
         """
         table = as_table(self._frame)
-        return table.restore(paper_table(table, digits, percent, columns, level))
+        return table.restore(paper_table(table, digits, percent, columns, _checked(level)))
+
+
+def _checked(level: float | None) -> float | None:
+    return None if level is None else check_number("level", level, 0, 1, strict=True)

@@ -5,20 +5,10 @@ import re
 
 import polars as pl
 
-from dfdiag.metrics.registry import described
 from dfdiag.schema.columns import labels
 
 DASH = "–"
 KEYS = {"n_readers": "readers", "n_cases": "cases", "iou": "IoU", "fpr": "FPR", "tpr": "TPR"}
-CURVES = {"pr": "precision-recall", "calibration": "calibration", "decision": "net benefit"}
-COMPONENTS = {
-    "var": "Variance over cases",
-    "cov1": "Covariance, same reader",
-    "cov2": "Covariance, same modality",
-    "cov3": "Covariance, neither",
-    "var_reader": "Readers",
-    "var_reader_modality": "Readers by modality",
-}
 
 
 def number(value: float, decimals: int = 3, null: str = DASH) -> str:
@@ -26,7 +16,7 @@ def number(value: float, decimals: int = 3, null: str = DASH) -> str:
 
 
 def span(low: float, high: float, decimals: int = 3) -> str:
-    """A dash beside a minus sign is hard to read, so a negative limit takes "to"."""
+    """Join two limits by a dash, or by "to" where a minus sign would stand beside it."""
     ends = [number(end, decimals) for end in (low, high)]
     return (" to " if any(end.startswith(("−", DASH)) for end in ends) else DASH).join(ends)
 
@@ -40,8 +30,8 @@ def p_value(value: float) -> str:
     return "<0.001" if value < 0.001 else number(value)
 
 
-def confidence(level: float | None) -> str:
-    return "CI" if level is None else f"{100 * level:.4g}% CI"
+def confidence(level: float | None, noun: str = "CI") -> str:
+    return noun if level is None else f"{100 * level:.6g}% {noun}"
 
 
 def spelled(values: pl.Series, null: str) -> list[str]:
@@ -52,34 +42,12 @@ def spelled(values: pl.Series, null: str) -> list[str]:
     return [null if value is None else str(value) for value in values]
 
 
-def worded(values: pl.Series, null: str) -> list[str]:
-    """Write a key's values, with words in place of the library's own names. A caller's labels stay as they are."""
-    if values.name == "iou" and values.dtype.is_float():
-        values = values.round(10)
-    texts = spelled(values, null)
-    words = {text: text if text == null else _word(values.name, text) for text in set(texts)}
-    return [words[text] for text in texts]
-
-
-def _word(key: str, value: str) -> str:
-    if key == "metric":
-        return described(value).label
-    if key == "curve":
-        return CURVES.get(value) or (value.upper().replace("WA", "wA") if "roc" in value else value)
-    if key == "term":
-        factors = (re.sub(r"^C\((.*)\)(?=\[)", r"\1", factor) for factor in re.split(r":(?![^\[]*\])", value))
-        return " × ".join(re.sub(r"\[(?:T\.)?(.*)\]$", r" \1", factor) for factor in factors)
-    if key in ("fpr", "tpr") and (ends := re.fullmatch(r"\((.*?)(?:\.0)?, (.*?)(?:\.0)?\)", value)):
-        return DASH.join(ends.groups())
-    return COMPONENTS.get(value, value) if key == "component" else value
-
-
 def key_words(name: str) -> str:
     return KEYS.get(name) or (name.replace("_", " ") if re.fullmatch(r"[a-z0-9]+(_[a-z0-9]+)*", name) else name)
 
 
 def capitalised(text: str) -> str:
-    """Leave alone a word such as "eGFR"."""
+    """Start with a capital, unless the first word has one already, as "eGFR" does."""
     return text[:1].upper() + text[1:] if text.partition(" ")[0].islower() else text
 
 

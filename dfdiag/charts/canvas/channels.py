@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from dfdiag.charts.canvas import text
+from dfdiag.charts.canvas.columns import ResultGroups
 from dfdiag.charts.canvas.layout import Layout, Partition
 from dfdiag.charts.canvas.style import (
     COLORS,
@@ -24,8 +25,7 @@ from dfdiag.charts.canvas.style import (
     thick,
 )
 from dfdiag.errors import InputError, listing
-from dfdiag.paper import words
-from dfdiag.schema.columns.groups import Groups
+from dfdiag.paper import stated, words
 
 Choice = TypeVar("Choice")
 
@@ -65,9 +65,13 @@ def lookup(labels: Sequence[object]) -> str:
     return f"{json.dumps(list(labels))}[datum.value]"
 
 
-def tooltips(groups: Groups, **fields: str) -> list[alt.Tooltip]:
+def tooltips(groups: ResultGroups, **fields: str) -> list[alt.Tooltip]:
     """Show the keys, then the given fields under their titles."""
-    titles = {f"key_{i}": name for i, name in enumerate(groups.names) if name != "curve" or groups[name].n_unique() > 1}
+    titles = {
+        f"key_{i}": stated.heading(groups.result, name)
+        for i, name in enumerate(groups.names)
+        if not groups.is_column(name, "curve") or groups[name].n_unique() > 1
+    }
     return [
         alt.Tooltip(field=field, type="nominal", title=text.field_title(title))
         for field, title in (titles | fields).items()
@@ -133,7 +137,7 @@ def _series(
         for value, look in zip(_of_series(layout, layout.color, bare), looks, strict=True):
             if value not in domain:
                 domain, looks, legend["values"] = [*domain, value], [*looks, look], labels
-    names = [name for name in layout.series.names if name != "measure"]
+    names = [name for name in layout.series.names if not layout.series.is_column(name, "measure")]
     titled = _titled(", ".join(names), "legend", legend if any(labels) else None)
     if names and any(labels):
         titled["legend"]["title"] = text.inert(text.title_of(", ".join(map(words.key_words, names))))

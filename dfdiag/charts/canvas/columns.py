@@ -1,6 +1,7 @@
 """Read a result frame's columns for drawing."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -8,15 +9,52 @@ import polars as pl
 from dfdiag.charts.canvas import text
 from dfdiag.errors import InputError
 from dfdiag.kernels.arrays import Array
+from dfdiag.paper import stated, words
 from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.groups import Groups, group_rows
-from dfdiag.schema.columns.table import Table
-from dfdiag.schema.curve import optional_numbers
+from dfdiag.schema.results.kinds import Result
+
+# Columns of a result whose values need no name before them: "AUC", not "metric AUC".
+SELF_EVIDENT = ("curve", "metric", "measure", "term", "component", "average")
 
 
-def read_keys(table: Table, fixed: str, *more: str) -> list[pl.Series]:
-    """Read the keys left of a fixed column, and any that a group-by or the chart adds."""
-    return [table.key(name) for name in dict.fromkeys([*table.keys_before(fixed), *(table.grouped_by or []), *more])]
+@dataclass(frozen=True)
+class ResultGroups(Groups):
+    """Groups of a result's rows. The result tells its own columns from the caller's keys, which may have any name."""
+
+    result: Result
+
+    def is_column(self, name: str, *among: str) -> bool:
+        """Say whether a name is one of these columns of the result, and not a caller's key that is named alike."""
+        return self.result.has(name) and name.rstrip() in among
+
+    def worded(self, name: str) -> list[str]:
+        return list(map(text.inert, stated.worded(self.result, self[name], text.MISSING)))
+
+    def phrase(self, name: str, value: str) -> str:
+        """Put a key's name before its value, as in "reader 3"."""
+        noun = words.key_words(stated.heading(self.result, name))
+        return value if self.is_column(name, *SELF_EVIDENT) else text.inert(f"{noun} {value}")
+
+
+def read_keys(result: Result, before: str, *more: str) -> list[pl.Series]:
+    """Read the columns left of `before`, and any that a group-by or the chart adds."""
+    names = [*stated.columns_before(result, before), *(result.table.grouped_by or []), *more]
+    return [result.table.key(name) for name in dict.fromkeys(names)]
+
+
+def added_key(result: Result, name: str, values: Sequence[str], rows: Array) -> tuple[Result, pl.Series]:
+    """Make a key that the chart needs, as a column of the result. Spaces keep its name apart from the caller's."""
+    while name in result.table.names:
+        name += " "
+    key = pl.Series(name, values, dtype=pl.Enum(values)).gather(rows)
+    return replace(result, columns=[*result.columns, name]), key
+
+
+def grouped(result: Result, keys: Sequence[pl.Series]) -> tuple[Array, ResultGroups]:
+    """Return each row's group, and the groups."""
+    group, groups = group_rows(keys, len(keys[0]) if keys else result.height)
+    return group, ResultGroups(groups.keys, result)
 
 
 def in_row_order(key: pl.Series) -> pl.Series:
@@ -24,10 +62,10 @@ def in_row_order(key: pl.Series) -> pl.Series:
     return key.cast(pl.Enum(key.drop_nulls().unique(maintain_order=True))) if key.dtype == pl.String else key
 
 
-def one_row_each(keys: Sequence[pl.Series], n_rows: int) -> tuple[Array, Groups]:
+def one_row_each(result: Result, keys: Sequence[pl.Series]) -> tuple[Array, ResultGroups]:
     """Return each group's only row, and the groups."""
-    group, groups = group_rows(keys, n_rows)
-    if groups.count < n_rows:
+    group, groups = grouped(result, keys)
+    if groups.count < len(group):
         raise InputError(
             f"There are several rows for {groups.describe(np.bincount(group) > 1)}, which a chart could not tell "
             "apart. Put a column that does so first in the frame."
@@ -35,16 +73,16 @@ def one_row_each(keys: Sequence[pl.Series], n_rows: int) -> tuple[Array, Groups]
     return np.argsort(group), groups
 
 
-def numbers(table: Table, name: str) -> Array:
-    """Read a column as floats, with NaN for null."""
-    if name not in table.names:
+def numbers(result: Result, name: str) -> Array:
+    """Read a column that the chart needs as floats, with NaN for null."""
+    if not result.has(name):
         raise InputError(f"This chart needs the column {name!r}. Keep the columns as the verb gave them.")
-    return optional_numbers(table, name)
+    return result.numbers(name)
 
 
-def details(table: Table, names: Sequence[str], rows: Array) -> dict[str, list[str]]:
-    """Write the threshold and counts of some rows, for a tooltip. A rounded threshold would be another threshold."""
-    columns = (labels.nulled(table.column(name)) for name in names if name in table.names)
+def details(result: Result, names: Sequence[str], rows: Array) -> dict[str, list[str]]:
+    """Write some rows' threshold, counts and direction for a tooltip, unrounded so that they can be typed back."""
+    columns = (labels.blanked(result.table.column(name)) for name in (*names, "direction") if result.has(name))
     return {
         values.name: text.spelled(values.gather(rows), null="none")
         for values in columns

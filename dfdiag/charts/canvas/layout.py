@@ -4,30 +4,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from dfdiag.charts.canvas import text
+from dfdiag.charts.canvas.columns import SELF_EVIDENT, ResultGroups
 from dfdiag.charts.canvas.style import COLORS, COLUMN, DASHES, FACET_SIDE, SIDE, Spec, printing
 from dfdiag.errors import InputError, as_list, listing
 from dfdiag.kernels.arrays import Array
-from dfdiag.paper import words
+from dfdiag.paper import stated, words
 from dfdiag.schema.columns.groups import Groups, group_rows
 from dfdiag.schema.columns.table import fold
 
 MOST_SERIES, MOST_PANELS, MOST_LEGEND_ENTRIES = 120, 40, 24
 NARROW = "Filter the frame to fewer groups, or summarise them first, as average() and mrmc() do."
-# Keys whose values say what they are.
-SELF_EVIDENT = ("curve", "metric", "measure", "term", "component", "average")
-Keys = object
 
 
 @dataclass(frozen=True)
 class PlotOptions:
-    """The caller's wishes. None leaves a choice to the chart, and an empty list turns it off."""
+    """The arguments of `plot()`. None leaves a choice to the chart, and an empty list turns it off."""
 
-    color: Keys = None
-    facet: Keys = None
-    dash: Keys = None
+    color: object = None
+    facet: object = None
+    dash: object = None
     title: str | Sequence[str] | None = None
-    # What the intervals' level is, if their own numbers are not to tell.
+    # The level of limits that state none.
     level: float | None = None
     # The positive class and the negative one.
     labels: Sequence[object] | None = None
@@ -39,14 +36,14 @@ class PlotOptions:
 
 
 @dataclass(frozen=True)
-class Partition(Groups):
+class Partition(ResultGroups):
     """Some of the keys: the combination that each group has, and the combinations in order."""
 
     of_group: Array
 
     @cached_property
     def values(self) -> list[tuple[str, ...]]:
-        return list(zip(*map(text.worded, self.keys), strict=True)) or [()]
+        return list(zip(*map(self.worded, self.names), strict=True)) or [()]
 
     @property
     def labels(self) -> list[str]:
@@ -55,15 +52,15 @@ class Partition(Groups):
     @property
     def phrases(self) -> list[list[str]]:
         """Name each combination key by key, as in "reader 3"."""
-        return [list(map(phrase, self.names, values)) for values in self.values]
+        return [list(map(self.phrase, self.names, values)) for values in self.values]
 
     @property
     def headers(self) -> list[list[str]]:
-        """The same, to start a line. The values of a key that goes unnamed keep their own letter case."""
-        named = bool(self.names) and self.names[0] not in SELF_EVIDENT
-        return [[*map(words.capitalised if named else str, own[:1]), *own[1:]] for own in self.phrases]
+        """Capitalise the phrases that start with a key's name. A value keeps its letter case."""
+        named = bool(self.names) and not self.is_column(self.names[0], *SELF_EVIDENT)
+        return [[*map(words.capitalised if named else str, parts[:1]), *parts[1:]] for parts in self.phrases]
 
-    def matches(self, groups: Groups) -> list[list[int]]:
+    def matches(self, groups: ResultGroups) -> list[list[int]]:
         """List, for each of another frame's groups, the combinations that agree with it on the keys that both have."""
         shared = [name for name in self.names if name in groups.names]
         mine, theirs = partition(self, shared), partition(groups, shared)
@@ -73,13 +70,9 @@ class Partition(Groups):
         return [agreeing.get(theirs.values[common], []) for common in theirs.of_group]
 
 
-def phrase(key: str, value: str) -> str:
-    return value if key in SELF_EVIDENT else text.inert(f"{words.key_words(key)} {value}")
-
-
-def partition(groups: Groups, names: Sequence[str]) -> Partition:
+def partition(groups: ResultGroups, names: Sequence[str]) -> Partition:
     of_group, levels = group_rows([groups[name] for name in names], groups.count)
-    return Partition(levels.keys, of_group)
+    return Partition(levels.keys, groups.result, of_group)
 
 
 def varying(groups: Groups) -> list[str]:
@@ -90,7 +83,7 @@ def varying(groups: Groups) -> list[str]:
 class Layout:
     """Where and how each group is drawn. A series is a legend entry: a colour with a dash."""
 
-    groups: Groups
+    groups: ResultGroups
     color: Partition
     dash: Partition
     series: Partition
@@ -106,9 +99,9 @@ class Layout:
 
     def caption(self, skip: Sequence[str] = ()) -> list[str]:
         """Name the keys that are the same throughout, and so in no legend or header."""
-        shown = (*self.series.names, *self.panel.names, *varying(self.groups), *SELF_EVIDENT, *skip)
+        shown = (*self.series.names, *self.panel.names, *varying(self.groups), *skip)
         names = [key.name for key in self.groups.keys if key.name not in shown and not key.has_nulls()]
-        constant = partition(self.groups, names)
+        constant = partition(self.groups, [name for name in names if not self.groups.is_column(name, *SELF_EVIDENT)])
         return [", ".join(constant.headers[0])] if constant.names else []
 
     def places(self, legend: Sequence[str] | None = None) -> list[Spec]:
@@ -121,25 +114,25 @@ class Layout:
         ]
 
 
-def key_fields(groups: Groups) -> list[dict[str, str]]:
+def key_fields(groups: ResultGroups) -> list[dict[str, str]]:
     """Give each group's keys under neutral names, since Vega reads dots and brackets in a field's name as a path."""
-    columns = {f"key_{i}": text.worded(key) for i, key in enumerate(groups.keys)}
+    columns = {f"key_{i}": groups.worded(name) for i, name in enumerate(groups.names)}
     return [{field: values[group] for field, values in columns.items()} for group in range(groups.count)]
 
 
 def arrange(
-    groups: Groups,
-    plot_options: PlotOptions,
+    groups: ResultGroups,
+    options: PlotOptions,
     *,
     color: Sequence[str] = (),
     dash: Sequence[str] = (),
     facets: bool = True,
 ) -> Layout:
-    """Settle what the wishes leave open, preferring the given `color` and `dash` keys.
+    """Assign the keys that the caller left unassigned, preferring the given `color` and `dash` keys.
 
     Keys that are left over become panels; without `facets` they stay unmarked.
     """
-    chosen = {name: _find_keys(groups, name, getattr(plot_options, name)) for name in ("color", "dash", "facet")}
+    chosen = {name: _find_keys(groups, name, getattr(options, name)) for name in ("color", "dash", "facet")}
     free = [name for name in varying(groups) if not any(name in (names or []) for names in chosen.values())]
 
     def claim(candidates: Sequence[str], most: int) -> list[str]:
@@ -157,7 +150,7 @@ def arrange(
     colors, dashes, panels = (chosen[name] or [] for name in ("color", "dash", "facet"))
     series = list(dict.fromkeys(colors + dashes))
     color_of, dash_of, series_of, panel_of = (partition(groups, names) for names in (colors, dashes, series, panels))
-    layout = Layout(groups, color_of, dash_of, series_of, panel_of, plot_options.title, printing())
+    layout = Layout(groups, color_of, dash_of, series_of, panel_of, options.title, printing())
     _check_legible(layout)
     return layout
 
@@ -170,15 +163,16 @@ def check_size(groups: Groups, what: str) -> None:
         )
 
 
-def _find_keys(groups: Groups, argument: str, given: Keys) -> list[str] | None:
+def _find_keys(groups: ResultGroups, argument: str, given: object) -> list[str] | None:
     if given is None:
         return None
-    known = {fold(name): name for name in groups.names} | {name: name for name in groups.names}
-    found = [known.get(str(name), known.get(fold(str(name)))) for name in as_list(given)]
-    if None in found:
+    known = {fold(stated.heading(groups.result, name)): name for name in groups.names}
+    known |= {fold(name): name for name in groups.names} | {name: name for name in groups.names}
+    names = [known.get(str(name), known.get(fold(str(name)))) for name in as_list(given)]
+    if None in names:
         remedy = f"Pass one of {listing(groups.names, most=20)}" if groups.keys else "It has none, so leave it out"
         raise InputError(f"{argument}={given!r} is not a key of this frame. {remedy}.")
-    return list(dict.fromkeys(name for name in found if name is not None))
+    return list(dict.fromkeys(name for name in names if name is not None))
 
 
 def _check_legible(layout: Layout) -> None:

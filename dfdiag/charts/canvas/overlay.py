@@ -1,4 +1,4 @@
-"""Sums of charts, in which no layer is lost for want of a colour."""
+"""Add charts with `+`, so that every layer's values have a colour."""
 
 from collections.abc import Iterator
 from typing import Any, Self
@@ -17,16 +17,19 @@ class Overlaid(alt.LayerChart):
         """Let the layers share their colours if the series cover every value, and else give the last its own."""
         chart = self.copy(deep=True, ignore=["data"])
         colors = [*_encoded(chart, "color")]
-        own = [color for color, _, field in colors if field == "series" and isinstance(color["scale"], dict)]
+        ours = [color for color, _, field in colors if field == "series" and isinstance(color["scale"], dict)]
         # A legend that lists one chart's series would leave out the other's.
-        for series, _, field in [*colors, *_encoded(chart, "strokeDash")] if len(own) > 1 else []:
+        for series, _, field in [*colors, *_encoded(chart, "strokeDash")] if len(ours) > 1 else []:
             if field == "series" and isinstance(series["legend"], dict) and "values" in series["legend"]:
                 listed, scale = len(series["legend"].pop("values")), series["scale"]
                 del scale["range"][listed : len(scale["domain"])], scale["domain"][listed:]
-        known, keys = {value for color in own for value in color["scale"]["domain"]}, [color["title"] for color in own]
+        known, keys = (
+            {value for color in ours for value in color["scale"]["domain"]},
+            [color["title"] for color in ours],
+        )
         for _, data, field in colors:
             covered = {*data[field]} <= known if field in getattr(data, "columns", ()) else field in [*keys, "series"]
-            if own and not covered:
+            if ours and not covered:
                 chart.layer = [alt.LayerChart(layer=chart.layer[:-1]), chart.layer[-1]]
                 return chart.resolve_scale(color="independent")
         return chart

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from dfdiag.charts.canvas import channels
+from dfdiag.charts.canvas.columns import ResultGroups
 from dfdiag.charts.canvas.layout import Layout, key_fields
 from dfdiag.charts.canvas.style import GUIDE, Spec
 from dfdiag.errors import InputError
 from dfdiag.kernels.polylines import Polylines
 from dfdiag.metrics.free_response import CPM_RATES
-from dfdiag.schema.columns.groups import Groups
 from dfdiag.schema.curve_kinds import Axis, Kind, shared_kind
 
 CHANCE_LAYER = (
@@ -59,15 +59,15 @@ class Plane:
             rows += [{"role": "chance", "panel": panel, "x": x, "y": y} for x, y in ends]
         return rows
 
-    def places(self, groups: Groups, role: str) -> list[list[Spec]]:
-        """Put another frame's groups in the panels and colour of their keys; apart, if no one colour is theirs."""
+    def places(self, groups: ResultGroups, role: str) -> list[list[Spec]]:
+        """Give another frame's groups the panels and colour of their keys. With no one colour, the role is `_apart`."""
         series = dict(zip(self.layout.color.of_group.tolist(), self.layout.series.of_group.tolist(), strict=True))
-        own = [
+        looks = [
             {"role": role, "series": self.legend[series[colors[0]]]} if len(colors) == 1 else {"role": f"{role}_apart"}
             for colors in self.layout.color.matches(groups)
         ]
-        found = zip(self.layout.panel.matches(groups), own, key_fields(groups), strict=True)
-        return [[{"panel": panel, "series": None} | look | keys for panel in panels] for panels, look, keys in found]
+        rows = zip(self.layout.panel.matches(groups), looks, key_fields(groups), strict=True)
+        return [[{"panel": panel, "series": None} | look | keys for panel in panels] for panels, look, keys in rows]
 
     def _linear(self, axis: Axis) -> Spec:
         is_narrow = self.layout.for_print and self.layout.panel.count > 1

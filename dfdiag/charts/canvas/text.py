@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 
 import polars as pl
 
@@ -23,7 +24,7 @@ def inert(text: str) -> str:
     """
     text = re.sub(r"[\t-\r\x85\u2028\u2029]", " ", text)
     # Written out, so that labels which differ only here stay apart.
-    text = re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", lambda found: ascii(found[0])[1:-1], text)
+    text = re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", lambda match: ascii(match[0])[1:-1], text)
     return re.sub(r"<(?=[A-Za-z/!?])", f"<{JOINER}", text) + JOINER * bool(re.fullmatch(RESERVED, text))
 
 
@@ -34,10 +35,6 @@ def field_title(name: str) -> str:
 
 def spelled(values: pl.Series, null: str = MISSING) -> list[str]:
     return list(map(inert, words.spelled(values, null)))
-
-
-def worded(values: pl.Series) -> list[str]:
-    return list(map(inert, words.worded(values, MISSING)))
 
 
 def title_of(key: str) -> str:
@@ -54,3 +51,8 @@ def p_value(value: float, name: str = "p") -> str:
 
 def not_shown(count: int, noun: str, why: str = "") -> list[str]:
     return [f"Not shown: {counted(count, noun)}{why}"] if count else []
+
+
+def either(phrases: Iterable[str]) -> str:
+    """Join the distinct phrases, as in "90% CI or 95% CI" for a stack of results."""
+    return inert(" or ".join(dict.fromkeys(phrases)))

@@ -24,6 +24,7 @@ def trend_chart(
     tips: Spec,
     guide: float | None = None,
     notes: Sequence[str] = (),
+    undefined: tuple[str, str] = ("undefined value", ""),
     band: Sequence[Array] = (),
     gaps: bool = False,
     marked: Array | None = None,
@@ -31,23 +32,23 @@ def trend_chart(
     """Join each group's points by ascending `x`. `tips` are a tooltip's lines, and `guide` a height to rule.
 
     `band` has the limits to shade. With `gaps`, a line breaks where its value is undefined. By default the
-    points are `marked` if they are few.
+    points are `marked` if they are few. `undefined` is the noun and the reason for rows that cannot be drawn.
     """
     check_size(layout.groups, "lines")
     (xs, x_axis), (ys, y_axis) = x, y
     fields = {f"tip_{i}": name for i, name in enumerate(tips)}
     rows: list[Spec] = []
     for number, place in enumerate(layout.places()):
-        own = np.flatnonzero((group == number) & np.isfinite(xs + ys))
-        own = own[np.argsort(xs[own], kind="stable")]
-        if ((np.diff(xs[own]) == 0) & (np.diff(ys[own]) != 0)).any():
+        points = np.flatnonzero((group == number) & np.isfinite(xs + ys))
+        points = points[np.argsort(xs[points], kind="stable")]
+        if ((np.diff(xs[points]) == 0) & (np.diff(ys[points]) != 0)).any():
             raise InputError(
                 f"The rows of {layout.groups.describe(np.array([number]))} give several values at one setting. Put a "
                 "column that tells them apart first in the frame."
             )
         holes = np.sort(xs[(group == number) & ~np.isfinite(ys)]) if gaps else xs[:0]
-        own = own[thinning.visible(xs[own], ys[own], layout.side, log=x_axis["scale"].get("type") == "log")]
-        dots = np.full(len(xs), len(own) <= MOST_MARKED) if marked is None else marked
+        points = points[thinning.visible(xs[points], ys[points], layout.side, log=x_axis["scale"].get("type") == "log")]
+        dots = np.full(len(xs), len(points) <= MOST_MARKED) if marked is None else marked
         rows += [
             place
             | {"role": "line", "x": float(xs[row]), "y": float(ys[row]), "marked": bool(dots[row])}
@@ -58,7 +59,7 @@ def trend_chart(
                 if np.isfinite(limit[row])
             }
             | ({"group": f"{number}/{np.searchsorted(holes, xs[row])}"} if gaps else {})
-            for row in own.tolist()
+            for row in points.tolist()
         ]
     if guide is not None:
         rows += [{"role": "guide", "panel": panel, "y": guide} for panel in range(layout.panel.count)]
@@ -71,7 +72,7 @@ def trend_chart(
         channels.markers(line.transform_filter("datum.marked"), layout, None, 30),
         line.mark_circle(**POINTER_TARGET).encode(tooltip=channels.tooltips(layout.groups, **fields)),
     ]
-    notes = notes or text.not_shown(np.isnan(xs + ys).sum(), "undefined value")
+    notes = [*notes, *text.not_shown(np.isnan(xs + ys).sum(), *undefined)]
     encoding = channels.axes(x=x_axis, y=y_axis) | {"color": channels.series_color(layout)}
     return figure.assemble(layout, rows, layers, encoding, notes)
 

@@ -7,88 +7,92 @@ import numpy as np
 import polars as pl
 
 from dfdiag.charts.canvas import channels, figure, text
-from dfdiag.charts.canvas.columns import details, in_row_order, numbers, one_row_each, read_keys
+from dfdiag.charts.canvas.columns import (
+    ResultGroups,
+    added_key,
+    details,
+    grouped,
+    in_row_order,
+    numbers,
+    one_row_each,
+    read_keys,
+)
 from dfdiag.charts.canvas.layout import Layout, PlotOptions, arrange
 from dfdiag.charts.canvas.style import BLACK, COLORS, Spec, font, legend_style, printing
 from dfdiag.charts.canvas.trend import Coordinate, trend_chart, written
 from dfdiag.charts.curves.points import Points
 from dfdiag.errors import InputError, as_list
 from dfdiag.kernels.arrays import Array, ratio
+from dfdiag.metrics.tables import Cells
 from dfdiag.schema.columns import labels
-from dfdiag.schema.columns.groups import Groups, group_rows
-from dfdiag.schema.columns.table import Table
-from dfdiag.schema.ratings.counts import CELLS
+from dfdiag.schema.results.kinds import CELLS, Result
 
 MOST_CLASSES = 40
 DETAILS = ("threshold", "tp", "fp", "tn", "fn")
 # Each cell's row and column, and the other cell of its row.
-GRID = {
-    "tp": (0, 0, "fn"),
-    "fn": (0, 1, "tp"),
-    "fp": (1, 0, "tn"),
-    "tn": (1, 1, "fp"),
-}
+GRID = {"tp": (0, 0, "fn"), "fn": (0, 1, "tp"), "fp": (1, 0, "tn"), "tn": (1, 1, "fp")}
 
 
-def confusion_chart(table: Table, plot_options: PlotOptions) -> figure.Chart:
-    keys, counts = _read(table)
+def confusion_chart(result: Result, options: PlotOptions) -> figure.Chart:
+    keys, counts = _read(result)
 
     def runs_through(name: str) -> bool:
         others = [key for other, key in keys.items() if other != name]
-        return group_rows(others, len(counts["tp"]))[1].count < group_rows([*keys.values()], len(counts["tp"]))[1].count
+        return result.has(name) and grouped(result, others)[1].count < grouped(result, [*keys.values()])[1].count
 
-    if "ppv" in table.names and runs_through("prevalence"):
-        x = numbers(table, "prevalence")
+    if result.has("ppv") and runs_through("prevalence"):
+        x = numbers(result, "prevalence")
         scale = {"type": "log" if np.nanmin(x) > 0 else "linear", "nice": False}
         axis = channels.position("Prevalence", scale, format="~%", tickCount=4, labelSeparation=4)
-        values = {"PPV": numbers(table, "ppv"), "NPV": numbers(table, "npv")}
-        return _against("prevalence", keys, (x, axis), "Predictive value", values, plot_options)
+        values = {"PPV": numbers(result, "ppv"), "NPV": numbers(result, "npv")}
+        return _against(result, "prevalence", keys, (x, axis), "Predictive value", values, options)
     if runs_through("threshold"):
         rates = {"sensitivity": _share(counts, "tp", "fn"), "specificity": _share(counts, "tn", "fp")}
         return _against(
-            "threshold", keys, _thresholds(keys["threshold"]), "Sensitivity and specificity", rates, plot_options
+            result, "threshold", keys, _thresholds(keys["threshold"]), "Sensitivity and specificity", rates, options
         )
     # A table's counts are the study's own, whatever prevalence its rates were restated for.
-    shown = [key for name, key in keys.items() if name != "prevalence" or key.n_unique() > 1]
-    return _heat_map(shown, counts, plot_options)
+    shown = [key for name, key in keys.items() if name != "prevalence" or not result.has(name) or key.n_unique() > 1]
+    return _heat_map(result, shown, counts, options)
 
 
-def operating_points(table: Table) -> Points:
-    keys, counts = _read(table)
+def operating_points(result: Result) -> Points:
+    keys, counts = _read(result)
     # Restating a table for a prevalence moves neither its ROC point nor its observed precision.
-    kept = [key for name, key in keys.items() if name not in ("threshold", "prevalence")]
-    group, groups = group_rows(kept, len(counts["tp"]))
+    kept = [key for name, key in keys.items() if name not in ("threshold", "prevalence") or not result.has(name)]
+    group, groups = grouped(result, kept)
     sensitivity = _share(counts, "tp", "fn")
     places = {"roc": (_share(counts, "fp", "tn"), sensitivity), "pr": (sensitivity, _share(counts, "tp", "fp"))}
-    return Points("operating point", group, groups, places, details(table, DETAILS, np.arange(len(group))))
+    return Points("operating point", group, groups, places, details(result, DETAILS, np.arange(len(group))))
 
 
-def _read(table: Table) -> tuple[dict[str, pl.Series], dict[str, Array]]:
-    cells = {cell: table.require(cell, cell) for cell in CELLS}
-    keys = {key.name: labels.nulled(key) for key in read_keys(table, min(cells.values(), key=table.names.index))}
-    if "threshold" in keys and keys["threshold"].is_null().all():
+def _read(result: Result) -> tuple[dict[str, pl.Series], Cells]:
+    names = [result.table.require(cell, cell) for cell in CELLS]
+    keys = {key.name: labels.nulled(key) for key in read_keys(result, min(names, key=result.columns.index))}
+    if result.has("threshold") and "threshold" in keys and keys["threshold"].is_null().all():
         del keys["threshold"]
-    return keys, {cell: numbers(table, name) for cell, name in cells.items()}
+    return keys, Cells(*map(result.numbers, names))
 
 
-def _share(counts: dict[str, Array], cell: str, other: str) -> Array:
-    return ratio(counts[cell], counts[cell] + counts[other])
+def _share(counts: Cells, cell: str, other: str) -> Array:
+    return ratio(getattr(counts, cell), getattr(counts, cell) + getattr(counts, other))
 
 
 def _against(
+    result: Result,
     setting: str,
     keys: dict[str, pl.Series],
     x: Coordinate,
     title: str,
     measures: dict[str, Array],
-    plot_options: PlotOptions,
+    options: PlotOptions,
 ) -> figure.Chart:
     """Draw two measures against one of the keys, by laying out each row twice."""
     y = np.concatenate([*measures.values()])
-    measure = pl.Series("measure", np.repeat([*measures], len(y) // 2), dtype=pl.Enum([*measures]))
-    others = [key.alias("measure " if name == "measure" else name) for name, key in keys.items() if name != setting]
-    group, groups = group_rows([*(pl.concat([key, key]) for key in others), measure], len(y))
-    layout = arrange(groups, plot_options, dash=["measure"])
+    others = [pl.concat([key, key]) for name, key in keys.items() if name != setting]
+    result, measure = added_key(result, "measure", [*measures], np.repeat([0, 1], result.height))
+    group, groups = grouped(result, [*others, measure])
+    layout = arrange(groups, options, dash=[measure.name])
     tips = {setting: text.spelled(keys[setting]) * 2, "value": written(y)}
     return trend_chart(layout, group, (np.tile(x[0], 2), x[1]), (y, channels.rate(title)), tips)
 
@@ -103,19 +107,19 @@ def _thresholds(threshold: pl.Series) -> Coordinate:
     return coded.astype(np.float64), channels.position("Threshold", {"nice": False}, **axis)
 
 
-def _heat_map(keys: list[pl.Series], counts: dict[str, Array], plot_options: PlotOptions) -> figure.Chart:
-    plot_options.refuse("a 2x2 table", "color", "dash")
-    table_rows, groups = one_row_each(keys, len(counts["tp"]))
-    layout = a_panel_each(groups, plot_options)
-    rows, classes = [], [text.inert(str(name)) for name in as_list(plot_options.labels or ["Positive", "Negative"])]
+def _heat_map(result: Result, keys: list[pl.Series], counts: Cells, options: PlotOptions) -> figure.Chart:
+    options.refuse("a 2x2 table", "color", "dash")
+    table_rows, groups = one_row_each(result, keys)
+    layout = a_panel_each(groups, options)
+    rows, classes = [], [text.inert(str(name)) for name in as_list(options.labels or ["Positive", "Negative"])]
     if len(set(classes)) != 2 or len(classes) != 2:
         raise InputError(
-            f"labels={plot_options.labels!r} is not usable. Pass the positive class's name, then the negative's."
+            f"labels={options.labels!r} is not usable. Pass the positive class's name, then the negative's."
         )
     for cell, (truth, call, other) in GRID.items():
         shares = _share(counts, cell, other)
         for place, row in zip(layout.places(), table_rows, strict=True):
-            count, share = counts[cell][row], float(np.nan_to_num(shares[row]))
+            count, share = getattr(counts, cell)[row], float(np.nan_to_num(shares[row]))
             lines = [f"{cell.upper()} {text.number(count, 0 if count.is_integer() else 2)}"]
             lines += [] if np.isnan(shares[row]) else [f"{share:.1%}"]
             rows.append(
@@ -126,29 +130,30 @@ def _heat_map(keys: list[pl.Series], counts: dict[str, Array], plot_options: Plo
     return cell_chart(layout, rows, ("Call", classes), ("Truth", classes), side)
 
 
-def crosstab_chart(table: Table, plot_options: PlotOptions) -> figure.Chart:
-    plot_options.refuse("a table of classes", "color", "dash")
-    keys, count, share = read_keys(table, "truth"), numbers(table, "count"), np.nan_to_num(numbers(table, "share"))
-    one_row_each([*keys, table.column("truth"), table.column("predicted")], len(count))
-    group, groups = group_rows(keys, len(count))
-    layout = a_panel_each(groups, plot_options)
-    true, called = (text.spelled(table.column(name)) for name in ("truth", "predicted"))
+def crosstab_chart(result: Result, options: PlotOptions) -> figure.Chart:
+    options.refuse("a table of classes", "color", "dash")
+    keys, count, share = read_keys(result, "truth"), numbers(result, "count"), np.nan_to_num(numbers(result, "share"))
+    classes_of = [result.table.column(name) for name in ("truth", "predicted")]
+    one_row_each(result, [*keys, *classes_of])
+    group, groups = grouped(result, keys)
+    layout = a_panel_each(groups, options)
+    true, called = map(text.spelled, classes_of)
     classes, places = list(dict.fromkeys(true + called)), layout.places()
     if len(classes) > MOST_CLASSES:
         raise InputError(f"A heat map shows at most {MOST_CLASSES} classes, and these are {len(classes)}. Filter them.")
     rows = [
-        places[own]
+        places[number]
         | {"role": "cell", "x": x, "y": y, "share": part, "label": text.number(n, 0 if n.is_integer() else 1)}
-        for own, x, y, n, part in zip(group, called, true, count.tolist(), share.tolist(), strict=True)
+        for number, x, y, n, part in zip(group, called, true, count.tolist(), share.tolist(), strict=True)
     ]
     return cell_chart(layout, rows, ("Predicted", classes), ("Truth", classes), max(30 * len(classes), 180))
 
 
-def a_panel_each(groups: Groups, plot_options: PlotOptions) -> Layout:
-    """Each table needs a panel of its own, so facet= only says which keys come first."""
-    first = arrange(groups, replace(plot_options, color=[], dash=[])).panel.names
+def a_panel_each(groups: ResultGroups, options: PlotOptions) -> Layout:
+    """Give each group a panel. `facet=` only says which keys come first."""
+    first = arrange(groups, replace(options, color=[], dash=[])).panel.names
     rest = [key.name for key in groups.keys if key.name not in first and key.n_unique() > 1]
-    return arrange(groups, replace(plot_options, color=[], dash=[], facet=first + rest))
+    return arrange(groups, replace(options, color=[], dash=[], facet=first + rest))
 
 
 def cell_chart(

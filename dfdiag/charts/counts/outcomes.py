@@ -2,24 +2,22 @@
 
 import altair as alt
 import numpy as np
-import polars as pl
 
 from dfdiag.charts.canvas import channels, figure
+from dfdiag.charts.canvas.columns import grouped, read_keys
 from dfdiag.charts.canvas.layout import PlotOptions, arrange, check_size, varying
 from dfdiag.charts.canvas.style import INK, Spec, font, printing
 from dfdiag.errors import InputError
-from dfdiag.schema.columns.groups import group_rows
-from dfdiag.schema.columns.table import Roles, Table
-from dfdiag.schema.findings import OUTCOMES, findings_keys, read_outcomes
+from dfdiag.schema.findings import OUTCOMES, read_outcomes
+from dfdiag.schema.results.kinds import Result
 
 
-def outcome_chart(table: Table, plot_options: PlotOptions) -> figure.Chart:
-    plot_options.refuse("bars", "dash")
-    keys = findings_keys(table, Roles())
-    outcome = read_outcomes(table.column("outcome").cast(pl.String))
-    group, groups = group_rows([table.key(name) for name in keys], len(outcome))
+def outcome_chart(result: Result, options: PlotOptions) -> figure.Chart:
+    options.refuse("bars", "dash")
+    outcome = read_outcomes(result.texts("outcome"))
+    group, groups = grouped(result, read_keys(result, "case"))
     check_size(groups, "groups")
-    layout = arrange(groups, plot_options, facets=plot_options.facet is None)
+    layout = arrange(groups, options, facets=options.facet is None)
     if hidden := [name for name in varying(groups) if name not in (*layout.color.names, *layout.panel.names)]:
         raise InputError(f"The bars of each {hidden[0]!r} would cover one another. Name it in color= or facet=.")
     counts = np.zeros((groups.count, len(OUTCOMES)), dtype=np.int64)

@@ -1,10 +1,12 @@
 """Curves, with their areas, over the curves or points that they came from."""
 
+from itertools import compress
+
 import altair as alt
 import numpy as np
 
 from dfdiag.charts.canvas import channels, figure, text
-from dfdiag.charts.canvas.columns import details, numbers
+from dfdiag.charts.canvas.columns import ResultGroups, details, numbers
 from dfdiag.charts.canvas.layout import Layout, PlotOptions, arrange, check_size, partition
 from dfdiag.charts.canvas.plane import CHANCE_LAYER, Plane
 from dfdiag.charts.canvas.style import GUIDE, INK, POINTER_TARGET, Spec, font, printing, thick
@@ -14,6 +16,7 @@ from dfdiag.charts.curves.summaries import summaries
 from dfdiag.errors import InputError, counted
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.free_response import CPM_RATES
+from dfdiag.paper import stated, words
 from dfdiag.schema.columns.table import Table
 from dfdiag.schema.curve import Curves
 
@@ -24,10 +27,10 @@ PATH: Spec = {"detail": "group:N", "order": "order:Q"}
 
 
 def curve_chart(
-    curves: Curves, individual: Curves | None, estimates: Table | None, plot_options: PlotOptions, log: bool
+    curves: Curves, individual: Curves | None, estimates: Table | None, options: PlotOptions, log: bool
 ) -> figure.Chart:
     check_size(curves.groups, "curves")
-    layout, areas = arrange(curves.groups, plot_options), summaries(curves, log, estimates, plot_options.level)
+    layout, areas = arrange(_groups(curves), options), summaries(curves, log, estimates, options.level)
     plane = Plane(curves.kinds, log, layout, _legend(layout, areas.full), extras.heights(curves))
     places, attainable = layout.places(plane.legend), curves.attainable()
     in_panels = areas.brief if estimates is None else areas.full
@@ -44,9 +47,14 @@ def curve_chart(
     packed = len(rows) > packing.MOST_ROWS
     width = 3.0 if as_lines else 1.8 if layout.series.count * layout.panel.count >= curves.groups.count else 1.0
     layers = _layers(curves, individual, plane, thick(width), as_lines=as_lines, packed=packed)
-    notes = _notes(curves, log) + areas.note * (estimates is not None or plane.legend != layout.series.labels)
+    notes = _notes(curves, log) + _band_note(curves, options.level) + areas.withheld
+    notes += areas.note * (estimates is not None or plane.legend != layout.series.labels)
     rows = packing.pack(rows, plane) if packed else rows
     return figure.assemble(layout, rows, layers, plane.encoding("stroke"), notes).remember(plane)
+
+
+def _groups(curves: Curves) -> ResultGroups:
+    return ResultGroups(curves.groups.keys, curves.result)
 
 
 def _layers(
@@ -59,9 +67,9 @@ def _layers(
         "clip": True,
     }
     drawn, points = packing.layer("curve", packed), channels.layer("point" if packed else "curve")
-    if {*curves.kind.band} <= {*curves.table.names}:
+    if curves.result.has(*curves.kind.band):
         layers.append(drawn.mark_area(opacity=0.15, **line).encode(y="low:Q", y2="high:Q", detail="group:N"))
-    if curves.kind.beside in curves.table.names:
+    if curves.result.has(curves.kind.beside or ""):
         layers.append(
             drawn.mark_line(strokeWidth=thick(1.2), **line).encode(y="beside:Q", color=alt.value(GUIDE), **PATH)
         )
@@ -133,6 +141,16 @@ def _notes(curves: Curves, log: bool) -> list[str]:
     return notes + text.not_shown((~curves.lines.defined).sum(), "undefined curve")
 
 
+def _band_note(curves: Curves, level: float | None) -> list[str]:
+    result = curves.result
+    kinds = result.texts("interval").add(" confidence band").fill_null("confidence band")
+    bands = compress(
+        zip(stated.levels(result, level), kinds, strict=True), ~np.isnan(result.numbers(curves.kind.band[0]))
+    )
+    said = text.either(words.confidence(*band) for band in dict.fromkeys(bands))
+    return [f"Shaded: {said}"] * bool(said)
+
+
 def _vertices(outline: Array, fields: Spec) -> list[Spec]:
     return [fields | {"order": order, "x": x, "y": y} for order, (x, y, _) in enumerate(outline.round(7).tolist())]
 
@@ -141,10 +159,10 @@ def _described(curves: Curves, outline: Array, fields: Spec) -> list[Spec]:
     """Give the vertices, with a tooltip and any further heights on those that are points of the curve."""
     kind, rows, real = curves.kind, _vertices(outline, fields), np.flatnonzero(outline[:, POINT] >= 0)
     source = curves.rows[outline[real, POINT].astype(np.int64)]
-    columns: Spec = details(curves.table, kind.details, source)
+    columns: Spec = details(curves.result, kind.details, source)
     for field, name in zip(("low", "high", "beside"), (*kind.band, kind.beside), strict=True):
-        if name in curves.table.names:
-            columns[field] = [y if np.isfinite(y) else None for y in numbers(curves.table, name)[source].tolist()]
+        if name and curves.result.has(name):
+            columns[field] = [y if np.isfinite(y) else None for y in numbers(curves.result, name)[source].tolist()]
     marked = len(real) <= MOST_MARKED + 1 and ("threshold" in columns or kind.shape == "free")
     for i, vertex in enumerate(real):
         x, y, _ = outline[vertex]
@@ -156,16 +174,18 @@ def _described(curves: Curves, outline: Array, fields: Spec) -> list[Spec]:
 
 
 def _tooltips(curves: Curves, **more: str) -> list[alt.Tooltip]:
-    counts = {name: name for name in details(curves.table, curves.kind.details, curves.rows[:0])}
-    return channels.tooltips(curves.groups, x_text=curves.kind.x.column, y_text=curves.kind.y.column, **counts, **more)
+    counts = {name: name for name in details(curves.result, curves.kind.details, curves.rows[:0])}
+    return channels.tooltips(
+        _groups(curves), x_text=curves.kind.x.column, y_text=curves.kind.y.column, **counts, **more
+    )
 
 
 def _individual_rows(individual: Curves, plane: Plane, as_lines: bool) -> list[Spec]:
     """Place the curves that share a drawn curve's keys."""
-    drawn, groups = plane.layout.groups, individual.groups
+    drawn, groups = plane.layout.groups, _groups(individual)
     if not groups.count:
         raise InputError("individual= has no rows. Check the filter that made it, or leave it out.")
-    related = np.array([bool(found) for found in partition(drawn, drawn.names).matches(groups)])
+    related = np.array([bool(matches) for matches in partition(drawn, drawn.names).matches(groups)])
     if not related.any():
         raise InputError(
             f"individual= holds {groups.describe(~related)}, and the chart shows "
@@ -187,7 +207,7 @@ def _individual_layers(individual: Curves, line: Spec, as_lines: bool, packed: b
         packing.layer("individual_apart", packed).encode(color=alt.value(GUIDE)),
     ]
     if as_lines:
-        tooltip = channels.tooltips(individual.groups)
+        tooltip = channels.tooltips(_groups(individual))
         return [
             base.mark_line(strokeWidth=thick(1), opacity=0.3, **line).encode(tooltip=tooltip, **PATH) for base in layers
         ]

@@ -23,8 +23,8 @@ def outlines(curves: Curves, curve: int, attainable: Array, plane: Plane) -> tup
         observed = np.vstack([[0, whole[0, Y], -1], whole])
     if plane.log:
         observed = _on_log_axis(whole)
-        # The CPM reads a curve as flat past its end. An average stops only because its shortest curve does.
-        if whole[-1, X] < CPM_RATES[-1] and not curves.averaged:
+        # The CPM reads a whole curve as flat past its end. An average stops only because its shortest curve does.
+        if whole[-1, X] < CPM_RATES[-1] and not curves.averaged and not curves.cut[curve]:
             rest = np.array([[x, whole[-1, Y], -1] for x in (max(whole[-1, X], CPM_RATES[0]), CPM_RATES[-1])])
     return observed[thinning.visible(observed[:, X], observed[:, Y], plane.layout.side, log=plane.log)], rest
 

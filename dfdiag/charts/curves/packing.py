@@ -22,14 +22,14 @@ def layer(role: str, packed: bool) -> alt.Chart:
 
 
 def pack(rows: list[Spec], plane: Plane) -> list[Spec]:
-    """A few of the curves' points stay as rows of their own, for their markers and tooltips."""
+    """Pack each line into one row. A few of its points stay as separate rows, for their markers and tooltips."""
     points = [row | {"role": "point"} for row in rows if row["role"] == "curve" and "x_text" in row]
-    found = [row for row in rows if row["role"] not in LINES] + points[:: len(points) // MOST_TOOLTIPS + 1]
+    packed = [row for row in rows if row["role"] not in LINES] + points[:: len(points) // MOST_TOOLTIPS + 1]
     vertices = [row for row in rows if row["role"] in LINES]
     reach = max((row["x"] for row in vertices), default=1.0) or 1.0
     for _, line in groupby(vertices, lambda row: [row.get(field) for field in PLACE]):
-        found.append(_packed(list(line), plane, reach))
-    return found
+        packed.append(_packed(list(line), plane, reach))
+    return packed
 
 
 def _packed(line: list[Spec], plane: Plane, reach: float) -> Spec:
@@ -43,8 +43,8 @@ def _packed(line: list[Spec], plane: Plane, reach: float) -> Spec:
     kept = [thinning.corners(x, np.nan_to_num(y) / tall, TOLERANCE / plane.layout.side) for y in values.T[1:]]
     values = values[np.unique(np.concatenate(kept))].round(5)
     arrays: Spec = {f"all_{field}": [] for field in HEIGHTS} | {
-        f"all_{field}": [None if np.isnan(value) else value for value in own.tolist()]
-        for field, own in zip(fields, values.T, strict=True)
+        f"all_{field}": [None if np.isnan(value) else value for value in column.tolist()]
+        for field, column in zip(fields, values.T, strict=True)
     }
     place = {name: value for name, value in line[0].items() if name in PLACE or name.startswith("key_")}
     return place | arrays | {"all_order": list(range(len(values)))}

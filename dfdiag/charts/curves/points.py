@@ -4,19 +4,17 @@ from dataclasses import dataclass
 
 import altair as alt
 import numpy as np
-import polars as pl
 
 from dfdiag.charts.canvas import channels, figure, text
-from dfdiag.charts.canvas.columns import details, numbers, read_keys
+from dfdiag.charts.canvas.columns import ResultGroups, details, grouped, numbers, read_keys
 from dfdiag.charts.canvas.layout import Layout, PlotOptions, arrange, partition, varying
 from dfdiag.charts.canvas.plane import CHANCE_LAYER, Plane
 from dfdiag.charts.canvas.style import BLACK, INK, SYMBOLS, Spec, font, legend_style, printing, thick
 from dfdiag.errors import InputError, counted, listing, warn
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.free_response import CPM_RATES
-from dfdiag.schema.columns.groups import Groups, group_rows
-from dfdiag.schema.columns.table import Table
 from dfdiag.schema.curve_kinds import shared_kind
+from dfdiag.schema.results.kinds import Result
 
 MOST_POINTS, MOST_LABELS = 5000, 40
 # Leaves a symbol for each other source of points.
@@ -29,7 +27,7 @@ class Points:
 
     noun: str
     group: Array
-    groups: Groups
+    groups: ResultGroups
     coordinates: dict[str, tuple[Array, Array]]
     details: dict[str, list[str]]
 
@@ -38,12 +36,12 @@ class Points:
         x, y = self._place(plane)
         role = f"points_{len(present)}"
         places = plane.places(self.groups, role)
-        if lost := [group for group, found in enumerate(places) if not found]:
+        if lost := [group for group, spots in enumerate(places) if not spots]:
             raise InputError(
                 f"The chart has no panel for the points of {self.groups.describe(np.array(lost))}. Filter both "
                 "frames alike."
             )
-        colored = all(found[0]["role"] == role for found in places) and not printing()
+        colored = all(spots[0]["role"] == role for spots in places) and not printing()
         untold = self._untold(plane.layout, colored)
         symbols = self._symbols(untold, present)
         rows = [
@@ -74,7 +72,7 @@ class Points:
         ]
 
     def _place(self, plane: Plane) -> tuple[Array, Array]:
-        needed = self.groups["curve"].unique().to_list() if "curve" in self.groups.names else []
+        needed = self.groups["curve"].unique().to_list() if self.groups.result.kind == "curve" else []
         usable = [kind for kind in plane.kinds if kind in self.coordinates]
         if not usable or not set(needed) <= set(usable):
             raise InputError(
@@ -97,7 +95,9 @@ class Points:
             label = " ".join(name[0].upper() + value if value.isdigit() else value for name, value in values)
             for place in places[self.group[row]]:
                 spots.setdefault((place["panel"], float(x[row]), float(y[row])), []).append(text.inert(label))
-        return [{"role": role, "panel": p, "x": u, "y": v, "label": ", ".join(own)} for (p, u, v), own in spots.items()]
+        return [
+            {"role": role, "panel": p, "x": u, "y": v, "label": ", ".join(texts)} for (p, u, v), texts in spots.items()
+        ]
 
     def _untold(self, layout: Layout, colored: bool) -> list[str]:
         """List the keys that neither colour nor panel shows."""
@@ -111,7 +111,7 @@ class Points:
         return [name for name in self.groups.names if name in telling and name not in shown]
 
     def _symbols(self, untold: list[str], present: list[Spec]) -> list[str]:
-        """Tell those keys apart by symbol, as far as the symbols last."""
+        """Name each group's symbol by the `untold` keys, leaving out keys until there are enough symbols."""
         names = list(untold)
         spare = MOST_SYMBOLS - len({row["symbol"] for row in present if "symbol" in row})
         while names and partition(self.groups, names).count > spare:
@@ -121,26 +121,26 @@ class Points:
         return [", ".join([self.noun, *phrases[level]]) for level in told.of_group]
 
 
-def read_points(table: Table) -> Points:
+def read_points(result: Result) -> Points:
     """Read rows of a curve frame, as `at` and `cutoff` give."""
-    names = table.column("curve").cast(pl.String)
+    names = result.texts("curve")
     kinds = sorted(names.unique().to_list(), key=str)
-    kind = shared_kind(kinds, table.names)
-    x, y = (numbers(table, name) for name in kind.columns)
-    group, groups = group_rows([*read_keys(table, "curve"), names], len(x))
-    noun = "cutoff" if "sensitivity" in table.names else "point"
-    return Points(noun, group, groups, dict.fromkeys(kinds, (x, y)), details(table, kind.details, np.arange(len(x))))
+    kind = shared_kind(kinds, result.columns)
+    x, y = (numbers(result, name) for name in kind.columns)
+    group, groups = grouped(result, [*read_keys(result, "curve"), names])
+    noun = "cutoff" if result.has("sensitivity") else "point"
+    return Points(noun, group, groups, dict.fromkeys(kinds, (x, y)), details(result, kind.details, np.arange(len(x))))
 
 
-def points_chart(points: Points, plot_options: PlotOptions, log: bool) -> figure.Chart:
-    plot_options.refuse("points", "dash")
+def points_chart(points: Points, options: PlotOptions, log: bool) -> figure.Chart:
+    options.refuse("points", "dash")
     if len(points.group) > MOST_POINTS:
         raise InputError(
             f"The frame has {len(points.group):,} points, and a chart shows at most {MOST_POINTS:,}. Filter it, or "
             "plot the whole curve."
         )
-    layout = arrange(points.groups, plot_options, facets=False)
-    kinds = list(points.coordinates) if "curve" in points.groups.names else ["roc"]
+    layout = arrange(points.groups, options, facets=False)
+    kinds = list(points.coordinates) if points.groups.result.kind == "curve" else ["roc"]
     plane = Plane(kinds, log, layout, layout.series.labels)
     rows, layers = points.draw(plane, [])
     notes = text.not_shown(np.isnan(np.add(*points.coordinates[kinds[0]])).sum(), "undefined point")

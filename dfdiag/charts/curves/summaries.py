@@ -1,79 +1,101 @@
 """The figure that stands beside each curve: its area, with an interval where one is known."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from dfdiag.charts.canvas import text
 from dfdiag.charts.canvas.columns import numbers
 from dfdiag.errors import InputError
-from dfdiag.inference.core.settings import Settings
-from dfdiag.kernels import pairings, segments
-from dfdiag.kernels.arrays import Array, root
+from dfdiag.inference.estimates import area_limits
+from dfdiag.kernels import segments
+from dfdiag.kernels.arrays import Array, any_at
 from dfdiag.kernels.tally import Tally
 from dfdiag.metrics.free_response import CPM_RATES
-from dfdiag.paper import words
-from dfdiag.paper.levels import level_of
+from dfdiag.paper import stated, words
 from dfdiag.schema.columns.groups import group_rows
 from dfdiag.schema.columns.lookup import lookup
-from dfdiag.schema.columns.table import Table
+from dfdiag.schema.columns.table import SAMPLING, Table
 from dfdiag.schema.curve import Curves
+from dfdiag.schema.results.kinds import recognise
 
 
 @dataclass(frozen=True)
 class Summaries:
+    """Each curve's figure, without and with its interval, and lines for the caption."""
+
     brief: list[str]
     full: list[str]
-    # Says what the intervals are.
+    # What the intervals are.
     note: list[str]
+    # Why a figure is missing.
+    withheld: list[str]
 
 
 def summaries(curves: Curves, log: bool, estimates: Table | None, level: float | None) -> Summaries:
     summary, blank = curves.kind.summary, [""] * curves.lines.count
+    cut = log & curves.cut & (segments.last(curves.lines.x, curves.lines.offsets) <= CPM_RATES[-1])
     if log and not curves.averaged:
-        summary = "CPM", lambda lines: np.mean([lines.height(rate) for rate in CPM_RATES], axis=0)
+        summary = "CPM", lambda lines: np.where(cut, np.nan, np.mean([*map(lines.height, CPM_RATES)], axis=0))
     if summary is None:
         if estimates is not None:
             raise InputError("estimates= gives the intervals of the curves' areas, and these show none. Leave it out.")
-        return Summaries(blank, blank, [])
+        return Summaries(blank, blank, [], [])
     values = summary[1](curves.lines)
     brief = [f"{summary[0]} {text.number(value)}" for value in values]
-    if estimates is None:
-        low, high = _from_counts(curves, values, Settings(level or 0.95))
-        note = f"With DeLong's {words.confidence(level or 0.95)}, for independent cases"
-    else:
-        (low, high), note = _given(curves, values, estimates), f"With {words.confidence(level or level_of(estimates))}"
-    full = [f"{one}, {words.span(a, b)}" if a < b else one for one, a, b in zip(brief, low, high, strict=True)]
-    return Summaries(brief, full, [note] * (full != brief))
+    low, high, intervals = (
+        _from_counts(curves, level) if estimates is None else _given(curves, values, estimates, level)
+    )
+    kinds = [*dict.fromkeys(compress(intervals, low < high))]
+    full = [
+        f"{figure}, {f'{interval} ' * (len(kinds) > 1)}{words.span(a, b)}" if a < b else figure
+        for figure, a, b, interval in zip(brief, low, high, intervals, strict=True)
+    ]
+    withheld = text.not_shown(cut.sum(), "CPM", ", as the curve was cut before 8 false marks per case")
+    return Summaries(brief, full, [f"{summary[0]} with {text.either(kinds)}"] * bool(kinds), withheld)
 
 
-def _from_counts(curves: Curves, areas: Array, settings: Settings) -> Array:
-    """A curve shows neither clusters nor readers, so this holds only if each row was a case of its own."""
-    names, unknown = curves.table.names, np.full((2, len(areas)), np.nan)
-    if curves.kinds != ["roc"] or not {"tp", "fp"} <= {*names} or "weight_type" in names:
-        return unknown
-    counts = np.array([numbers(curves.table, name)[curves.rows] for name in ("tp", "fp")])
-    if not (counts == np.rint(counts)).all():
-        return unknown
+def _from_counts(curves: Curves, level: float | None) -> tuple[Array, Array, list[str]]:
+    """Give the limits that `auc()` would, for each ROC curve that counts independent cases."""
+    result, offsets, count = curves.result, curves.lines.offsets, curves.lines.count
+    low, high = np.full((2, count), np.nan)
+    counts = np.array([result.numbers(name)[curves.rows] for name in ("tp", "fp")])
+    dependent = result.flags("clustered") | (result.texts("weight_type").to_numpy() == SAMPLING)
+    owner = segments.owners(offsets)
+    usable = ~any_at(owner[dependent[curves.rows] | (counts != np.rint(counts)).any(axis=0)], count)
+    usable &= curves.lines.defined
+    if curves.kinds != ["roc"] or not usable.any():
+        return low, high, [""] * count
     steps = np.diff(counts, prepend=0)
-    steps[:, curves.lines.offsets[:-1]] = 0
-    tally = Tally(curves.lines.offsets, segments.owners(curves.lines.offsets), *steps)
-    reach = settings.z * root(pairings.of_tally(tally, 0.5).variance)
-    return np.clip([areas - reach, areas + reach], 0, 1)
+    steps[:, offsets[:-1]] = 0
+    owner, steps = (np.cumsum(usable) - 1)[owner[usable[owner]]], steps[:, usable[owner]]
+    tally = Tally(segments.from_owners(owner, usable.sum()), owner, *steps)
+    levels = np.unique(result.numbers("ci_level"))
+    level = level or (levels[0] if np.isfinite(levels).sum() == 1 else 0.95)
+    low[usable], high[usable], method = area_limits(tally, level)
+    return low, high, [f"{words.confidence(level)} ({method})"] * count
 
 
-def _given(curves: Curves, areas: Array, estimates: Table) -> Array:
-    """Find each curve's row by the keys, and by its having the curve's own area."""
-    estimates = estimates.load(estimates.names)
-    shared = [name for name in curves.groups.names if name in estimates.names]
-    values, found = numbers(estimates, "estimate"), np.full(len(areas), -1)
-    own, groups = group_rows([estimates.column(name) for name in shared], len(values), check_spelling=False)
+def _given(curves: Curves, areas: Array, table: Table, level: float | None) -> tuple[Array, Array, list[str]]:
+    """Read each curve's limits from the row of `estimates=` that has its keys and its area."""
+    estimates, remedy = recognise(table), "Pass auc() of the same data or, for an average, mrmc()."
+    if estimates is None:
+        raise InputError(f"estimates= is not the result of a verb. {remedy}")
+    estimates = estimates.loaded()
+    columns = {stated.heading(estimates, "modality"): "modality"} if estimates.kind == "test" else {}
+    columns |= {name: name for name in estimates.keys}
+    shared = [name for name in curves.groups.names[:-1] if name in columns]
+    values, rows = numbers(estimates, "estimate"), np.full(len(areas), -1)
+    keys = [estimates.table.column(columns[name]).alias(name) for name in shared]
+    of_row, groups = group_rows(keys, len(values), check_spelling=False)
     group = lookup(groups.keys, [curves.groups[name] for name in shared]) if shared else np.zeros(len(areas), dtype=int)
     for curve, area in enumerate(areas):
-        found[curve] = next(iter(np.flatnonzero((own == group[curve]) & (np.abs(values - area) < 2e-4))), -1)
-    if (absent := (found < 0) & ~np.isnan(areas)).any():
+        rows[curve] = next(iter(np.flatnonzero((of_row == group[curve]) & (np.abs(values - area) < 2e-4))), -1)
+    if (absent := (rows < 0) & ~np.isnan(areas)).any():
         raise InputError(
-            f"estimates= has no row with the keys and the area of {curves.groups.describe(absent)}. Pass auc() of the "
-            "same data or, for an average, mrmc()."
+            f"estimates= has no row with the keys and the area of {curves.groups.describe(absent)}. {remedy}"
         )
-    return np.array([np.append(numbers(estimates, name), np.nan)[found] for name in ("ci_low", "ci_high")])
+    low, high = (np.append(numbers(estimates, name), np.nan)[rows] for name in ("ci_low", "ci_high"))
+    levels = [*stated.levels(estimates, level), None]
+    return low, high, [words.confidence(levels[row]) for row in rows]

@@ -37,6 +37,8 @@ class Entry:
     estimate: float
     low: float = math.nan
     high: float = math.nan
+    # What the limits are, as in "95% CI".
+    confidence: str = "CI"
     # The heading that it stands under.
     section: str = ""
     cases: str = ""
@@ -57,16 +59,17 @@ class _Line:
     across: str = ""
 
 
-def forest_chart(layout: Layout, entries: list[Entry], caption: list[str], confidence: str = "CI") -> Forest:
-    """Stack a panel for each scale and facet. Those of one scale span the same range, and all share their columns."""
+def forest_chart(layout: Layout, entries: list[Entry], caption: list[str], stub: str = "") -> Forest:
+    """Stack a panel for each scale and facet. Those of one scale span the same range, and all share their columns.
+
+    `stub` heads the lines' labels.
+    """
     places, panels = layout.places(), []
     for scale in dict.fromkeys(entry.scale for entry in entries):
         alike = [entry for entry in entries if entry.scale == scale]
         for panel, phrases in enumerate(layout.panel.headers):
             if inside := [entry for entry in alike if places[entry.group]["panel"] == panel]:
-                panels.append(
-                    (", ".join(phrases), _axis(scale, alike), scale, _lines(inside, _decimals(alike), confidence))
-                )
+                panels.append((", ".join(phrases), _axis(scale, alike), scale, _lines(inside, _decimals(alike), stub)))
     widths = _widths([line for *_, lines in panels for line in lines])
     if printing() and COLUMN - sum(widths) < NARROWEST + 12:
         panels = [(*rest, _on_more_lines(lines, widths)) for *rest, lines in panels]  # type: ignore[misc]
@@ -97,15 +100,17 @@ def _decimals(entries: list[Entry]) -> int:
     return 2 if largest >= 10 else 3 if largest >= 0.01 or largest < 1e-12 else 2 - math.floor(math.log10(largest))
 
 
-def _lines(entries: list[Entry], decimals: int, confidence: str) -> list[_Line]:
-    scale, has_limits = entries[0].scale, any(not math.isnan(entry.low) for entry in entries)
-    heading = (scale.heading or "Estimate") + f" ({confidence})" * has_limits
-    lines = [_Line(bold=True, texts=(scale.cases * any(entry.cases for entry in entries), heading, ""))]
+def _lines(entries: list[Entry], decimals: int, stub: str) -> list[_Line]:
+    """Write the heading and the entries. If their limits differ in level, each line states its own."""
+    scale, levels = entries[0].scale, {entry.confidence for entry in entries if not math.isnan(entry.low)}
+    heading = (scale.heading or "Estimate") + f" ({min(levels) if len(levels) == 1 else 'CI'})" * bool(levels)
+    lines = [_Line(stub, bold=True, texts=(scale.cases * any(entry.cases for entry in entries), heading, ""))]
     section = ""
     for entry in entries:
         if entry.section != section:
             lines.append(_Line(section := entry.section, bold=True))
         written = words.with_interval(entry.estimate, entry.low, entry.high, decimals, "undefined")
+        written += f", {entry.confidence}" * (len(levels) > 1 and not math.isnan(entry.low))
         texts = ("", entry.remark or "undefined", "") if entry.remark_only else (entry.cases, written, entry.remark)
         lines.append(_Line(INDENT * bool(section) + entry.label, texts=texts, entry=entry))
     return lines
@@ -121,22 +126,22 @@ def _width(text: str, bold: bool) -> float:
 
 
 def _widths(lines: list[_Line]) -> list[float]:
-    """Give those of the labels, the cases, the numbers and the remarks."""
+    """Give the widths of the four columns: labels, cases, numbers and remarks."""
     cells = [[_width(text, line.bold) for text in (line.label, *line.texts)] for line in lines]
     return [max(column) for column in zip(*cells, strict=True)]
 
 
 def _on_more_lines(lines: list[_Line], widths: list[float]) -> list[_Line]:
     """Make room in a narrow column: remarks move below their line and, if that is not enough, labels above it."""
-    found, too_wide = [], COLUMN - sum(widths[:3]) < NARROWEST + 12
+    narrow, too_wide = [], COLUMN - sum(widths[:3]) < NARROWEST + 12
     for line in lines:
-        own = replace(line, texts=(*line.texts[:2], ""))
+        rest = replace(line, texts=(*line.texts[:2], ""))
         if too_wide and line.label:
-            found.append(_Line(bold=line.bold, across=line.label))
-            own = replace(own, label="")
-        found += [own] * bool(own.label or any(own.texts))
-        found += [_Line(texts=("", part, "")) for part in line.texts[2].split(", ") if part]
-    return found
+            narrow.append(_Line(bold=line.bold, across=line.label))
+            rest = replace(rest, label="")
+        narrow += [rest] * bool(rest.label or any(rest.texts))
+        narrow += [_Line(texts=("", part, "")) for part in line.texts[2].split(", ") if part]
+    return narrow
 
 
 def _panel(layout: Layout, scale: Scale, lines: list[_Line], axis: Spec, widths: list[float]) -> figure.Layered:

@@ -4,43 +4,45 @@ import numpy as np
 import polars as pl
 
 from dfdiag.charts.canvas import figure, text
-from dfdiag.charts.canvas.columns import in_row_order, numbers, one_row_each, read_keys
+from dfdiag.charts.canvas.columns import grouped, in_row_order, numbers, one_row_each, read_keys
 from dfdiag.charts.canvas.layout import PlotOptions
 from dfdiag.charts.counts.confusion import MOST_CLASSES, a_panel_each, cell_chart
 from dfdiag.errors import InputError
-from dfdiag.metrics.registry import described, folded
-from dfdiag.schema.columns.groups import group_rows
-from dfdiag.schema.columns.table import Table
+from dfdiag.metrics.registry import folded
+from dfdiag.paper import stated
+from dfdiag.schema.results.kinds import Result
 
 # These are on the scale of the scores, so shades from 0 to 1 would mean nothing.
 OF_DIFFERENCES = {"bias", "limit_low", "limit_high"}
 
 
-def holds_pairs(table: Table) -> bool:
-    if not {"reader", "versus", "metric", "estimate"} <= {*table.names} or "kind" in table.names:
-        return False
-    return OF_DIFFERENCES.isdisjoint(map(folded, table.column("metric").unique()))
+def holds_pairs(result: Result) -> bool:
+    """Say whether these are the rows of `agreement(pairs=True)`, in metrics that a heat map suits."""
+    return {"reader", "versus"} <= {*result.keys} and all(
+        metric.statistic.kind == "agreement" and folded(metric) not in OF_DIFFERENCES
+        for metric in stated.metrics(result)
+    )
 
 
-def pairs_chart(table: Table, plot_options: PlotOptions) -> figure.Chart:
-    plot_options.refuse("a heat map", "color", "dash")
-    estimate = numbers(table, "estimate")
-    keys = [in_row_order(key) if key.name == "metric" else key for key in read_keys(table, "estimate")]
-    one_row_each(keys, len(estimate))
-    group, groups = group_rows([key for key in keys if key.name not in ("reader", "versus")], len(estimate))
-    layout = a_panel_each(groups, plot_options)
-    one, other = (text.spelled(table.column(name)) for name in ("reader", "versus"))
-    readers = text.spelled(pl.concat([table.column("reader"), table.column("versus").alias("reader")]).unique().sort())
+def pairs_chart(result: Result, options: PlotOptions) -> figure.Chart:
+    options.refuse("a heat map", "color", "dash")
+    estimate = numbers(result, "estimate")
+    keys = [in_row_order(key) if key.name == "metric" else key for key in read_keys(result, "estimate")]
+    one_row_each(result, keys)
+    group, groups = grouped(result, [key for key in keys if key.name not in ("reader", "versus")])
+    layout = a_panel_each(groups, options)
+    one, other = (result.table.column(name) for name in ("reader", "versus"))
+    readers = text.spelled(pl.concat([one, other]).unique().sort())
     if len(readers) > MOST_CLASSES:
         raise InputError(f"A heat map shows at most {MOST_CLASSES} readers, and these are {len(readers)}. Filter them.")
-    places, metrics = layout.places(), groups["metric"].unique().cast(pl.String)
+    places, metrics = layout.places(), {*groups.worded("metric")}
     rows = [
-        places[own]
+        places[number]
         | {"role": "cell", "x": x, "y": y, "share": float(np.clip(np.nan_to_num(value), 0, 1))}
         | {"label": "–" if np.isnan(value) else text.number(value, 2)}
-        for own, x, y, value in zip(group, one, other, estimate.tolist(), strict=True)
+        for number, x, y, value in zip(group, text.spelled(one), text.spelled(other), estimate.tolist(), strict=True)
     ]
-    title = text.inert(described(metrics[0]).label) if len(metrics) == 1 else "Agreement"
+    title = metrics.pop() if len(metrics) == 1 else "Agreement"
     return cell_chart(
         layout, rows, ("Reader", readers[:-1]), ("Reader", readers[1:]), max(38 * len(readers), 150), title
     )

@@ -1,0 +1,79 @@
+"""What a result states about itself, in the words that tables and charts print."""
+
+import math
+import re
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from dfdiag.errors import InputError, listing
+from dfdiag.metrics.metric import Metric
+from dfdiag.metrics.registry import described
+from dfdiag.paper import words
+from dfdiag.schema.results.kinds import Result
+
+CURVES = {"pr": "precision-recall", "calibration": "calibration", "decision": "net benefit"}
+
+
+def levels(result: Result, level: float | None) -> list[float | None]:
+    """Give each row's confidence level. The caller's `level` fills in for rows that state none."""
+    stated = result.numbers("ci_level").round(6)
+    if level is not None and (others := np.unique(stated[np.abs(stated - level) > 1e-6])).size:
+        raise InputError(
+            f"level={level} contradicts the column 'ci_level', which says {listing(others.tolist())}. Leave it out, "
+            "or pass it to the verb that computes the limits."
+        )
+    return [level or (None if math.isnan(value) else value) for value in stated.tolist()]
+
+
+def metrics(result: Result) -> list[Metric]:
+    """Give each row's metric, under the label in `metric_label` if it has one."""
+    rows = list(zip(result.texts("metric").fill_null("?"), result.texts("metric_label"), strict=True))
+    known = {(name, label): replace(described(name), label=label or described(name).label) for name, label in {*rows}}
+    return [known[row] for row in rows]
+
+
+def columns_before(result: Result, name: str) -> list[str]:
+    """List the columns that say what a row is about: the keys, then such as `metric` and its options."""
+    if not result.has(name):
+        raise InputError(f"The result lacks the column {name!r}. Keep the columns as the verb gave them.")
+    return [*result.keys, *result.columns[: result.columns.index(name)]]
+
+
+def heading(result: Result, name: str) -> str:
+    """Name a column. A test's `modality` takes the name that it had in the caller's data."""
+    compared = result.texts("compared").unique() if name == "modality" and result.has(name) else []
+    return compared[0] if len(compared) == 1 and compared[0] not in (None, *result.table.names) else name
+
+
+def worded(result: Result, values: pl.Series, null: str) -> list[str]:
+    """Write a column's values. The library's names become words, and those in the caller's keys stay as they are."""
+    if not result.has(values.name):
+        return words.spelled(_without_noise(values), null)
+    texts = words.spelled(values, null)
+    if values.name == "metric":
+        wording = dict(zip(result.texts("metric"), (metric.label for metric in metrics(result)), strict=True))
+    else:
+        wording = {text: _word(values.name, text) for text in {*texts} - {null}}
+    return [wording.get(text, text) for text in texts]
+
+
+def _without_noise(values: pl.Series) -> pl.Series:
+    """Show 0.6 for the 0.6000000000000001 that `arange` gives, unless that would merge two values."""
+    if values.dtype != pl.Float64:
+        return values
+    rounded = values.round(10)
+    rounded = rounded.zip_with((rounded - values).abs() < 1e-15 * values.abs(), values)
+    return rounded if rounded.n_unique() == values.n_unique() else values
+
+
+def _word(column: str, value: str) -> str:
+    if column == "curve":
+        return CURVES.get(value) or (value.upper().replace("WA", "wA") if "roc" in value else value)
+    if column == "term":
+        factors = (re.sub(r"^C\((.*)\)(?=\[)", r"\1", factor) for factor in re.split(r":(?![^\[]*\])", value))
+        return " × ".join(re.sub(r"\[(?:T\.)?(.*)\]$", r" \1", factor) for factor in factors)
+    if column in ("fpr", "tpr") and (ends := re.fullmatch(r"\((.*?)(?:\.0)?, (.*?)(?:\.0)?\)", value)):
+        return words.DASH.join(ends.groups())
+    return value
