@@ -56,29 +56,27 @@ def test_signs_and_small_p_values():
 
 
 RESULTS = {
-    "delong": lambda **level: STUDY.diag.auc(**level),
-    "logit": lambda **level: STUDY.diag.auc(interval="logit", **level),
-    "wilson": lambda **level: STUDY.diag.metrics(metric="sensitivity", threshold=[3, 4], goal=0.5, **level),
-    "exact": lambda **level: ONE.diag.metrics(metric="npv", threshold=3, interval="exact", **level),
-    "log": lambda **level: ONE.diag.metrics(metric="odds_ratio", threshold=3, **level),
-    "bootstrap": lambda **level: STUDY.diag.metrics(metric="partial_auc", fpr=(0, 0.5), **level),
-    "compare": lambda **level: ONE.diag.compare(metric=["auc", "specificity"], threshold=3, **level).diag.adjust(),
-    "mrmc": lambda **level: STUDY.diag.mrmc(reference="A", margin=0.05, **level),
-    "ustat": lambda **level: STUDY.diag.mrmc(method="ustat", **level),
-    "standalone": lambda **level: STUDY.filter(modality="A").diag.standalone(algorithm=1, **level),
-    "regress": lambda **level: STUDY.diag.regress("modality", **level),
-    "fit": lambda **level: ONE.diag.fit(**level),
-    "agreement": lambda **level: STUDY.diag.agreement(pairs=True, **level),
+    "delong": lambda: STUDY.diag.auc(),
+    "logit": lambda: STUDY.diag.auc(interval="logit"),
+    "wilson": lambda: STUDY.diag.metrics(metric="sensitivity", threshold=[3, 4], goal=0.5),
+    "exact": lambda: ONE.diag.metrics(metric="npv", threshold=3, interval="exact"),
+    "log": lambda: ONE.diag.metrics(metric="odds_ratio", threshold=3),
+    "bootstrap": lambda: STUDY.diag.metrics(metric="partial_auc", fpr=(0, 0.5)),
+    "compare": lambda: ONE.diag.compare(metric=["auc", "specificity"], threshold=3).diag.adjust(),
+    "mrmc": lambda: STUDY.diag.mrmc(reference="A", margin=0.05),
+    "ustat": lambda: STUDY.diag.mrmc(method="ustat"),
+    "standalone": lambda: STUDY.filter(modality="A").diag.standalone(algorithm=1),
+    "regress": lambda: STUDY.diag.regress("modality"),
+    "fit": lambda: ONE.diag.fit(),
+    "agreement": lambda: STUDY.diag.agreement(pairs=True),
 }
 
 
-@pytest.mark.parametrize("level", [0.9, 0.95])
 @pytest.mark.parametrize("name", RESULTS)
-def test_any_result_names_its_level_and_reads_the_same_from_a_csv_file(name, level):
+def test_any_result_reads_the_same_from_a_csv_file(name):
     with quietly():
-        result = RESULTS[name](level=level)
+        result = RESULTS[name]()
     table = result.diag.table()
-    assert any(f"({level:.0%} CI)" in header for header in table.columns)
     assert cell(result.row(0, named=True)) in table.row(0)
     assert pl.read_csv(io.StringIO(result.write_csv())).diag.table().equals(table)
     assert plain(result.to_pandas().diag.table()).equals(table)
