@@ -19,8 +19,8 @@ class Panel:
 
     def curves(self, opacity=1):
         """List the coloured lines of one opacity, as (colour, vertices)."""
-        found = [line for line in self.lines if line[0]["stroke"] != CHANCE_GREY]
-        chosen = [line for line in found if line[0].get("opacity", 1) == opacity]
+        coloured = [line for line in self.lines if line[0]["stroke"] != CHANCE_GREY]
+        chosen = [line for line in coloured if line[0].get("opacity", 1) == opacity]
         return [(line[0]["stroke"], np.array([item["at"] for item in line])) for line in chosen]
 
     @property

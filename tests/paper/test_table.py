@@ -25,13 +25,13 @@ def cell(row, digits=3):
 
 def test_percent_applies_to_proportions_and_a_null_is_a_dash(backend):
     with quietly():
-        found = backend(COUNTS).diag.metrics(metric=["sensitivity", "ppv", "lr_positive"], counts=True)
-    table = plain(found.diag.table(percent=True))
+        result = backend(COUNTS).diag.metrics(metric=["sensitivity", "ppv", "lr_positive"], counts=True)
+    table = plain(result.diag.table(percent=True))
     assert table.columns[:3] == ["site", "Sensitivity, % (95% CI)", "PPV, % (95% CI)"]
     assert table.row(0)[1] == "91.1 (79.3–96.5); 41/45"
-    assert table.row(0)[3] == cell(only(plain(found), site="a", metric="lr_positive"))
+    assert table.row(0)[3] == cell(only(plain(result), site="a", metric="lr_positive"))
     assert table.row(1)[3] == "–"
-    assert type(found.diag.table()) is type(found)
+    assert type(result.diag.table()) is type(result)
 
 
 def test_a_test_table_has_a_row_for_each_modality_and_difference(backend):

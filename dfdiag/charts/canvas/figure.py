@@ -18,11 +18,11 @@ from dfdiag.errors import InputError, as_list
 DrawPoints = Callable[[Plane, list[Spec]], tuple[list[Spec], list[alt.Chart]]]
 MOST_COLUMNS, PRINTED_LETTERS = 5, 56
 # Charts side by side would otherwise share one legend, and a modality would change colour with its area.
-OWN_LEGENDS: Spec = dict.fromkeys(("color", "strokeDash", "shape"), "independent")
+SEPARATE_LEGENDS: Spec = dict.fromkeys(("color", "strokeDash", "shape"), "independent")
 
 
 class _AddsPoints:
-    """Altair cannot layer faceted charts, nor know which curve a point belongs to. Other sums are Altair's own."""
+    """Makes `+` put points in the panel and colour of their curve, which Altair cannot do."""
 
     plane: Plane | None = None
     points: DrawPoints | None = None
@@ -46,15 +46,15 @@ class _AddsPoints:
     __iadd__ = __add__
 
     def __or__(self: Any, other: alt.typing.ChartType) -> alt.HConcatChart:
-        return alt.hconcat(self, other).resolve_scale(**OWN_LEGENDS)
+        return alt.hconcat(self, other).resolve_scale(**SEPARATE_LEGENDS)
 
     def __and__(self: Any, other: alt.typing.ChartType) -> alt.VConcatChart:
-        return alt.vconcat(self, other).resolve_scale(**OWN_LEGENDS)
+        return alt.vconcat(self, other).resolve_scale(**SEPARATE_LEGENDS)
 
 
 class Panel(alt.LayerChart):
     def encode(self, *args: Any, **kwargs: Any) -> Self:
-        """Setting an axis again is how a caller zooms. Until then, symbols on the frame stay whole."""
+        """Clip the marks once a caller zooms by setting an axis. Until then, symbols on the frame stay whole."""
         chart = super().encode(*args, **kwargs)
         if self.encoding is not alt.Undefined and any(chart.encoding._get(n) != self.encoding._get(n) for n in "xy"):
             chart.layer = [layer.copy(deep=["mark"]) for layer in chart.layer]
@@ -105,7 +105,7 @@ def in_use(layers: list[alt.Chart], rows: list[Spec]) -> list[alt.Chart]:
 
 
 def heading(title: str | Sequence[str] | None, notes: list[str], frame: str = "group") -> Spec:
-    """VegaFusion fails on a title that is a list, so every line but the first goes in the subtitle."""
+    """Make the title. All lines but the first go in the subtitle, as VegaFusion fails on a list."""
     given = [] if title is None else [text.inert(str(line)) for line in as_list(title)]
     lines = [
         part for line in [*given, *notes] for part in (textwrap.wrap(line, PRINTED_LETTERS) if printing() else [line])

@@ -17,7 +17,7 @@ def written(row):
 def lines(panel):
     """Read a panel's text as a table, from the top."""
     items = sorted(panel.marks["text"], key=lambda item: (item["y"], item["x"]))
-    return [[item["text"] for item in own] for _, own in groupby(items, lambda item: item["y"])]
+    return [[item["text"] for item in line] for _, line in groupby(items, lambda item: item["y"])]
 
 
 def line_labels(picture):
