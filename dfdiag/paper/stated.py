@@ -1,6 +1,5 @@
 """What a result states about itself, in the words that tables and charts print."""
 
-import math
 import re
 from dataclasses import replace
 
@@ -8,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from dfdiag.errors import InputError, listing
+from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.metric import Metric
 from dfdiag.metrics.registry import described
 from dfdiag.paper import words
@@ -16,15 +16,15 @@ from dfdiag.schema.results.kinds import Result
 CURVES = {"pr": "precision-recall", "calibration": "calibration", "decision": "net benefit"}
 
 
-def levels(result: Result, level: float | None) -> list[float | None]:
-    """Give each row's confidence level. The caller's `level` fills in for rows that state none."""
+def levels(result: Result, level: float | None) -> Array:
+    """Give each row's confidence level, or NaN. The caller's `level` fills in for rows that state none."""
     stated = result.numbers("ci_level").round(6)
     if level is not None and (others := np.unique(stated[np.abs(stated - level) > 1e-6])).size:
         raise InputError(
             f"level={level} contradicts the column 'ci_level', which says {listing(others.tolist())}. Leave it out, "
             "or pass it to the verb that computes the limits."
         )
-    return [level or (None if math.isnan(value) else value) for value in stated.tolist()]
+    return stated if level is None else np.full(len(stated), level)
 
 
 def metrics(result: Result) -> list[Metric]:

@@ -30,8 +30,8 @@ def p_value(value: float) -> str:
     return "<0.001" if value < 0.001 else number(value)
 
 
-def confidence(level: float | None, noun: str = "CI") -> str:
-    return noun if level is None else f"{100 * level:.6g}% {noun}"
+def confidence(level: float, noun: str = "CI") -> str:
+    return noun if math.isnan(level) else f"{100 * level:.6g}% {noun}"
 
 
 def spelled(values: pl.Series, null: str) -> list[str]:

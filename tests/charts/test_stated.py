@@ -202,9 +202,12 @@ KEYED = {
     "crosstab": lambda: ONE.diag.crosstab("score", "score", by="modality"),
     "findings": lambda: FINDINGS,
 }
-NAMES = """term total margin kind count goal threshold model component curve fpr converged tp sensitivity versus metric
+NAMES = re.findall(
+    r"\w+",
+    """term total margin kind count goal threshold model component curve fpr converged tp sensitivity versus metric
     measure average iou prevalence n_curves ci_level ci_low tpr_low p_value better compared clustered last direction
-    interval weight_type metric_label blocks level ppv n estimate truth outcome""".split()
+    interval weight_type metric_label blocks level ppv n estimate truth outcome""",
+)
 
 
 def stacked(result):

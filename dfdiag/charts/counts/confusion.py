@@ -23,7 +23,7 @@ from dfdiag.charts.canvas.trend import Coordinate, trend_chart, written
 from dfdiag.charts.curves.points import Points
 from dfdiag.errors import InputError, as_list
 from dfdiag.kernels.arrays import Array, ratio
-from dfdiag.metrics.tables import Cells
+from dfdiag.kernels.tally import Cells
 from dfdiag.schema.columns import labels
 from dfdiag.schema.results.kinds import CELLS, Result
 

@@ -1,9 +1,8 @@
 """Curves, with their areas, over the curves or points that they came from."""
 
-from itertools import compress
-
 import altair as alt
 import numpy as np
+import polars as pl
 
 from dfdiag.charts.canvas import channels, figure, text
 from dfdiag.charts.canvas.columns import ResultGroups, details, numbers
@@ -142,12 +141,10 @@ def _notes(curves: Curves, log: bool) -> list[str]:
 
 
 def _band_note(curves: Curves, level: float | None) -> list[str]:
-    result = curves.result
-    kinds = result.texts("interval").add(" confidence band").fill_null("confidence band")
-    bands = compress(
-        zip(stated.levels(result, level), kinds, strict=True), ~np.isnan(result.numbers(curves.kind.band[0]))
-    )
-    said = text.either(words.confidence(*band) for band in dict.fromkeys(bands))
+    result, low = curves.result, curves.kind.band[0]
+    bands = pl.DataFrame([pl.Series(stated.levels(result, level)), result.texts("interval").fill_null("")])
+    bands = bands.filter(~np.isnan(result.numbers(low))).unique(maintain_order=True)
+    said = text.either(words.confidence(share, f"{kind} confidence band".lstrip()) for share, kind in bands.rows())
     return [f"Shaded: {said}"] * bool(said)
 
 

@@ -24,7 +24,7 @@ def outlines(curves: Curves, curve: int, attainable: Array, plane: Plane) -> tup
     if plane.log:
         observed = _on_log_axis(whole)
         # The CPM reads a whole curve as flat past its end. An average stops only because its shortest curve does.
-        if whole[-1, X] < CPM_RATES[-1] and not curves.averaged and not curves.cut[curve]:
+        if whole[-1, X] < CPM_RATES[-1] and not curves.averaged and np.isinf(curves.cut_at[curve]):
             rest = np.array([[x, whole[-1, Y], -1] for x in (max(whole[-1, X], CPM_RATES[0]), CPM_RATES[-1])])
     return observed[thinning.visible(observed[:, X], observed[:, Y], plane.layout.side, log=plane.log)], rest
 

@@ -35,7 +35,7 @@ class Summaries:
 
 def summaries(curves: Curves, log: bool, estimates: Table | None, level: float | None) -> Summaries:
     summary, blank = curves.kind.summary, [""] * curves.lines.count
-    cut = log & curves.cut & (segments.last(curves.lines.x, curves.lines.offsets) <= CPM_RATES[-1])
+    cut = log & (curves.cut_at <= CPM_RATES[-1])
     if log and not curves.averaged:
         summary = "CPM", lambda lines: np.where(cut, np.nan, np.mean([*map(lines.height, CPM_RATES)], axis=0))
     if summary is None:
@@ -61,7 +61,7 @@ def _from_counts(curves: Curves, level: float | None) -> tuple[Array, Array, lis
     result, offsets, count = curves.result, curves.lines.offsets, curves.lines.count
     low, high = np.full((2, count), np.nan)
     counts = np.array([result.numbers(name)[curves.rows] for name in ("tp", "fp")])
-    dependent = result.flags("clustered") | (result.texts("weight_type").to_numpy() == SAMPLING)
+    dependent = result.flags("clustered") | result.texts("weight_type").eq_missing(SAMPLING).to_numpy()
     owner = segments.owners(offsets)
     usable = ~any_at(owner[dependent[curves.rows] | (counts != np.rint(counts)).any(axis=0)], count)
     usable &= curves.lines.defined
@@ -70,7 +70,7 @@ def _from_counts(curves: Curves, level: float | None) -> tuple[Array, Array, lis
     steps = np.diff(counts, prepend=0)
     steps[:, offsets[:-1]] = 0
     owner, steps = (np.cumsum(usable) - 1)[owner[usable[owner]]], steps[:, usable[owner]]
-    tally = Tally(segments.from_owners(owner, usable.sum()), owner, *steps)
+    tally = Tally(segments.from_owners(owner, usable.sum()), -np.arange(len(owner)), *steps)
     levels = np.unique(result.numbers("ci_level"))
     level = level or (levels[0] if np.isfinite(levels).sum() == 1 else 0.95)
     low[usable], high[usable], method = area_limits(tally, level)
@@ -96,6 +96,6 @@ def _given(curves: Curves, areas: Array, table: Table, level: float | None) -> t
         raise InputError(
             f"estimates= has no row with the keys and the area of {curves.groups.describe(absent)}. {remedy}"
         )
-    low, high = (np.append(numbers(estimates, name), np.nan)[rows] for name in ("ci_low", "ci_high"))
-    levels = [*stated.levels(estimates, level), None]
-    return low, high, [words.confidence(levels[row]) for row in rows]
+    known = numbers(estimates, "ci_low"), numbers(estimates, "ci_high"), stated.levels(estimates, level)
+    low, high, levels = (np.append(column, np.nan)[rows] for column in known)
+    return low, high, list(map(words.confidence, levels))

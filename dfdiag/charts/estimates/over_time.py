@@ -1,7 +1,6 @@
 """Estimates by time window: a line for each group, in the band of its intervals."""
 
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -56,7 +55,7 @@ def time_chart(result: Result, options: PlotOptions, name: str) -> figure.Chart:
     )
     y = channels.position(metrics.pop() if len(metrics) == 1 else "Estimate", {"zero": False})
     layout = arrange(groups, options, color=["modality", "metric"])
-    levels = compress(stated.levels(result, options.level), ~np.isnan(result.numbers("ci_low")))
+    levels = stated.levels(result, options.level)[~np.isnan(result.numbers("ci_low"))]
     notes = [f"Shaded: {said}"] if (said := text.either(map(words.confidence, levels))) else []
     along = times.astype(np.float64), x
     return trend_chart(layout, group, along, (estimate, y), tips, notes=notes, band=band, gaps=True)
