@@ -8,6 +8,8 @@ from functools import cache
 import pandas as pd
 import polars as pl
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
 
 import dfdiag
 from dfdiag import InputError
@@ -58,15 +60,16 @@ def copies(result):
     return [result, result.to_pandas(), pl.read_csv(io.BytesIO(saved)), pd.read_csv(io.BytesIO(saved))]
 
 
-@pytest.mark.parametrize("level", [0.8, 0.9, 0.95])
+@pytest.mark.parametrize(("level", "copy"), [(0.8, 1), (0.9, 2), (0.95, 3)])
 @pytest.mark.parametrize("name", ESTIMATES | BANDS)
-def test_headers_and_captions_state_the_true_level(name, level):
+def test_headers_and_captions_state_the_true_level(name, level, copy):
+    """Charts are slow, so at each level only the result and one of its copies are drawn."""
     with quietly():
         result = (ESTIMATES | BANDS)[name](level)
-    for frame in copies(result):
-        assert levels_in(drawn(frame)) == {f"{level:.0%}"}
-        if name in ESTIMATES:
-            assert levels_in(list(frame.diag.table().columns)) == {f"{level:.0%}"}
+    frames = copies(result)
+    headers = [list(frame.diag.table().columns) for frame in frames if name in ESTIMATES]
+    for text in [*headers, drawn(result), drawn(frames[copy])]:
+        assert levels_in(text) == {f"{level:.0%}"}
 
 
 @pytest.mark.parametrize("band", ["pointwise", "simultaneous"])
@@ -120,7 +123,7 @@ def test_a_roc_legend_has_the_limits_that_auc_gives(level):
 
 
 def test_only_the_curves_of_independent_cases_get_limits_from_their_counts():
-    paired = ONE.with_columns(case=pl.when(modality="A").then(pl.col("case") // 2).otherwise("case"))
+    paired = ONE.with_columns(case=pl.when(modality="A").then(100 + (pl.col("case") + 1) // 2).otherwise("case"))
     with quietly():
         roc, areas = paired.diag.roc(), paired.diag.auc(level=0.9)
     for frame in copies(roc):
@@ -209,6 +212,19 @@ NAMES = re.findall(
     interval weight_type metric_label blocks level ppv n estimate truth outcome""",
 )
 
+TEMPTING = {
+    "estimates": "term total margin kind count goal model converged curve",
+    "by month": "kind term",
+    "test": "term threshold",
+    "components": "component",
+    "plan": "margin",
+    "single plan": "goal",
+    "smooth": "tp sensitivity metric n_curves",
+    "roc": "clustered tpr_low",
+    "2x2": "curve prevalence",
+    "thresholds": "measure",
+}
+
 
 def stacked(result):
     return pl.concat([result.select(pl.lit(name).alias("key"), pl.all()) for name in "AB"])
@@ -231,8 +247,21 @@ def shown(result):
     return text.lower().replace("_", " ")
 
 
-@pytest.mark.parametrize("kind", KEYED)
-def test_renaming_a_key_changes_nothing_but_that_word(kind):
-    result, baseline = keyed(kind), shown(keyed(kind))
-    for name in (name for name in NAMES if name not in result.columns):
-        assert shown(result.rename({"qqq": name})) == baseline.replace("qqq", name.replace("_", " ")), name
+@cache
+def baseline(kind):
+    return shown(keyed(kind))
+
+
+def check_renamed(kind, name):
+    assert shown(keyed(kind).rename({"qqq": name})) == baseline(kind).replace("qqq", name.replace("_", " "))
+
+
+@given(st.sampled_from([*KEYED]), st.sampled_from(NAMES))
+def test_renaming_a_key_changes_nothing_but_that_word(kind, name):
+    assume(name not in keyed(kind).columns)
+    check_renamed(kind, name)
+
+
+@pytest.mark.parametrize(("kind", "name"), [(kind, name) for kind, names in TEMPTING.items() for name in names.split()])
+def test_a_key_is_not_taken_for_a_column_that_its_kind_of_result_may_have(kind, name):
+    check_renamed(kind, name)
