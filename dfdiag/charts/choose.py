@@ -21,12 +21,8 @@ from dfdiag.schema.columns.table import Table
 from dfdiag.schema.curve import Curves, read_curves
 from dfdiag.schema.results.kinds import Result, ResultKind, recognise
 
-# A curve frame is not here, as it may hold whole curves or points picked from them.
+# Estimates, tests, regressions and fits share `estimate_chart`.
 CHARTS: dict[ResultKind, Callable[[Result, PlotOptions], Chart | Forest]] = {
-    "estimates": estimate_chart,
-    "test": estimate_chart,
-    "regression": estimate_chart,
-    "fit": estimate_chart,
     "components": variance_chart,
     "plan": planning_chart,
     "single plan": power_curve_chart,
@@ -61,7 +57,7 @@ def plot(
         return points_chart(read_points(result) if result.kind == "curve" else operating_points(result), options, log)
     if log or points:
         raise InputError(f"{'scale' if log else 'points'}= has no meaning for this frame's chart. Leave it out.")
-    return CHARTS[result.kind](result, options)
+    return CHARTS.get(result.kind, estimate_chart)(result, options)
 
 
 def _read(table: Table) -> Result:

@@ -29,21 +29,25 @@ def levels(result: Result, level: float | None) -> Array:
 
 def metrics(result: Result) -> list[Metric]:
     """Give each row's metric, under the label in `metric_label` if it has one."""
-    rows = list(zip(result.texts("metric").fill_null("?"), result.texts("metric_label"), strict=True))
+    rows = list(zip(result.texts(require(result, "metric")).fill_null("?"), result.texts("metric_label"), strict=True))
     known = {(name, label): replace(described(name), label=label or described(name).label) for name, label in {*rows}}
     return [known[row] for row in rows]
 
 
+def require(result: Result, name: str) -> str:
+    if not result.has(name):
+        raise InputError(f"This needs the result's column {name!r}. Keep the columns as the verb gave them.")
+    return name
+
+
 def columns_before(result: Result, name: str) -> list[str]:
     """List the columns that say what a row is about: the keys, then such as `metric` and its options."""
-    if not result.has(name):
-        raise InputError(f"The result lacks the column {name!r}. Keep the columns as the verb gave them.")
-    return [*result.keys, *result.columns[: result.columns.index(name)]]
+    return [*result.keys, *result.columns[: result.columns.index(require(result, name))]]
 
 
 def heading(result: Result, name: str) -> str:
     """Name a column. A test's `modality` takes the name that it had in the caller's data."""
-    compared = result.texts("compared").unique() if name == "modality" and result.has(name) else []
+    compared = result.texts("compared").unique().to_list() if name == "modality" and result.has(name) else [None]
     return compared[0] if len(compared) == 1 and compared[0] not in (None, *result.table.names) else name
 
 

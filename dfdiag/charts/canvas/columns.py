@@ -75,16 +75,10 @@ def one_row_each(result: Result, keys: Sequence[pl.Series]) -> tuple[Array, Resu
 
 def numbers(result: Result, name: str) -> Array:
     """Read a column that the chart needs as floats, with NaN for null."""
-    if not result.has(name):
-        raise InputError(f"This chart needs the column {name!r}. Keep the columns as the verb gave them.")
-    return result.numbers(name)
+    return result.numbers(stated.require(result, name))
 
 
 def details(result: Result, names: Sequence[str], rows: Array) -> dict[str, list[str]]:
     """Write some rows' threshold, counts and direction for a tooltip, unrounded so that they can be typed back."""
     columns = (labels.blanked(result.table.column(name)) for name in (*names, "direction") if result.has(name))
-    return {
-        values.name: text.spelled(values.gather(rows), null="none")
-        for values in columns
-        if values.null_count() < len(values)
-    }
+    return {v.name: text.spelled(v.gather(rows), null="none") for v in columns if v.null_count() < len(v)}

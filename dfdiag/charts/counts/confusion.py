@@ -6,17 +6,8 @@ import altair as alt
 import numpy as np
 import polars as pl
 
-from dfdiag.charts.canvas import channels, figure, text
-from dfdiag.charts.canvas.columns import (
-    ResultGroups,
-    added_key,
-    details,
-    grouped,
-    in_row_order,
-    numbers,
-    one_row_each,
-    read_keys,
-)
+from dfdiag.charts.canvas import channels, columns, figure, text
+from dfdiag.charts.canvas.columns import grouped, in_row_order, numbers, one_row_each, read_keys
 from dfdiag.charts.canvas.layout import Layout, PlotOptions, arrange
 from dfdiag.charts.canvas.style import BLACK, COLORS, Spec, font, legend_style, printing
 from dfdiag.charts.canvas.trend import Coordinate, trend_chart, written
@@ -27,7 +18,7 @@ from dfdiag.kernels.tally import Cells
 from dfdiag.schema.columns import labels
 from dfdiag.schema.results.kinds import CELLS, Result
 
-MOST_CLASSES = 40
+MOST_LABELS = 40
 DETAILS = ("threshold", "tp", "fp", "tn", "fn")
 # Each cell's row and column, and the other cell of its row.
 GRID = {"tp": (0, 0, "fn"), "fn": (0, 1, "tp"), "fp": (1, 0, "tn"), "tn": (1, 1, "fp")}
@@ -48,9 +39,8 @@ def confusion_chart(result: Result, options: PlotOptions) -> figure.Chart:
         return _against(result, "prevalence", keys, (x, axis), "Predictive value", values, options)
     if runs_through("threshold"):
         rates = {"sensitivity": _share(counts, "tp", "fn"), "specificity": _share(counts, "tn", "fp")}
-        return _against(
-            result, "threshold", keys, _thresholds(keys["threshold"]), "Sensitivity and specificity", rates, options
-        )
+        title = "Sensitivity and specificity"
+        return _against(result, "threshold", keys, _thresholds(keys["threshold"]), title, rates, options)
     # A table's counts are the study's own, whatever prevalence its rates were restated for.
     shown = [key for name, key in keys.items() if name != "prevalence" or not result.has(name) or key.n_unique() > 1]
     return _heat_map(result, shown, counts, options)
@@ -63,14 +53,14 @@ def operating_points(result: Result) -> Points:
     group, groups = grouped(result, kept)
     sensitivity = _share(counts, "tp", "fn")
     places = {"roc": (_share(counts, "fp", "tn"), sensitivity), "pr": (sensitivity, _share(counts, "tp", "fp"))}
-    return Points("operating point", group, groups, places, details(result, DETAILS, np.arange(len(group))))
+    return Points("operating point", group, groups, places, columns.details(result, DETAILS, np.arange(len(group))))
 
 
 def _read(result: Result) -> tuple[dict[str, pl.Series], Cells]:
     names = [result.table.require(cell, cell) for cell in CELLS]
     keys = {key.name: labels.nulled(key) for key in read_keys(result, min(names, key=result.columns.index))}
-    if result.has("threshold") and "threshold" in keys and keys["threshold"].is_null().all():
-        del keys["threshold"]
+    # Calls have no threshold.
+    keys = {name: key for name, key in keys.items() if not (result.has(name) and key.is_null().all())}
     return keys, Cells(*map(result.numbers, names))
 
 
@@ -90,7 +80,7 @@ def _against(
     """Draw two measures against one of the keys, by laying out each row twice."""
     y = np.concatenate([*measures.values()])
     others = [pl.concat([key, key]) for name, key in keys.items() if name != setting]
-    result, measure = added_key(result, "measure", [*measures], np.repeat([0, 1], result.height))
+    result, measure = columns.added_key(result, "measure", [*measures], np.repeat([0, 1], result.height))
     group, groups = grouped(result, [*others, measure])
     layout = arrange(groups, options, dash=[measure.name])
     tips = {setting: text.spelled(keys[setting]) * 2, "value": written(y)}
@@ -139,8 +129,6 @@ def crosstab_chart(result: Result, options: PlotOptions) -> figure.Chart:
     layout = a_panel_each(groups, options)
     true, called = map(text.spelled, classes_of)
     classes, places = list(dict.fromkeys(true + called)), layout.places()
-    if len(classes) > MOST_CLASSES:
-        raise InputError(f"A heat map shows at most {MOST_CLASSES} classes, and these are {len(classes)}. Filter them.")
     rows = [
         places[number]
         | {"role": "cell", "x": x, "y": y, "share": part, "label": text.number(n, 0 if n.is_integer() else 1)}
@@ -149,7 +137,7 @@ def crosstab_chart(result: Result, options: PlotOptions) -> figure.Chart:
     return cell_chart(layout, rows, ("Predicted", classes), ("Truth", classes), max(30 * len(classes), 180))
 
 
-def a_panel_each(groups: ResultGroups, options: PlotOptions) -> Layout:
+def a_panel_each(groups: columns.ResultGroups, options: PlotOptions) -> Layout:
     """Give each group a panel. `facet=` only says which keys come first."""
     first = arrange(groups, replace(options, color=[], dash=[])).panel.names
     rest = [key.name for key in groups.keys if key.name not in first and key.n_unique() > 1]
@@ -165,6 +153,8 @@ def cell_chart(
     shade_title: str = "Share of row",
 ) -> figure.Chart:
     """Draw cells with their `label`, shaded by their `share`. Each axis is a title and its labels in order."""
+    if len(across[1]) > MOST_LABELS:
+        raise InputError(f"A heat map has at most {MOST_LABELS} columns, and this needs {len(across[1])}. Filter it.")
     if printing():  # less the room for the labels at the left
         side = min(side, layout.side - (font() * max(map(len, down[1])) // 2 - 8) // min(layout.panel.count, 2))
     fits = max(map(len, across[1])) * 0.6 * font() < side / len(across[1])
@@ -173,12 +163,8 @@ def cell_chart(
     y = channels.position(down[0], {"domain": down[1]}, "nominal", **plain)
     scale = alt.Scale(domain=[0, 1], range=["#F4F7FB", COLORS[0]], interpolate="rgb")
     lying: Spec = {"direction": "horizontal", "gradientThickness": 6} if printing() else {}
-    legend = alt.Legend(
-        format="%" if shade_title == "Share of row" else ".1f",
-        gradientLength=100,
-        tickCount=3,
-        **legend_style() | lying,
-    )
+    digits = "%" if shade_title == "Share of row" else ".1f"
+    legend = alt.Legend(format=digits, gradientLength=100, tickCount=3, **legend_style() | lying)
     shade = alt.Color(field="share", type="quantitative", title=shade_title, scale=scale, legend=legend)
     ink = alt.when("datum.share > 0.55").then(alt.value("white")).otherwise(alt.value(BLACK))
     layers = [

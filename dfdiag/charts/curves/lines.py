@@ -60,11 +60,8 @@ def _layers(
     curves: Curves, individual: Curves | None, plane: Plane, width: float, *, as_lines: bool, packed: bool
 ) -> list[alt.Chart]:
     steps, layers = curves.kind.shape == "steps", [CHANCE_LAYER, *extras.layers()]
-    line: Spec = {
-        "interpolate": "step-before" if steps and not packed else "linear",
-        "strokeJoin": "round",
-        "clip": True,
-    }
+    interpolate = "step-before" if steps and not packed else "linear"
+    line: Spec = {"interpolate": interpolate, "strokeJoin": "round", "clip": True}
     drawn, points = packing.layer("curve", packed), channels.layer("point" if packed else "curve")
     if curves.result.has(*curves.kind.band):
         layers.append(drawn.mark_area(opacity=0.15, **line).encode(y="low:Q", y2="high:Q", detail="group:N"))
@@ -76,12 +73,8 @@ def _layers(
         layers += _individual_layers(individual, line, as_lines, packed)
     dashed = PATH | channels.series_dash(plane.layout, plane.legend)
     tooltip = _tooltips(curves, **({"summary": "whole curve"} if curves.kind.summary or plane.log else {}))
-    corner: Spec = {
-        "align": "right",
-        "dx": 0 if steps else -thick(6),
-        "fontSize": font(),
-        "fontWeight": "normal" if printing() else "bold",
-    }
+    corner: Spec = {"align": "right", "dx": 0 if steps else -thick(6), "fontSize": font()}
+    corner["fontWeight"] = "normal" if printing() else "bold"
     return [
         *layers,
         channels.layer("continuation").mark_line(strokeWidth=thick(1.2), opacity=0.5, clip=True).encode(**dashed),

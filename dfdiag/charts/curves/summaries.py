@@ -44,13 +44,11 @@ def summaries(curves: Curves, log: bool, estimates: Table | None, level: float |
         return Summaries(blank, blank, [], [])
     values = summary[1](curves.lines)
     brief = [f"{summary[0]} {text.number(value)}" for value in values]
-    low, high, intervals = (
-        _from_counts(curves, level) if estimates is None else _given(curves, values, estimates, level)
-    )
-    kinds = [*dict.fromkeys(compress(intervals, low < high))]
+    low, high, said = _from_counts(curves, level) if estimates is None else _given(curves, values, estimates, level)
+    kinds = [*dict.fromkeys(compress(said, low < high))]
     full = [
         f"{figure}, {f'{interval} ' * (len(kinds) > 1)}{words.span(a, b)}" if a < b else figure
-        for figure, a, b, interval in zip(brief, low, high, intervals, strict=True)
+        for figure, a, b, interval in zip(brief, low, high, said, strict=True)
     ]
     withheld = text.not_shown(cut.sum(), "CPM", ", as the curve was cut before 8 false marks per case")
     return Summaries(brief, full, [f"{summary[0]} with {text.either(kinds)}"] * bool(kinds), withheld)
@@ -59,21 +57,16 @@ def summaries(curves: Curves, log: bool, estimates: Table | None, level: float |
 def _from_counts(curves: Curves, level: float | None) -> tuple[Array, Array, list[str]]:
     """Give the limits that `auc()` would, for each ROC curve that counts independent cases."""
     result, offsets, count = curves.result, curves.lines.offsets, curves.lines.count
-    low, high = np.full((2, count), np.nan)
-    counts = np.array([result.numbers(name)[curves.rows] for name in ("tp", "fp")])
-    dependent = result.flags("clustered") | result.texts("weight_type").eq_missing(SAMPLING).to_numpy()
-    owner = segments.owners(offsets)
-    usable = ~any_at(owner[dependent[curves.rows] | (counts != np.rint(counts)).any(axis=0)], count)
-    usable &= curves.lines.defined
-    if curves.kinds != ["roc"] or not usable.any():
-        return low, high, [""] * count
-    steps = np.diff(counts, prepend=0)
-    steps[:, offsets[:-1]] = 0
-    owner, steps = (np.cumsum(usable) - 1)[owner[usable[owner]]], steps[:, usable[owner]]
-    tally = Tally(segments.from_owners(owner, usable.sum()), -np.arange(len(owner)), *steps)
+    if curves.kinds != ["roc"] or not result.has("tp", "fp"):
+        return np.full(count, np.nan), np.full(count, np.nan), [""] * count
+    owner, counts = segments.owners(offsets), np.array([result.numbers(name)[curves.rows] for name in ("tp", "fp")])
+    weighted = result.texts("weight_type").eq_missing(SAMPLING).to_numpy()[curves.rows]
+    unusable = curves.provenance.clustered | any_at(owner[weighted | (counts != np.rint(counts)).any(axis=0)], count)
+    # A curve with no steps gets no limits.
+    steps = np.where(unusable[owner] | segments.changes(owner), 0, np.diff(counts, prepend=0))
     levels = np.unique(result.numbers("ci_level"))
     level = level or (levels[0] if np.isfinite(levels).sum() == 1 else 0.95)
-    low[usable], high[usable], method = area_limits(tally, level)
+    low, high, method = area_limits(Tally(offsets, -np.arange(len(owner)), *steps), level)
     return low, high, [f"{words.confidence(level)} ({method})"] * count
 
 

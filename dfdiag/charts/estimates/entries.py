@@ -15,7 +15,6 @@ from dfdiag.charts.canvas.style import COLORS
 from dfdiag.charts.estimates.forest import Entry, Forest, Scale, forest_chart
 from dfdiag.charts.estimates.over_time import time_chart, time_key
 from dfdiag.charts.estimates.pairs import holds_pairs, pairs_chart
-from dfdiag.errors import InputError
 from dfdiag.metrics.metric import Metric
 from dfdiag.metrics.registry import named
 from dfdiag.metrics.tables import is_ratio
@@ -45,8 +44,6 @@ Row = dict[str, Any]
 
 
 def estimate_chart(result: Result, options: PlotOptions) -> Forest | Chart:
-    if not result.has("metric"):
-        raise InputError("This chart needs the column 'metric'. Keep the columns as the verb gave them.")
     if holds_pairs(result):
         return pairs_chart(result, options)
     if name := time_key(result, options):

@@ -9,6 +9,7 @@ from dfdiag.charts.canvas import channels, figure, text
 from dfdiag.charts.canvas.columns import grouped, in_row_order, numbers, one_row_each, read_keys
 from dfdiag.charts.canvas.layout import PlotOptions, arrange, varying
 from dfdiag.charts.canvas.trend import trend_chart, written
+from dfdiag.errors import as_list
 from dfdiag.kernels.arrays import Array
 from dfdiag.paper import stated, words
 from dfdiag.schema.results.kinds import Result
@@ -31,8 +32,7 @@ def time_key(result: Result, options: PlotOptions) -> str | None:
     """Find a key that holds dates, unless the caller has made it a colour, a panel or a dash."""
     if result.kind in ("test", "regression"):
         return None
-    chosen = (options.color, options.facet, options.dash)
-    named = {str(name) for names in chosen for name in (names if isinstance(names, list) else [names])}
+    named = {str(name) for names in (options.color, options.facet, options.dash) for name in as_list(names)}
     keys = (key for key in read_keys(result, "estimate") if key.name not in named)
     return next((key.name for key in keys if wall_clock(key) is not None), None)
 
@@ -47,9 +47,8 @@ def time_chart(result: Result, options: PlotOptions, name: str) -> figure.Chart:
         options = replace(options, facet="metric")
     times, metrics = wall_clock(time), {metric.label for metric in stated.metrics(result)}
     assert times is not None
-    band = [numbers(result, limit) for limit in ("ci_low", "ci_high") if result.has(limit)]
-    tips = {name: text.spelled(time), "estimate": written(estimate)}
-    tips |= {limit: written(values) for limit, values in zip(("ci_low", "ci_high"), band, strict=False)}
+    band = {limit: result.numbers(limit) for limit in ("ci_low", "ci_high") if result.has(limit)}
+    tips = {name: text.spelled(time)} | {tip: written(result.numbers(tip)) for tip in ("estimate", *band)}
     x = channels.position(
         text.title_of(name), {"type": "utc", "nice": False}, "temporal", tickCount=5, labelSeparation=6
     )
@@ -58,4 +57,4 @@ def time_chart(result: Result, options: PlotOptions, name: str) -> figure.Chart:
     levels = stated.levels(result, options.level)[~np.isnan(result.numbers("ci_low"))]
     notes = [f"Shaded: {said}"] if (said := text.either(map(words.confidence, levels))) else []
     along = times.astype(np.float64), x
-    return trend_chart(layout, group, along, (estimate, y), tips, notes=notes, band=band, gaps=True)
+    return trend_chart(layout, group, along, (estimate, y), tips, notes=notes, band=[*band.values()], gaps=True)

@@ -6,8 +6,7 @@ import polars as pl
 from dfdiag.charts.canvas import figure, text
 from dfdiag.charts.canvas.columns import grouped, in_row_order, numbers, one_row_each, read_keys
 from dfdiag.charts.canvas.layout import PlotOptions
-from dfdiag.charts.counts.confusion import MOST_CLASSES, a_panel_each, cell_chart
-from dfdiag.errors import InputError
+from dfdiag.charts.counts.confusion import a_panel_each, cell_chart
 from dfdiag.metrics.registry import folded
 from dfdiag.paper import stated
 from dfdiag.schema.results.kinds import Result
@@ -33,8 +32,6 @@ def pairs_chart(result: Result, options: PlotOptions) -> figure.Chart:
     layout = a_panel_each(groups, options)
     one, other = (result.table.column(name) for name in ("reader", "versus"))
     readers = text.spelled(pl.concat([one, other]).unique().sort())
-    if len(readers) > MOST_CLASSES:
-        raise InputError(f"A heat map shows at most {MOST_CLASSES} readers, and these are {len(readers)}. Filter them.")
     places, metrics = layout.places(), {*groups.worded("metric")}
     rows = [
         places[number]
