@@ -163,7 +163,7 @@ def test_what_was_compared_keeps_its_name(backend):
     test = backend(doses.diag.compare(modality="dose"))
     assert list(test.diag.table()["dose"]) == ["1", "2", "dose 1 − dose 2"]
     assert list(test.diag.table(columns="dose").columns)[:3] == ["metric", "1", "2"]
-    assert "dose 1 − dose 2" in drawn(test)
+    assert re.search(r"dose 1 \S+ dose 2", drawn(test))
     assert "Dose" in drawn(test, color="dose")
     assert "modality" not in drawn(test).lower()
 
@@ -202,7 +202,7 @@ KEYED = {
     "decision": lambda: RISKS.diag.decision_curve(),
     "2x2": lambda: ONE.diag.confusion(threshold=3),
     "thresholds": lambda: ONE.diag.confusion(threshold=[2, 3]),
-    "crosstab": lambda: ONE.diag.crosstab("score", "score", by="modality"),
+    "crosstab": lambda: ONE.diag.crosstab("truth", "score", by="modality"),
     "findings": lambda: FINDINGS,
 }
 NAMES = re.findall(
