@@ -113,12 +113,8 @@ def heading(title: str | Sequence[str] | None, notes: list[str], frame: str = "g
     if not lines:
         return {}
     look: Spec = {"fontSize": font(14 if given else 12), "fontWeight": "bold" if given else "normal"}
-    look |= {
-        "anchor": "start",
-        "frame": "bounds" if printing() else frame,
-        "subtitleFontSize": font(12),
-        "subtitleColor": INK,
-    }
+    look |= {"anchor": "start", "frame": "bounds" if printing() else frame}
+    look |= {"subtitleFontSize": font(12), "subtitleColor": INK}
     return {"title": alt.Title(lines[0], subtitle=lines[1:] or alt.Undefined, **look)}
 
 

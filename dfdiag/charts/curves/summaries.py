@@ -57,15 +57,17 @@ def summaries(curves: Curves, log: bool, estimates: Table | None, level: float |
 def _from_counts(curves: Curves, level: float | None) -> tuple[Array, Array, list[str]]:
     """Give the limits that `auc()` would, for each ROC curve that counts independent cases."""
     result, offsets, count = curves.result, curves.lines.offsets, curves.lines.count
-    if curves.kinds != ["roc"] or not result.has("tp", "fp"):
+    levels = np.unique(stated.levels(result, level))
+    # Beside a band of unknown level, a caption's "95%" would be read as the band's.
+    unknown = result.has(*curves.kind.band) and np.isnan(levels[0])
+    if curves.kinds != ["roc"] or not result.has("tp", "fp") or unknown:
         return np.full(count, np.nan), np.full(count, np.nan), [""] * count
     owner, counts = segments.owners(offsets), np.array([result.numbers(name)[curves.rows] for name in ("tp", "fp")])
     weighted = result.texts("weight_type").eq_missing(SAMPLING).to_numpy()[curves.rows]
     unusable = curves.provenance.clustered | any_at(owner[weighted | (counts != np.rint(counts)).any(axis=0)], count)
     # A curve with no steps gets no limits.
     steps = np.where(unusable[owner] | segments.changes(owner), 0, np.diff(counts, prepend=0))
-    levels = np.unique(result.numbers("ci_level"))
-    level = level or (levels[0] if np.isfinite(levels).sum() == 1 else 0.95)
+    level = float(levels[0]) if np.isfinite(levels).sum() == 1 else 0.95
     low, high, method = area_limits(Tally(offsets, -np.arange(len(owner)), *steps), level)
     return low, high, [f"{words.confidence(level)} ({method})"] * count
 
