@@ -113,7 +113,7 @@ def test_a_margin_follows_the_direction_even_in_a_chart_of_a_saved_result():
     options = ROLES | {"threshold": 3, "reference": "A", "margin": 0.1}
     with quietly():
         found, expected = (STUDY.diag.mrmc(metric=metric, **options) for metric in (missed, "fnr"))
-    same(found.drop("metric"), expected.drop("metric"))
+    same(found.drop("metric", "metric_label"), expected.drop("metric"))
     assert "Difference in misses" in found.diag.plot().to_json()
     saved = pl.read_csv(io.StringIO(found.write_csv().replace("missed", "unheard_of")))
     (rows,) = (rows for rows in saved.diag.plot().to_dict()["datasets"].values() if rows[0]["role"] == "null")
