@@ -221,7 +221,7 @@ def test_a_mark_at_minus_infinity_counts_but_ties_with_no_mark_in_the_areas(back
     findings = backend({"case": [1, 3], "lesion": [None, 1], "score": [-math.inf] * 2}).diag.match(truth)
     metrics = ["lesion_sensitivity", "fp_per_case", "afroc", "highest_rating_auc"]
     close(findings.diag.metrics(metric=metrics, ties="zero", interval=None)["estimate"], [0.5, 0.25, 0, 0])
-    assert plain(findings.diag.froc()).row(-1) == ("froc", -math.inf, 0.25, 0.5, 1, 1)
+    assert plain(findings.diag.froc()).row(-1)[:6] == ("froc", -math.inf, 0.25, 0.5, 1, 1)
 
 
 @pytest.mark.parametrize("dtype", [pl.Int8, pl.Int32, pl.UInt64], ids=str)

@@ -22,7 +22,13 @@ def test_the_frame_has_the_keys_the_fixed_columns_and_the_parameters(model, back
     ratings = backend(pl.concat([RATINGS.with_columns(reader=pl.lit(name)) for name in "ba"]))
     fits = ratings.diag.fit(model=model)
     assert type(fits) is type(ratings)
-    assert list(fits.columns) == ["reader", *FIXED, *PARAMETERS[model], *(["lesions_1"] if model == "rsm" else [])]
+    assert list(fits.columns) == [
+        "reader",
+        *FIXED,
+        *PARAMETERS[model],
+        *(["lesions_1"] if model == "rsm" else []),
+        "ci_level",
+    ]
     assert plain(fits).select("reader", "metric", "converged").rows() == [(r, f"{model}_auc", True) for r in "ab"]
 
 
