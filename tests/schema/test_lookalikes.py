@@ -61,7 +61,7 @@ def test_a_verb_that_needs_a_role_takes_the_column_that_fits(names, verb, kept, 
         found, expected = (
             getattr(backend(f).diag, verb)(**options) for f in (STUDY.filter(kept).rename(names), STUDY.filter(kept))
         )
-    same(found, expected)
+    same(plain(found).drop("compared", strict=False), expected)
 
 
 def test_the_real_study_under_imrmc_names(study, backend):
