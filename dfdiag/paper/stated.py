@@ -48,7 +48,7 @@ def columns_before(result: Result, name: str) -> list[str]:
 def heading(result: Result, name: str) -> str:
     """Name a column. A test's `modality` takes the name that it had in the caller's data."""
     compared = result.texts("compared").unique().to_list() if name == "modality" and result.has(name) else [None]
-    return compared[0] if len(compared) == 1 and compared[0] not in (None, *result.table.names) else name
+    return str(compared[0]) if len(compared) == 1 and compared[0] not in (None, *result.table.names) else name
 
 
 def worded(result: Result, values: pl.Series, null: str) -> list[str]:

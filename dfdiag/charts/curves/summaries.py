@@ -51,7 +51,7 @@ def summaries(curves: Curves, log: bool, estimates: Table | None, level: float |
         for figure, a, b, interval in zip(brief, low, high, said, strict=True)
     ]
     withheld = text.not_shown(cut.sum(), "CPM", ", as the curve was cut before 8 false marks per case")
-    return Summaries(brief, full, [f"{summary[0]} with {text.either(kinds)}"] * bool(kinds), withheld)
+    return Summaries(brief, full, [f"{text.title_of(summary[0])} with {text.either(kinds)}"] * bool(kinds), withheld)
 
 
 def _from_counts(curves: Curves, level: float | None) -> tuple[Array, Array, list[str]]:
