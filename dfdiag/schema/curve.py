@@ -122,14 +122,6 @@ def read_curves(table: Table, by: object = None) -> Curves:
     return curves
 
 
-def optional_numbers(table: Table, name: str) -> Array:
-    """Read a column that a result may lack. A CSV reader may have taken one of nulls for text."""
-    if name not in table.names:
-        return np.full(len(table.column(table.names[0])), np.nan)
-    values = labels.blanked(table.column(name))
-    return read_floats(values.cast(pl.String) if labels.is_text(values) else values)
-
-
 def _drawing_order(group: Array, count: int, x: Array, y: Array, has_threshold: Array) -> Array:
     same = group[1:] == group[:-1]
     if (group[1:] >= group[:-1]).all() and (~same | ((x[1:] >= x[:-1]) & (y[1:] >= y[:-1]))).all():
