@@ -4,6 +4,7 @@ import ast
 import re
 import subprocess
 import sys
+from collections import Counter
 
 import pandas as pd
 import polars as pl
@@ -33,12 +34,18 @@ LAYERS = [
 ]
 
 
+# The same within `inference/`. Whatever is not listed is on top.
+INFERENCE = ["core", "variance", "intervals", "hypothesis", "subject", "methods"]
+MOST_FILES = 21
+
+
 def public(thing):
     return {name for name in dir(thing) if not name.startswith("_")}
 
 
 def imports_of(folder):
-    for path in (ROOT / "dfdiag" / folder).rglob("*.py"):
+    place = ROOT / "dfdiag" / folder
+    for path in place.rglob("*.py") if place.is_dir() else [place.with_suffix(".py")]:
         at_run_time = re.sub(r"if TYPE_CHECKING:\n(    .*\n)+", "", path.read_text(encoding="utf-8"))
         for node in ast.walk(ast.parse(at_run_time)):
             if isinstance(node, ast.Import):
@@ -65,6 +72,17 @@ def test_imports_point_downwards(height, folder):
     libraries = {name[0] for name in imported}
     assert "pandas" not in libraries or folder in ("boundary", "accessor")
     assert "polars" not in libraries or folder != "kernels"
+
+
+@pytest.mark.parametrize("part", INFERENCE)
+def test_imports_point_downwards_within_inference(part):
+    imported = [name.split(".") for name in imports_of(f"inference/{part}") if name.startswith("dfdiag.inference.")]
+    assert {name[2] for name in imported} <= {*INFERENCE[: INFERENCE.index(part) + 1]}
+
+
+@pytest.mark.parametrize("top", ["dfdiag", "tests"])
+def test_no_folder_is_crowded(top):
+    assert max(Counter(path.parent for path in (ROOT / top).rglob("*.py")).values()) <= MOST_FILES
 
 
 def test_slow_libraries_wait_for_their_first_use():
