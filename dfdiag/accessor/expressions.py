@@ -12,9 +12,10 @@ import polars.selectors as cs
 from dfdiag.accessor.shared import Sense
 from dfdiag.boundary.internals import has_type
 from dfdiag.errors import FunctionError, InputError, check_choice, is_number, some
+from dfdiag.kernels.tally import Cells
 from dfdiag.metrics.measures import choose_measures
 from dfdiag.metrics.metric import Metric
-from dfdiag.metrics.tables import Cells, OfTable
+from dfdiag.metrics.tables import OfTable
 
 
 class ExprDiag:

@@ -7,9 +7,9 @@ import polars as pl
 
 from dfdiag.errors import check_choice, check_number, check_whole
 from dfdiag.inference.core.evaluation import Evaluation
+from dfdiag.inference.core.independence import groups_with_intervals
 from dfdiag.inference.core.sample import Sample
 from dfdiag.inference.core.settings import Settings
-from dfdiag.inference.estimates import groups_with_intervals
 from dfdiag.inference.intervals import wilson
 from dfdiag.kernels import counting, segments
 from dfdiag.kernels.arrays import Array

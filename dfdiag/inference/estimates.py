@@ -5,31 +5,27 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import InputError, check_choice, check_number, listing, warn
+from dfdiag.errors import InputError, check_choice, check_number
 from dfdiag.inference import methods
 from dfdiag.inference.core.averages import evaluation_of, sample_of
 from dfdiag.inference.core.evaluation import Evaluation
+from dfdiag.inference.core.independence import groups_with_intervals
 from dfdiag.inference.core.sample import Sample
 from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.intervals.interval import Target
 from dfdiag.inference.subject import Subject
 from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array
-from dfdiag.kernels.tally import Tally
+from dfdiag.kernels.tally import Cells, Tally
 from dfdiag.metrics.measures import Measure, Rows, assemble, by_metric
 from dfdiag.metrics.registry import REGISTRY
 from dfdiag.metrics.statistics import Data
-from dfdiag.metrics.tables import Cells, Proportion
+from dfdiag.metrics.tables import Proportion
 from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.groups import Groups, as_counts
 from dfdiag.schema.columns.scores import Scores
 from dfdiag.schema.columns.truth import Truth
-from dfdiag.schema.ratings.ratings import CLUSTERED_TABLES, FRACTIONAL_WEIGHTS, Ratings
-
-SUMS_OF_WEIGHTS = (
-    "The tables hold sums of sampling weights, which do not count cases: there is no interval. Use metrics() on the "
-    "ratings, with weight_type='sampling'."
-)
+from dfdiag.schema.ratings.ratings import Ratings
 
 
 def estimates(
@@ -130,16 +126,3 @@ def _counts(sample: Sample, measure: Measure) -> dict[str, pl.Series]:
         return dict.fromkeys(("count", "total"), pl.Series(dtype=pl.Int64).clear(study.groups.count))
     cells, sides = Cells.of(sample.unweighted), {"count": statistic.above, "total": statistic.below}
     return {name: pl.Series(as_counts(cells.add(side), study.whole)) for name, side in sides.items()}
-
-
-def groups_with_intervals(study: Data) -> Array:
-    """Flag the groups whose rows can be taken for a sample of cases, and warn about the rest."""
-    if not study.whole:
-        warn(SUMS_OF_WEIGHTS if study.sampled else FRACTIONAL_WEIGHTS)
-        return np.zeros(study.groups.count, dtype=bool)
-    pooled = (
-        f"several readings ({listing(study.mixed_readings)}) are pooled, so an interval would be too narrow and none "
-        "is given. Group by them, or use mrmc() for the mean over readers."
-    )
-    study.groups.warn(study.pooled, pooled if study.mixed_readings else CLUSTERED_TABLES)
-    return ~study.pooled

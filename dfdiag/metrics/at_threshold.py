@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from dfdiag.kernels.arrays import Array, ratio
+from dfdiag.kernels.tally import Cells
 from dfdiag.metrics.metric import SHARE, UNBOUNDED, Metric
 from dfdiag.metrics.options import PREVALENCE, THRESHOLD, Options
 from dfdiag.metrics.registry import register
-from dfdiag.metrics.tables import Cells, LogRatio, OfTable, Proportion
+from dfdiag.metrics.tables import LogRatio, OfTable, Proportion
 
 Parts = tuple[Array, Array, Array]
 

@@ -7,9 +7,9 @@ from typing import Self
 
 from dfdiag.errors import InputError, as_list, check_choice
 from dfdiag.metrics.options import PREVALENCE, THRESHOLD, Option
-from dfdiag.metrics.own import Function, OfScores, checked_formula
 from dfdiag.metrics.statistics import Needs, Statistic
 from dfdiag.metrics.tables import OfTable
+from dfdiag.metrics.user_functions import Function, OfScores, checked_formula
 
 SHARE, UNBOUNDED = (0.0, 1.0), (-math.inf, math.inf)
 

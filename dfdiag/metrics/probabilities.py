@@ -9,12 +9,12 @@ import numpy as np
 from dfdiag.errors import InputError, check_number, check_whole, counted, listing, some, warn
 from dfdiag.kernels import logistic, segments
 from dfdiag.kernels.arrays import Array, ratio
-from dfdiag.kernels.tally import Items, Tally
+from dfdiag.kernels.tally import Cells, Items, Tally
 from dfdiag.metrics.metric import SHARE, Metric
 from dfdiag.metrics.options import PREVALENCE, Option, Options, one_of
 from dfdiag.metrics.registry import register
 from dfdiag.metrics.statistics import ItemsOf, OfSums, OfTally
-from dfdiag.metrics.tables import Cells, OfTable, called_items
+from dfdiag.metrics.tables import OfTable, called_items
 from dfdiag.schema.ratings.ratings import Ratings
 
 # Logarithms are taken of probabilities no nearer than this to 0 and 1.

@@ -7,8 +7,7 @@ import numpy as np
 
 from dfdiag.errors import FunctionError
 from dfdiag.kernels.arrays import Array, ratio
-from dfdiag.kernels.tally import Cells as Cells
-from dfdiag.kernels.tally import Items, Tally
+from dfdiag.kernels.tally import Cells, Items, Tally
 from dfdiag.metrics.options import Options
 from dfdiag.metrics.statistics import ItemsOf, Needs, Statistic
 from dfdiag.schema.ratings.ratings import Ratings

@@ -6,8 +6,8 @@ import polars as pl
 from dfdiag.inference import methods
 from dfdiag.inference.core.averages import sample_of
 from dfdiag.inference.core.evaluation import Evaluation
+from dfdiag.inference.core.independence import groups_with_intervals
 from dfdiag.inference.core.settings import Settings
-from dfdiag.inference.estimates import groups_with_intervals
 from dfdiag.inference.intervals.interval import Target
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.measures import Measure

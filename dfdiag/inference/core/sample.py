@@ -10,9 +10,8 @@ from dfdiag.kernels import codes, counting, placements, ranking, segments
 from dfdiag.kernels.arrays import Array, any_at, product, ratio, sum_by
 from dfdiag.kernels.dropping import Dropping
 from dfdiag.kernels.pairings import Pairings
-from dfdiag.kernels.tally import Items, Tally
+from dfdiag.kernels.tally import Cells, Items, Tally
 from dfdiag.metrics.statistics import Data, Statistic
-from dfdiag.metrics.tables import Cells
 from dfdiag.schema.columns.cases import CaseIndex
 from dfdiag.schema.ratings.ratings import Ratings
 

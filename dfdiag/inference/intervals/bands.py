@@ -11,9 +11,9 @@ import numpy as np
 from dfdiag.errors import check_choice
 from dfdiag.findings.items import froc_trace
 from dfdiag.inference.core.distributions import bisect
+from dfdiag.inference.core.independence import groups_with_intervals
 from dfdiag.inference.core.sample import Sample
 from dfdiag.inference.core.settings import Settings
-from dfdiag.inference.estimates import groups_with_intervals
 from dfdiag.kernels import segments, threads
 from dfdiag.kernels.arrays import Array, ratio, sum_by
 from dfdiag.kernels.polylines import Polylines

@@ -9,11 +9,11 @@ from dfdiag.errors import InputError
 from dfdiag.inference.core.design import Design
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, value_at
-from dfdiag.kernels.tally import Tally
+from dfdiag.kernels.tally import Cells, Tally
 from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.options import Options
 from dfdiag.metrics.statistics import OfTally
-from dfdiag.metrics.tables import Cells, Proportion
+from dfdiag.metrics.tables import Proportion
 from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.groups import Groups
 from dfdiag.schema.columns.scores import Scores

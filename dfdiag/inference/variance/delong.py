@@ -7,7 +7,8 @@ import numpy as np
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.variance.influence import Influence, inflation
 from dfdiag.kernels.arrays import Array, ratio
-from dfdiag.metrics.tables import Cells, LogRatio
+from dfdiag.kernels.tally import Cells
+from dfdiag.metrics.tables import LogRatio
 from dfdiag.schema.columns.cases import CaseIndex
 
 

@@ -8,9 +8,9 @@ from dfdiag.inference.variance.influence import Influence
 from dfdiag.inference.variance.reweighting import Reweighted
 from dfdiag.kernels import counting, placements
 from dfdiag.kernels.arrays import Array, ratio, root, sum_by
-from dfdiag.kernels.tally import Items
+from dfdiag.kernels.tally import Cells, Items
 from dfdiag.metrics.statistics import Area, OfSteps, OfSums
-from dfdiag.metrics.tables import Cells, OfTable
+from dfdiag.metrics.tables import OfTable
 
 ROUNDING = 2e-15
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from dfdiag.errors import FunctionError
 from dfdiag.kernels.arrays import Array
-from dfdiag.kernels.tally import Items, Tally
+from dfdiag.kernels.tally import Cells, Items, Tally
 from dfdiag.metrics.options import Options
 from dfdiag.metrics.statistics import ItemsOf, Needs, Statistic
-from dfdiag.metrics.tables import Cells, Formula
+from dfdiag.metrics.tables import Formula
 from dfdiag.schema.ratings.ratings import Ratings
 
 Function = Callable[..., object]
