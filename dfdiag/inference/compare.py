@@ -10,7 +10,7 @@ from dfdiag.inference import methods
 from dfdiag.inference.core.design import Design, Layout
 from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.core.verdicts import Question, TestTable, margins
-from dfdiag.inference.hypothesis.comparison import Comparison, Contrasts, Tested, Tester
+from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, Contrasts, Tester
 from dfdiag.inference.intervals import cautions
 from dfdiag.inference.intervals.interval import Interval, Target
 from dfdiag.inference.methods import Method
@@ -84,10 +84,10 @@ def _intervals(comparison: Comparison, method: Method, readings: Array) -> Inter
 def _estimates_alone(comparison: Comparison, method: Method) -> Tester:
     """Fractional weights count no cases, so they leave the variance unknown."""
 
-    def test(contrasts: Contrasts) -> Tested:
+    def test(contrasts: Contrasts) -> ContrastResults:
         estimate = comparison.evaluation.finite[contrasts.readings]
         one, other = estimate[:, contrasts.first], estimate[:, contrasts.second]
-        return Tested({"estimate": ratio(one, other) if method.is_ratio else one - other}, {})
+        return ContrastResults({"estimate": ratio(one, other) if method.is_ratio else one - other}, {})
 
     return test
 
@@ -106,7 +106,12 @@ def _warn_of_few_clusters(subject: Subject, method: Method, readings: Array) -> 
 
 
 def _add_rows(
-    comparison: Comparison, method: Method, layout: Layout, studies: Array, contrasts: Contrasts, tested: Tested
+    comparison: Comparison,
+    method: Method,
+    layout: Layout,
+    studies: Array,
+    contrasts: Contrasts,
+    tested: ContrastResults,
 ) -> None:
     """Add each modality's estimate, each difference and the global test."""
     design, table, (readings, first, second) = comparison.design, comparison.table, contrasts

@@ -53,7 +53,8 @@ def test_every_way_of_giving_a_column(kind, data, verb, grouped):
     given = {role: data.draw(st.sampled_from(forms(frame, name))) for role, name in roles.items()}
     with quietly():
         found, expected = plain(getattr(frame.diag, verb)(**given)), getattr(STUDY.diag, verb)(**roles)
-    same(found.rename(dict(zip(found.columns, expected.columns, strict=True))), expected)  # an array has no name
+    found, expected = (result.drop("compared", strict=False) for result in (found, expected))  # an array has no name
+    same(found.rename(dict(zip(found.columns, expected.columns, strict=True))), expected)
 
 
 @pytest.mark.parametrize("kind", FRAMES)

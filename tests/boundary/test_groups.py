@@ -27,6 +27,7 @@ def test_keys_default_to_modality_and_reader(backend):
         "interval",
         "n_positive",
         "n_negative",
+        "ci_level",
     ]
     found = backend(STUDY).diag.auc()
     assert type(found) is type(backend(STUDY))

@@ -27,7 +27,7 @@ def test_the_table_has_each_modality_each_pair_and_a_global_test(backend):
     found = plain(backend(STUDY).diag.compare())
     assert ", ".join(found.columns) == (
         "metric, kind, modality, versus, estimate, se, df, statistic, p_value, ci_low, ci_high, method, "
-        "n_readers, n_cases"
+        "n_readers, n_cases, ci_level"
     )
     pairs = [("difference", *pair) for pair in ("AB", "AC", "BC")]
     assert found.select("kind", "modality", "versus").rows() == [

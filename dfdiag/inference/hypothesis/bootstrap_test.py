@@ -4,7 +4,7 @@ import numpy as np
 
 from dfdiag.inference.core.verdicts import TestTable
 from dfdiag.inference.core.wald import Columns, wald_test, without_noise
-from dfdiag.inference.hypothesis.comparison import Comparison, Contrasts, Tested, Tester
+from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, Contrasts, Tester
 from dfdiag.inference.intervals.interval import Interval
 from dfdiag.inference.variance import bootstrap
 from dfdiag.kernels.arrays import Array, ratio
@@ -27,12 +27,12 @@ def bootstrap_test(comparison: Comparison) -> Tester:
             overall = wald_test(estimate[None], (factors @ factors.T)[None])
         return each, overall, _percentiles(draws, table.settings.tail)
 
-    def test(contrasts: Contrasts) -> Tested:
+    def test(contrasts: Contrasts) -> ContrastResults:
         drawn = bootstrap.resamples(evaluation, list(contrasts.readings), comparison.design.block)
         studies = [of_study(contrasts, evaluation.finite[readings], draws) for readings, draws in drawn]
         each, overall, limits = zip(*studies, strict=True)
         se, low, high = np.stack(limits, axis=1)
-        return Tested(_stacked(each), _stacked(overall), Interval(se, low, high, np.array(np.nan)))
+        return ContrastResults(_stacked(each), _stacked(overall), Interval(se, low, high, np.array(np.nan)))
 
     return test
 

@@ -58,7 +58,7 @@ class Contrasts(NamedTuple):
         return self.readings.shape[1] == 2 and len(self.first) > 0
 
 
-class Tested(NamedTuple):
+class ContrastResults(NamedTuple):
     """The numbers of some contrasts. Each array broadcasts to studies by rows."""
 
     differences: Columns
@@ -69,4 +69,4 @@ class Tested(NamedTuple):
 
 
 # A method does the work that all studies share once, and then tests one set of contrasts at a time.
-Tester = Callable[[Contrasts], Tested]
+Tester = Callable[[Contrasts], ContrastResults]

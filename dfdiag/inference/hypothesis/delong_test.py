@@ -6,7 +6,7 @@ import numpy as np
 
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.wald import wald_test
-from dfdiag.inference.hypothesis.comparison import Comparison, Contrasts, Tested, Tester
+from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, Contrasts, Tester
 from dfdiag.inference.intervals.mover import Mover, Side, select
 from dfdiag.inference.variance import linear
 from dfdiag.inference.variance.covariance import over_cases, products
@@ -20,10 +20,10 @@ def delong_test(comparison: Comparison) -> Tester:
     design, evaluation = comparison.design, comparison.evaluation
     covariances = products(design, over_cases(design, evaluation, "jackknife" if evaluation.is_average else "delong"))
 
-    def test(contrasts: Contrasts) -> Tested:
+    def test(contrasts: Contrasts) -> ContrastResults:
         estimate, covariance = evaluation.estimate[contrasts.readings], contrasts.blocks(covariances)
         differences = comparison.table.t_difference(*contrasts.differences(estimate, covariance), np.inf)
-        return Tested(differences, wald_test(estimate, covariance))
+        return ContrastResults(differences, wald_test(estimate, covariance))
 
     return test
 
@@ -33,7 +33,7 @@ def mover_test(describe: Callable[[Evaluation], Side], comparison: Comparison) -
     symmetric, evaluation = delong_test(comparison), comparison.evaluation
     sides, side_se = describe(evaluation), linear.standard_error(evaluation)
 
-    def test(contrasts: Contrasts) -> Tested:
+    def test(contrasts: Contrasts) -> ContrastResults:
         tested, one, other = symmetric(contrasts), *(contrasts.readings[:, side] for side in contrasts[1:])
         mover = Mover(
             select(sides, one), select(sides, other), tested.differences["se"], (side_se[one], side_se[other])

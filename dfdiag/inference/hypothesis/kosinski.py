@@ -3,7 +3,7 @@
 import numpy as np
 
 from dfdiag.inference.core.wald import standard_error, wald_test, z_test
-from dfdiag.inference.hypothesis.comparison import Comparison, Contrasts, Tested, Tester
+from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, Contrasts, Tester
 from dfdiag.inference.intervals.mover import Mover
 from dfdiag.inference.intervals.wilson import Wilson
 from dfdiag.kernels.arrays import Array, ratio
@@ -18,7 +18,7 @@ def kosinski_test(comparison: Comparison) -> Tester:
     """
     pairing = comparison.pairing
 
-    def test(contrasts: Contrasts) -> Tested:
+    def test(contrasts: Contrasts) -> ContrastResults:
         readings, first, second = contrasts
         share, size = pairing.rate.estimate[readings], pairing.rate.size[readings]
         right, wrong = map(contrasts.blocks, (pairing.shared_successes, pairing.shared_failures))
@@ -34,9 +34,9 @@ def kosinski_test(comparison: Comparison) -> Tester:
         score = z_test(difference.estimate / np.where(if_equal > 0, if_equal, np.nan))
         each = {"estimate": difference.estimate, "se": difference.se} | difference.test(comparison.table) | score
         if contrasts.is_one_pair:
-            return Tested(each, score | {"statistic": score["statistic"] ** 2})
+            return ContrastResults(each, score | {"statistic": score["statistic"] ** 2})
         pooled = ratio((share * size).sum(axis=1), size.sum(axis=1))[:, None, None]
         products = right * (1 - pooled) ** 2 + wrong * pooled**2
-        return Tested(each, wald_test(share, ratio(products, size[:, :, None] * size[:, None])))
+        return ContrastResults(each, wald_test(share, ratio(products, size[:, :, None] * size[:, None])))
 
     return test

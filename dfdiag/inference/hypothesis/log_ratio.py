@@ -4,7 +4,7 @@ import numpy as np
 
 from dfdiag.errors import InputError
 from dfdiag.inference.core.wald import t_test, wald_test
-from dfdiag.inference.hypothesis.comparison import Comparison, Contrasts, Tested, Tester
+from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, Contrasts, Tester
 from dfdiag.inference.variance import delong
 from dfdiag.inference.variance.covariance import products
 
@@ -16,10 +16,10 @@ def log_ratio_test(comparison: Comparison) -> Tester:
     value, of_logs = delong.log_ratio_influence(comparison.evaluation)
     covariances = products(comparison.design, of_logs)
 
-    def test(contrasts: Contrasts) -> Tested:
+    def test(contrasts: Contrasts) -> ContrastResults:
         logs, covariance = np.log(value[contrasts.readings]), contrasts.blocks(covariances)
         numbers = t_test(*contrasts.differences(logs, covariance), np.inf, comparison.table.settings)
         ratios = {name: np.exp(numbers[name]) for name in ("estimate", "ci_low", "ci_high")}
-        return Tested(numbers | ratios, wald_test(logs, covariance))
+        return ContrastResults(numbers | ratios, wald_test(logs, covariance))
 
     return test

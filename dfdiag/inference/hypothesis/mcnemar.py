@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dfdiag.inference.core.wald import standard_error, wald_test
-from dfdiag.inference.hypothesis.comparison import Comparison, Contrasts, Tested, Tester
+from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, Contrasts, Tester
 from dfdiag.inference.hypothesis.score_test import inverted
 from dfdiag.inference.variance.influence import inflation
 from dfdiag.kernels.arrays import Array, ratio, root
@@ -80,7 +80,7 @@ def tango_test(comparison: Comparison, *, exact: bool = False) -> Tester:
     pairs = (rate.above,), (rate.above, rate.below), (rate.below,), (1.0 * (rate.below > 0),)
     by_case = [comparison.design.products(*pair) for pair in pairs] if pairing.clustered.any() else []
 
-    def test(contrasts: Contrasts) -> Tested:
+    def test(contrasts: Contrasts) -> ContrastResults:
         readings, first, second = contrasts
         both, size = contrasts.blocks(pairing.shared_successes), rate.size[readings[:, :1]]
         gained, lost = (both[:, side, side] - both[:, first, second] for side in (first, second))
@@ -95,6 +95,6 @@ def tango_test(comparison: Comparison, *, exact: bool = False) -> Tester:
             overall = {name: np.where(weaker, of_cases[name], values) for name, values in overall.items()}
         counts = McNemarTable(gained, lost, size, clusters)
         each = inverted(comparison.table, counts, counts.se, gained + lost > 0, exact=exact)
-        return Tested(each, {"p_value": each["p_value"]} if exact and contrasts.is_one_pair else overall)
+        return ContrastResults(each, {"p_value": each["p_value"]} if exact and contrasts.is_one_pair else overall)
 
     return test

@@ -6,7 +6,7 @@ import numpy as np
 
 from dfdiag.inference.core.distributions import bisect
 from dfdiag.inference.core.wald import wald_test
-from dfdiag.inference.hypothesis.comparison import Comparison, Contrasts, Tested, Tester
+from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, Contrasts, Tester
 from dfdiag.inference.hypothesis.score_test import inverted
 from dfdiag.kernels.arrays import Array, ratio, root
 
@@ -63,7 +63,7 @@ def mee_test(comparison: Comparison, *, exact: bool = False) -> Tester:
     rate, table = comparison.pairing.rate, comparison.table
     sizes = rate.effective_size(table.settings.tail)
 
-    def test(contrasts: Contrasts) -> Tested:
+    def test(contrasts: Contrasts) -> ContrastResults:
         readings, first, second = contrasts
         share, se, size = rate.estimate[readings], rate.se[readings], sizes[readings]
         counts = IndependentRates(share[:, first], size[:, first], share[:, second], size[:, second])
@@ -72,6 +72,6 @@ def mee_test(comparison: Comparison, *, exact: bool = False) -> Tester:
         informative = (counts.estimate != 0) | (counts.se > 0)
         each = inverted(table, counts, np.hypot(se[:, first], se[:, second]), informative, exact=exact)
         overall = {"p_value": each["p_value"]} if exact and contrasts.is_one_pair else wald_test(share, if_equal)
-        return Tested(each, overall)
+        return ContrastResults(each, overall)
 
     return test

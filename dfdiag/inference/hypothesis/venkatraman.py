@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dfdiag.errors import InputError
-from dfdiag.inference.hypothesis.comparison import Comparison, Contrasts, Tested
+from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, Contrasts
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, ratio, sum_by
 from dfdiag.kernels.resampling import CASES_AT_ONCE
@@ -52,11 +52,11 @@ class Venkatraman:
             raise InputError(f"metric='roc' permutes at most {MOST_CASES:,} cases. Pass metric='auc'.")
         self._data, self._rows = data, np.argsort(data.owner)
 
-    def __call__(self, contrasts: Contrasts) -> Tested:
+    def __call__(self, contrasts: Contrasts) -> ContrastResults:
         """Test each pair of modalities. There is no estimate, and no test of them all."""
         pairs = np.stack([contrasts.readings[:, side] for side in (contrasts.first, contrasts.second)], axis=-1)
         numbers = np.array([self._test(*pair) for pair in pairs.reshape(-1, 2)]).reshape(pairs.shape)
-        return Tested({"statistic": numbers[..., 0], "p_value": numbers[..., 1]}, None)
+        return ContrastResults({"statistic": numbers[..., 0], "p_value": numbers[..., 1]}, None)
 
     def _reading(self, group: int) -> Reading:
         entries = np.arange(*self.design.entries[group : group + 2])

@@ -44,7 +44,7 @@ def test_a_band_is_the_envelope_of_seven_moved_curves(normal, diseased):
 
 def test_copies_of_a_row_within_its_case_add_nothing(backend):
     tripled = backend(pl.concat([TWO] * 3)).diag.roc(band="simultaneous")
-    same(plain(tripled).drop("tp", "fp"), TWO.diag.roc(band="simultaneous").drop("tp", "fp"), 1e-9)
+    same(plain(tripled).drop("tp", "fp", "clustered"), TWO.diag.roc(band="simultaneous").drop("tp", "fp"), 1e-9)
     with pytest.warns(DataWarning, match="pooled"):
         assert TWO.diag.roc(by=[], band="pointwise")["tpr_low"].is_null().all()
 
@@ -54,7 +54,7 @@ def test_bands_of_findings_nest_round_the_curve_and_are_drawn(verb, options, bac
     marks, truth = dfdiag.simulate.marks(1, 30, 30)
     call = getattr(backend(marks.diag.match(truth)).diag, verb)
     inner, outer = (plain(call(band=band, **options)) for band in ("pointwise", "simultaneous"))
-    same(inner.drop("tpr_low", "tpr_high"), call(**options))
+    same(inner.drop("tpr_low", "tpr_high", "interval", "ci_level"), call(**options))
     heights = np.array([outer["tpr_low"], inner["tpr_low"], inner["tpr"], inner["tpr_high"], outer["tpr_high"]])
     assert (np.diff(heights, axis=0) >= 0).all() and np.ptp(heights, axis=0).mean() > 0.2
     assert inner.diag.plot().to_dict()["layer"][0]["mark"]["type"] == "area"
