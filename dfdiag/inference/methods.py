@@ -21,8 +21,9 @@ from dfdiag.inference.hypothesis.kosinski import kosinski_test
 from dfdiag.inference.hypothesis.log_ratio import log_ratio_test
 from dfdiag.inference.hypothesis.mcnemar import tango_test
 from dfdiag.inference.hypothesis.mee import mee_test
+from dfdiag.inference.hypothesis.score_areas import score_test
 from dfdiag.inference.hypothesis.venkatraman import Venkatraman
-from dfdiag.inference.intervals import cautions, clopper_pearson, log, logit, normal, percentile, probit, wilson
+from dfdiag.inference.intervals import cautions, clopper_pearson, log, logit, normal, percentile, probit, score, wilson
 from dfdiag.inference.intervals.interval import Interval, Target
 from dfdiag.inference.intervals.means import LogitMeans, Means
 from dfdiag.inference.subject import Subject
@@ -68,6 +69,14 @@ METHODS = (
         difference=Venkatraman,
     ),
     Method(
+        "score",
+        "score limits at an effective size, with MOVER for a difference",
+        f"{DELONG}; Wilson 1927; Zou and Donner 2008",
+        lambda s: s.is_area,
+        interval=score.interval,
+        difference=score_test,
+    ),
+    Method(
         "jackknife",
         "the jackknife of cases",
         "",
@@ -80,7 +89,6 @@ METHODS = (
         "logit limits",
         f"{DELONG}; Zou and Donner 2008",
         lambda s: s.is_area,
-        is_default=lambda s: s.data.sampled,
         interval=logit.interval,
         difference=partial(mover_test, logit.of_area),
     ),
@@ -89,7 +97,6 @@ METHODS = (
         "DeLong's method",
         f"{DELONG}; Obuchowski 1997",
         lambda s: s.is_area and not s.is_average,
-        is_default=lambda s: s.comparison is not None or not getattr(s.statistic, "prefers_bootstrap", False),
         interval=normal.interval,
         difference=delong_test,
     ),

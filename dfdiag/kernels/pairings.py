@@ -27,10 +27,10 @@ class Pairings(NamedTuple):
         return np.minimum(ratio(self.wins, self.n_positive * self.n_negative), 1.0)
 
     @property
-    def variance(self) -> Array:
-        """DeLong's, where every item is a case of its own; NaN unless each class has two."""
+    def variance_parts(self) -> Array:
+        """The positives' and the negatives' parts of DeLong's variance; NaN unless each class has two cases."""
         m, n = self.n_positive, self.n_negative
-        parts = ratio(self.positives_spread, m * (m - 1) * n * n) + ratio(self.negatives_spread, n * (n - 1) * m * m)
+        parts = ratio(self.positives_spread, m * (m - 1) * n * n), ratio(self.negatives_spread, n * (n - 1) * m * m)
         return np.where((m > 1) & (n > 1), parts, np.nan)
 
 

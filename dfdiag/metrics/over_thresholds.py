@@ -87,7 +87,7 @@ register(
     _at("specificity_at_sensitivity", _specificity_at_sensitivity, "sensitivity"),
     Metric(
         "lroc_area",
-        Area(items=_located_items, prefers_bootstrap=True),
+        Area(items=_located_items),
         label="LROC area",
         range=SHARE,
         options=(TIES, LOCATED),

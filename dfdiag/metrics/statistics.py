@@ -128,9 +128,6 @@ class OfSums(Statistic):
 class Area(Statistic):
     """The share of pairs in which the positive wins."""
 
-    # Whether one estimate takes the bootstrap by default, as its positives may be left unranked.
-    prefers_bootstrap: bool = False
-
     def value(self, tally: Tally, options: Options) -> Array:
         return placements.area(tally, tie_credit(options))
 

@@ -4,4 +4,4 @@ ONE_READER = ["coverage", "one_reader", "cutoffs", "whole_study", "classifiers"]
 READERS = ["reader_studies", "reader_limits", "reader_terms", "u_statistics", "power"]
 
 if __name__ == "__main__":
-    print_parts("tests.simulations", [*ONE_READER, *READERS, "fits"])
+    print_parts("tests.simulations", ["terms", *ONE_READER, *READERS, "fits"])

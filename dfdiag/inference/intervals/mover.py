@@ -1,6 +1,7 @@
 """MOVER, the method of variance estimates recovery: a difference's limits from those of its two sides."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -37,7 +38,7 @@ class Mover:
     """The difference d = A - B of `first` and `second`, whose standard error is `se`.
 
     With their limits (l, u) and correlation r, and m(x, y) = √(x² + y² - 2rxy), its limits are
-    d - m(A - l_A, u_B - B) and d + m(u_A - A, B - l_B).
+    d - m(A - l_A, u_B - B) and d + m(u_A - A, B - l_B), within ±1.
 
     Zou and Donner (2008), Statistics in Medicine 27:1693.
     """
@@ -52,22 +53,22 @@ class Mover:
     def estimate(self) -> Array:
         return self.first.estimate - self.second.estimate
 
-    def limits(self, tail: Array | float) -> tuple[Array, Array]:
+    @cached_property
+    def _correlation(self) -> Array:
+        a, b = self.side_se or (self.first.se, self.second.se)
+        return np.where(np.minimum(a, b) < ROUNDING, 0.0, ratio(a * a + b * b - self.se**2, 2 * a * b).clip(-1, 1))
+
+    def _reach(self, recovered: Array, tail: Array | float) -> Array:
         """A standard error of 0 is no evidence and gives NaN, unless both sides have their bounds at 0 or 1."""
+        usable = (self.se > 0) | ((self.se == 0) & at_an_end(self.first.estimate) & at_an_end(self.second.estimate))
+        return np.where(usable, recovered, np.nan)
+
+    def limits(self, tail: Array | float) -> tuple[Array, Array]:
         a, b = self.first, self.second
-        a_se, b_se = self.side_se or (a.se, b.se)
-        product = a_se * b_se
-        correlation = np.where(product == 0, 0.0, ratio(a_se**2 + b_se**2 - self.se**2, 2 * product).clip(-1, 1))
-        usable = (self.se > 0) | ((self.se == 0) & at_an_end(a.estimate) & at_an_end(b.estimate))
-
-        def combined(x: Array, y: Array) -> Array:
-            return np.where(usable, root(x * x + y * y - 2 * correlation * x * y), np.nan)
-
         (a_low, a_high), (b_low, b_high) = a.limits(tail), b.limits(tail)
-        return (
-            self.estimate - combined(a.estimate - a_low, b_high - b.estimate),
-            self.estimate + combined(a_high - a.estimate, b.estimate - b_low),
-        )
+        x, y = np.array([a.estimate - a_low, a_high - a.estimate]), np.array([b_high - b.estimate, b.estimate - b_low])
+        below, above = self._reach(root(x * x + y * y - 2 * self._correlation * x * y), tail)
+        return np.maximum(self.estimate - below, -1), np.minimum(self.estimate + above, 1)
 
     def tail_at(self, null: float, stated: float) -> Array:
         """Find the tail, at most a half, that puts a limit on `null`.

@@ -1,0 +1,43 @@
+"""The default test of areas: MOVER on their score limits, and Hotelling's test of three or more."""
+
+import numpy as np
+
+from dfdiag.inference.core.distributions import quantile
+from dfdiag.inference.core.wald import Columns, f_test, wald_test
+from dfdiag.inference.hypothesis.comparison import Comparison, Contrasts, Tested, Tester
+from dfdiag.inference.hypothesis.delong_test import covariances_of
+from dfdiag.inference.intervals import score
+from dfdiag.inference.intervals.mover import select
+from dfdiag.inference.intervals.score import Score, ScoreMover
+from dfdiag.kernels.arrays import Array, ratio, root
+
+
+def score_test(comparison: Comparison) -> Tester:
+    """Keep DeLong's standard error. The p values invert the limits, and `statistic` is the z that has that p."""
+    scores, covariances = score.of_area(comparison.evaluation), covariances_of(comparison)
+
+    def test(contrasts: Contrasts) -> Tested:
+        readings, first, second = contrasts
+        areas, covariance = select(scores, readings), contrasts.blocks(covariances)
+        estimate, se = contrasts.differences(areas.estimate, covariance)
+        errors = root(np.diagonal(covariance, 0, 1, 2))
+        sides = (select(scores, readings[:, side]) for side in (first, second))
+        each = ScoreMover(*sides, se, (errors[:, first], errors[:, second])).test(comparison.table)
+        statistic = np.sign(estimate) * quantile(each["p_value"] / 2) + 0.0
+        each |= {"estimate": estimate, "se": se, "df": np.array(np.inf), "statistic": statistic}
+        if contrasts.is_one_pair:
+            return Tested(each, {"df": each["df"], "statistic": statistic**2, "p_value": each["p_value"]})
+        return Tested(each, _hotelling(areas, covariance))
+
+    return test
+
+
+def _hotelling(areas: Score, covariance: Array) -> Columns:
+    """Test I areas by F = W(k - I + 1)/((I - 1)(k - 1)) on I - 1 and k - I + 1 df, for the smallest k.
+
+    W is Wald's statistic, once each area's `least_variance` is added to its own. With k < I there is no test.
+    """
+    count, size = covariance.shape[1], areas.size.min(axis=1, keepdims=True)
+    wald = wald_test(areas.estimate, covariance + np.where(np.eye(count), areas.least_variance[:, None], 0.0))
+    df = np.where(size >= count, size - count + 1, np.nan)
+    return f_test(wald["statistic"] * ratio(df, size - 1), count - 1, df)
