@@ -4,10 +4,31 @@ from dfdiag import plan, simulate
 from dfdiag.accessor.files import read_study
 from dfdiag.accessor.namespace import diag
 from dfdiag.accessor.registration import register as _register
-from dfdiag.errors import DataWarning, InputError
+from dfdiag.errors import (
+    DataWarning,
+    DroppedRowsWarning,
+    InferredColumnWarning,
+    InputError,
+    InterpretationWarning,
+    UndefinedWarning,
+    WithheldWarning,
+)
 from dfdiag.metrics.metric import Metric
 
-__all__ = ["DataWarning", "InputError", "Metric", "diag", "plan", "read_study", "simulate"]
+__all__ = [
+    "DataWarning",
+    "DroppedRowsWarning",
+    "InferredColumnWarning",
+    "InputError",
+    "InterpretationWarning",
+    "Metric",
+    "UndefinedWarning",
+    "WithheldWarning",
+    "diag",
+    "plan",
+    "read_study",
+    "simulate",
+]
 
 _register()
 

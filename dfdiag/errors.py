@@ -31,18 +31,48 @@ class FunctionError(Exception):
 
 
 class DataWarning(UserWarning):
-    """A result was computed, but something about the data limits what it means."""
+    """Says why a value is null, or how the data was read. The numbers beside it are right. Each has a subclass."""
 
     __module__ = "dfdiag"
 
 
-def warn(message: str) -> None:
+class UndefinedWarning(DataWarning):
+    """An estimate does not exist for this data, as the AUC of one class does not, and is null."""
+
+    __module__ = "dfdiag"
+
+
+class WithheldWarning(DataWarning):
+    """An estimate is given without its limits, p value or verdict, because none would hold its level."""
+
+    __module__ = "dfdiag"
+
+
+class DroppedRowsWarning(DataWarning):
+    """Some rows, cases or curves were left out."""
+
+    __module__ = "dfdiag"
+
+
+class InferredColumnWarning(DataWarning):
+    """A column that the call did not name was given a role, because of its name and its values."""
+
+    __module__ = "dfdiag"
+
+
+class InterpretationWarning(DataWarning):
+    """The data or an argument was read in a way that the caller may not expect, and the message says how."""
+
+    __module__ = "dfdiag"
+
+
+def warn(message: str, kind: type[DataWarning] = DataWarning) -> None:
     """Warn at the caller's own line, however deep inside the library this is called."""
     frame: FrameType | None = sys._getframe()
     depth = 1
     while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "dfdiag":
         frame, depth = frame.f_back, depth + 1
-    warnings.warn(message, DataWarning, stacklevel=depth)
+    warnings.warn(message, kind, stacklevel=depth)
 
 
 def listing(values: Iterable[object], count: int | None = None, *, quote: bool = True, most: int = SHOWN) -> str:

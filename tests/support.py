@@ -62,6 +62,15 @@ def shuffled(frame, seed=0):
 
 
 @contextmanager
+def allowing(*kinds):
+    """Let these kinds of warning pass, on data that may or may not draw them. Any other is still an error."""
+    with warnings.catch_warnings():
+        for kind in kinds:
+            warnings.simplefilter("ignore", kind)
+        yield
+
+
+@contextmanager
 def quietly():
     with warnings.catch_warnings(action="ignore", category=dfdiag.DataWarning):
         yield

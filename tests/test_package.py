@@ -13,7 +13,10 @@ import pytest
 import dfdiag
 from tests.manual import ROOT
 
-NAMES = {"DataWarning", "InputError", "Metric", "diag", "plan", "read_study", "simulate"}
+WARNINGS = {
+    f"{kind}Warning" for kind in ("Data", "DroppedRows", "InferredColumn", "Interpretation", "Undefined", "Withheld")
+}
+NAMES = {*WARNINGS, "InputError", "Metric", "diag", "plan", "read_study", "simulate"}
 VERBS = {
     *("confusion", "roc", "pr", "lroc"),
     *("match", "froc", "afroc", "highest_rating"),

@@ -67,10 +67,6 @@ def _run(subject: Subject, question: Question, method: Method, chosen: Array) ->
         if has_estimates and tested.modalities is None:
             intervals = intervals or _intervals(comparison, method, readings)
             tested = tested._replace(modalities=Interval(*np.array(intervals)[:, contrasts.readings]))
-        elif tested.modalities is not None:
-            spread = np.full((4, len(readings)), np.nan)
-            spread[:3, contrasts.readings] = tested.modalities[:3]
-            cautions.warn_of_limits(comparison.evaluation, method.name, Interval(*spread))
         _add_rows(comparison, method, layout, layout.studies[studies], contrasts, tested)
 
 

@@ -11,7 +11,7 @@ from typing import Literal
 
 import numpy as np
 
-from dfdiag.errors import InputError, check_choice, listing
+from dfdiag.errors import InputError, InterpretationWarning, WithheldWarning, check_choice, listing
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.verdicts import TestTable
 from dfdiag.inference.hypothesis.bootstrap_test import bootstrap_test
@@ -23,7 +23,7 @@ from dfdiag.inference.hypothesis.mcnemar import tango_test
 from dfdiag.inference.hypothesis.mee import mee_test
 from dfdiag.inference.hypothesis.score_areas import score_test
 from dfdiag.inference.hypothesis.venkatraman import Venkatraman
-from dfdiag.inference.intervals import cautions, clopper_pearson, log, logit, normal, percentile, probit, score, wilson
+from dfdiag.inference.intervals import clopper_pearson, log, logit, normal, percentile, probit, score, wilson
 from dfdiag.inference.intervals.interval import Interval, Target
 from dfdiag.inference.intervals.means import LogitMeans, Means
 from dfdiag.inference.subject import Subject
@@ -221,11 +221,9 @@ def limits(choice: Choice, target: Target) -> Interval:
         interval = method.interval(Target(evaluation, wanted, target.goal))
         interval = Interval(*(np.where(wanted, values, np.nan) for values in interval))
         message = f"{evaluation.measure.name} has no interval: {method.missing_if}, or a class has only one case."
-        evaluation.groups.warn(wanted & np.isnan(interval.low), message)
-        cautions.warn_of_limits(evaluation, method.name, interval)
-        evaluation.warn_if_too_sure()
-        if evaluation.sample.study.sampled and method.name != "bootstrap":
-            cautions.warn_of_heavy_errors(evaluation, wanted)
+        evaluation.groups.warn(wanted & np.isnan(interval.low), message, WithheldWarning)
+        no_width = f"the variance of {evaluation.measure.name} is 0, so {method.name} limits have no width."
+        evaluation.groups.warn((interval.low == interval.high) & (interval.se == 0), no_width, InterpretationWarning)
         numbers = np.where(wanted, np.array(interval), numbers)
     interval = Interval(*numbers)
     return interval._replace(p_goal=np.where(interval.low < interval.high, interval.p_goal + 0 * target.goal, np.nan))

@@ -14,9 +14,6 @@ from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.statistics import Data
 from dfdiag.schema.ratings.averaged import Averaged
 
-# A label's positives, as a harmonic mean.
-FEW_POSITIVES = 25
-
 
 def sample_of(study: Data, measure: Measure, *, by_case: bool | np.bool_) -> Sample:
     """Make the sample that a measure is estimated on. For an average, it has a group for each label."""
@@ -66,15 +63,6 @@ class MacroAverage(Evaluation):
         if self.skips_undefined:
             weight, values = np.where(np.isnan(values), 0.0, weight), np.nan_to_num(values)
         return weight * values, weight
-
-    def warn_if_too_sure(self) -> None:
-        counted = self.weight > 0
-        group, n_positive = self.study.of_group[counted], self.labels.sizes()[0][counted]
-        typical = ratio(*(sum_by(group, values, self.groups.count) for values in (None, ratio(1, n_positive))))
-        self.groups.warn(
-            (typical < FEW_POSITIVES) & self.resampleable,
-            f"the labels have few positives, so the average {self.measure.name} has a slightly narrow interval.",
-        )
 
     def sizes(self) -> tuple[Array, Array]:
         positives, negatives = map(self.over_labels, self.labels.sizes())

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dfdiag.errors import FunctionError, InputError
+from dfdiag.errors import FunctionError, InputError, UndefinedWarning
 from dfdiag.inference.core.sample import Sample
 from dfdiag.inference.core.settings import Settings
 from dfdiag.kernels.arrays import Array
@@ -38,7 +38,7 @@ class Evaluation:
             self.estimate, self.model_se = known or self.statistic.with_se(sample.tally, measure.options)
         if if_undefined is not None:
             message = f"{measure.name} is undefined, because {self.statistic.undefined}.{if_undefined}"
-            self.groups.warn(np.isnan(self.estimate), message)
+            self.groups.warn(np.isnan(self.estimate), message, UndefinedWarning)
 
     @contextmanager
     def naming(self, groups: Array, when: str = "") -> Iterator[None]:
@@ -83,9 +83,6 @@ class Evaluation:
         except FunctionError:
             return True
         return not np.allclose(changed, self.estimate, 1e-9, 1e-12, equal_nan=True)
-
-    def warn_if_too_sure(self) -> None:
-        """Warn where an interval is known to cover too seldom, whichever the method."""
 
     def sizes(self) -> tuple[Array, Array]:
         """Count each group's positives and negatives, whatever their weights."""

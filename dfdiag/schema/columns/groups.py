@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import SHOWN, InputError, listing, warn
+from dfdiag.errors import SHOWN, DataWarning, InputError, listing, warn
 from dfdiag.kernels import codes, segments, threads
 from dfdiag.kernels.arrays import Array, sum_by
 from dfdiag.schema.columns import labels
@@ -70,10 +70,10 @@ class Groups:
         shown = [", ".join(f"{key.name}={_shown(key, int(g))}" for key in self.keys) for g in groups[:SHOWN]]
         return listing((f"({text})" for text in shown), len(groups), quote=False)
 
-    def warn(self, chosen: Array, message: str) -> None:
+    def warn(self, chosen: Array, message: str, kind: type[DataWarning] = DataWarning) -> None:
         """If any group is chosen, warn about them all at once."""
         if chosen.any():
-            warn(f"In {self.describe(chosen)}: {message}")
+            warn(f"In {self.describe(chosen)}: {message}", kind)
 
 
 def _shown(key: pl.Series, place: int) -> str:
