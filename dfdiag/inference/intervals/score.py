@@ -7,6 +7,7 @@ import numpy as np
 from dfdiag.inference.core.averages import MacroAverage
 from dfdiag.inference.core.distributions import quantile
 from dfdiag.inference.core.evaluation import Evaluation
+from dfdiag.inference.core.sample import Sample
 from dfdiag.inference.core.wald import without_noise
 from dfdiag.inference.intervals.interval import Interval, Target
 from dfdiag.inference.intervals.mover import Mover
@@ -77,24 +78,41 @@ class ScoreMover(Mover):
 def class_sizes(evaluation: Evaluation) -> Array:
     """Give the effective number of cases with positives, and with negatives: (Σw)²/Σw² of their weights in the class.
 
-    Under sampling weights it is Σw·Σw²/Σw³, since an unseen case is likelier to be one of the heavy ones.
+    Under sampling weights it is Σw·Σw²/Σw³, since an unseen case is likelier to be one of the heavy ones. Unless the
+    weights show sampling by class, that case may be as heavy as any in the group, so it is at most Σw over that weight.
     """
     sample, total = evaluation.sample, evaluation.case_index.total
     if not sample.is_by_case:
         return np.array(evaluation.sizes(), dtype=np.float64)
     weights = _shares_of_labels(evaluation) if isinstance(evaluation, MacroAverage) else sample.by_class()
     if sample.study.sampled:
-        return np.array([ratio(total(w) * total(w * w), total(w**3.0)) for w in weights])
+        sizes = np.array([ratio(total(w) * total(w * w), total(w**3.0)) for w in weights])
+        return np.fmin(sizes, ratio([total(w) for w in weights], _heaviest_of_either_class(sample)))
     return np.array([ratio(total(w) ** 2, total(w * w)) for w in weights])
+
+
+def _heaviest_of_either_class(sample: Sample) -> Array:
+    """Give each group's largest weight; NaN where all those of one class are below all those of the other."""
+    assert sample.items.weight is not None
+    cell = 2 * sample.case_index.group[sample.owner].astype(np.int64) + sample.positive
+    least, most = np.full((2, 2 * sample.case_index.n_groups), [[np.inf], [0.0]])
+    np.minimum.at(least, cell, sample.items.weight)
+    np.maximum.at(most, cell, sample.items.weight)
+    least, most = least.reshape(-1, 2), most.reshape(-1, 2)
+    return np.where(least.max(axis=1) <= most.min(axis=1), most.max(axis=1), np.nan)
 
 
 def _shares_of_labels(average: MacroAverage) -> tuple[Array, ...]:
     """Add up a case's shares of each class over its labels, as those count in the average."""
     cases, size = average.labels.case_index, average.case_index.size
-    return tuple(
-        sum_by(average.study.of_entry, w * cases.spread(np.nan_to_num(ratio(average.weight, cases.total(w)))), size)
-        for w in average.labels.sample.by_class()
-    )
+
+    def added_up(weights: Array) -> Array:
+        scale = np.nan_to_num(ratio(average.weight, cases.total(weights)))
+        # The labels' scales add up to 1, so a case in all of them keeps its weight.
+        scale = ratio(scale, average.over_labels(scale)[average.study.of_group])
+        return sum_by(average.study.of_entry, weights * cases.spread(scale), size)
+
+    return tuple(map(added_up, average.labels.sample.by_class()))
 
 
 def of_area(evaluation: Evaluation) -> Score:
