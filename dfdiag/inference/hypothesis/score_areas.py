@@ -4,7 +4,7 @@ import numpy as np
 
 from dfdiag.inference.core.distributions import quantile
 from dfdiag.inference.core.wald import Columns, f_test, wald_test
-from dfdiag.inference.hypothesis.comparison import Comparison, Contrasts, Tested, Tester
+from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, Contrasts, Tester
 from dfdiag.inference.hypothesis.delong_test import covariances_of
 from dfdiag.inference.intervals import score
 from dfdiag.inference.intervals.mover import select
@@ -16,7 +16,7 @@ def score_test(comparison: Comparison) -> Tester:
     """Keep DeLong's standard error. The p values invert the limits, and `statistic` is the z that has that p."""
     scores, covariances = score.of_area(comparison.evaluation), covariances_of(comparison)
 
-    def test(contrasts: Contrasts) -> Tested:
+    def test(contrasts: Contrasts) -> ContrastResults:
         readings, first, second = contrasts
         areas, covariance = select(scores, readings), contrasts.blocks(covariances)
         estimate, se = contrasts.differences(areas.estimate, covariance)
@@ -26,8 +26,8 @@ def score_test(comparison: Comparison) -> Tester:
         statistic = np.sign(estimate) * quantile(each["p_value"] / 2) + 0.0
         each |= {"estimate": estimate, "se": se, "df": np.array(np.inf), "statistic": statistic}
         if contrasts.is_one_pair:
-            return Tested(each, {"df": each["df"], "statistic": statistic**2, "p_value": each["p_value"]})
-        return Tested(each, _hotelling(areas, covariance))
+            return ContrastResults(each, {"df": each["df"], "statistic": statistic**2, "p_value": each["p_value"]})
+        return ContrastResults(each, _hotelling(areas, covariance))
 
     return test
 
