@@ -89,7 +89,8 @@ class EstimateVerbs(Verbs[Frame]):
     ) -> Frame:
         """Estimate each group's area: under the ROC curve for ratings, and under the AFROC curve for findings.
 
-        This is `metrics` for the default metric, with DeLong's interval. Near an area of 1, pass `interval="logit"`.
+        This is `metrics` for the default metric, with DeLong's standard error and score limits, which hold their
+        level near an area of 1 and on few cases. `interval="delong"` gives his symmetric limits.
 
         Parameters
         ----------

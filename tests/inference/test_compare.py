@@ -24,7 +24,7 @@ def paired_calls(both, first, second, neither):
 
 
 def test_the_table_has_each_modality_each_pair_and_a_global_test(backend):
-    found = plain(backend(STUDY).diag.compare())
+    found = plain(backend(STUDY).diag.compare(interval="delong"))
     assert ", ".join(found.columns) == (
         "metric, kind, modality, versus, estimate, se, df, statistic, p_value, ci_low, ci_high, method, "
         "n_readers, n_cases, ci_level"
@@ -118,7 +118,9 @@ def test_the_verdict_on_a_margin_agrees_with_the_interval(options):
         close(found["p_noninferior"], 0.025, 1e-3)
 
 
-@pytest.mark.parametrize("options", [{}, {"metric": "sensitivity", "threshold": 4}, {"metric": "average_precision"}])
+@pytest.mark.parametrize(
+    "options", [{"interval": "delong"}, {"metric": "sensitivity", "threshold": 4}, {"metric": "average_precision"}]
+)
 def test_modalities_that_never_differ_get_no_verdict(options, backend):
     twice = backend(STUDY.filter(modality="A").drop("modality").with_columns(again="score"))
     with pytest.warns(DataWarning, match="standard error of 0"):

@@ -62,7 +62,7 @@ def test_labels_and_their_averages(metric, labelled, study):
     agrees(frame.diag.metrics(**options), own, ["modality", "label"], ["estimate", "se", "n_positive", "n_negative"])
     averages = expected.filter(pl.col("average").is_in(AVERAGES))
     agrees(
-        frame.diag.metrics(**options, average=AVERAGES),
+        frame.diag.metrics(**options, average=AVERAGES, interval="jackknife" if metric == "auc" else "bootstrap"),
         averages,
         ["modality", "average"],
         ["estimate", "se", "ci_low", "ci_high"],
@@ -76,7 +76,12 @@ def test_two_models_over_their_labels(labelled, study):
     own = expected.drop_nulls("label").with_columns(se="se_delong")
     agrees(frame.diag.compare(**options), own, ["modality", "versus", "label"], ["estimate", "se"])
     averages, numbers = expected.filter(pl.col("average").is_in(AVERAGES)), ["estimate", "se", "p_value", "ci_low"]
-    agrees(frame.diag.compare(**options, average=AVERAGES), averages, ["modality", "versus", "average"], numbers)
+    agrees(
+        frame.diag.compare(**options, average=AVERAGES, interval="jackknife"),
+        averages,
+        ["modality", "versus", "average"],
+        numbers,
+    )
 
 
 def test_the_largest_score_decides(study, backend):

@@ -13,7 +13,7 @@ def asah(study, backend):
 
 def test_areas_with_delongs_interval(asah, study):
     expected = study("asah/metrics").rename({"auc": "estimate"})
-    agrees(asah.diag.auc(**MARKERS), expected, ["modality"], ["estimate", "se", "ci_low", "ci_high"])
+    agrees(asah.diag.auc(**MARKERS, interval="delong"), expected, ["modality"], ["estimate", "se", "ci_low", "ci_high"])
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_intervals_at_a_threshold(interval, asah, study):
 
 def test_delongs_paired_test(asah, study):
     columns = ["estimate", "statistic", "p_value", "ci_low", "ci_high"]
-    agrees(asah.diag.compare(**MARKERS), study("asah/compare"), ["modality", "versus"], columns)
+    agrees(asah.diag.compare(**MARKERS, interval="delong"), study("asah/compare"), ["modality", "versus"], columns)
 
 
 @pytest.mark.parametrize("unit", ["region", None])

@@ -20,7 +20,7 @@ def asah(study, backend):
     [
         ({"metric": "sensitivity", "threshold": 0.22, "goal": 0.5}, 0.04290639),
         ({"metric": "sensitivity", "threshold": 0.22, "goal": 0.5, "interval": "exact"}, 0.0586376),
-        ({"goal": 0.6}, 0.00549557),
+        ({"goal": 0.6, "interval": "delong"}, 0.00549557),
         ({"goal": 0.6, "interval": "logit"}, 0.01169175),
     ],
 )
@@ -29,7 +29,7 @@ def test_a_goal(options, expected, asah):
 
 
 def test_adjusted_p_values(asah):
-    tests = asah.diag.compare(**POOR, score=["wfns", "s100b", "ndka"])
+    tests = asah.diag.compare(**POOR, score=["wfns", "s100b", "ndka"], interval="delong")
     close(plain(tests.diag.adjust())["p_adjusted"].drop_nulls(), [0.16429518, 0.01543674, 0.05435156], 1e-8)
     close(plain(tests.diag.adjust("bh"))["p_adjusted"].drop_nulls(), [0.16429518, 0.01543674, 0.04076367], 1e-8)
 
@@ -46,7 +46,7 @@ def test_plans(study):
 def test_sampling_weights(asah, study):
     expected = study("asah/weighted")
     options = {"threshold": {"s100b": 0.22, "wfns": 3}, "weight": "w", "weight_type": "sampling"}
-    found = asah.diag.metrics(**POOR, score=["s100b", "wfns"], metric=expected["metric"], **options)
+    found = asah.diag.metrics(**POOR, score=["s100b", "wfns"], metric=expected["metric"], interval="logit", **options)
     agrees(found, expected, ["modality", "metric"], ["estimate", "se", "ci_low", "ci_high"])
 
 

@@ -111,9 +111,9 @@ def test_an_empty_cell_gives_no_log_interval(backend):
 
 @pytest.mark.parametrize("interval", ["delong", "bootstrap"])
 def test_a_perfect_area_warns_that_its_interval_is_degenerate(interval, backend):
-    with pytest.warns(DataWarning, match="degenerate"):
+    with pytest.warns(dfdiag.InterpretationWarning, match="no width"):
         assert limits(backend({"truth": [0, 0, 1, 1], "score": [1, 2, 3, 4]}).diag.auc(interval=interval)) == [1, 1]
-    with pytest.warns(DataWarning, match="only one case"):
+    with pytest.warns(dfdiag.WithheldWarning, match="only one case"):
         assert limits(backend({"truth": [0, 0, 1], "score": [1, 3, 2]}).diag.auc(interval=interval)) == [None, None]
 
 

@@ -1,4 +1,4 @@
-"""Areas near 0 or 1: the logit interval, MOVER for a difference, and the warning that names them."""
+"""Areas near 0 or 1: the logit interval, and MOVER for a difference."""
 
 import math
 
@@ -8,7 +8,7 @@ import pytest
 from scipy import special, stats
 
 import dfdiag
-from dfdiag import DataWarning, InputError
+from dfdiag import InputError
 from tests import oracles
 from tests.support import close, only, plain, same
 
@@ -48,9 +48,8 @@ def test_a_difference_gets_movers_limits_and_the_p_values_that_invert_them(backe
     row = only(found, kind="difference")
     close(limits(row), mover_limits(0.025))
     close([mover_limits(row["p_value"] / 2)[1], mover_limits(row["p_noninferior"])[0]], [0, -0.25], 1e-9)
-    with pytest.warns(DataWarning, match="Pass interval='logit'"):
-        default = STRONG.diag.compare(reference="B", margin=0.25)
-    same(*(table.select("estimate", "se", "df", "statistic") for table in (found, default)))
+    symmetric = STRONG.diag.compare(reference="B", margin=0.25, interval="delong")
+    same(*(table.select("estimate", "se", "df", "statistic") for table in (found, symmetric)))
 
 
 @pytest.mark.parametrize(("cases", "pairs"), [(range(12), 4), ([0, 1, 2, 3, 0, 1, 2, 3, 4, 4, 4, 4], 2)])
@@ -58,15 +57,6 @@ def test_a_perfect_area_is_bounded_by_its_disjoint_pairs(cases, pairs, backend):
     frame, bound = backend({"case": cases, "truth": [0] * 4 + [1] * 8, "score": range(12)}), 0.025 ** (1 / pairs)
     close(limits(only(frame.diag.auc(interval="logit"))), [bound, 1])
     close(limits(only(frame.diag.auc(interval="logit", direction="lower"))), [0, 1 - bound])
-
-
-@pytest.mark.parametrize("verb", ["auc", "compare"])
-@pytest.mark.parametrize("direction", ["higher", "lower"])
-@pytest.mark.parametrize("interval", ["auto", "bootstrap"])
-def test_other_intervals_warn_where_a_limit_reaches_an_end(verb, direction, interval, backend):
-    frame = backend({"truth": [0] * 5 + [1] * 5, "a": [0, 1, 2, 3, 5, 4, 6, 7, 8, 9], "b": [0, 1, 2, 3, 4] * 2})
-    with pytest.warns(DataWarning, match=r"In \(modality='a'\): a limit of auc reaches 0 or 1.*interval='logit'"):
-        getattr(frame.diag, verb)(score=["a", "b"], direction=direction, interval=interval)
 
 
 def test_only_areas_have_a_logit_interval():

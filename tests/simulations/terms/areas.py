@@ -74,7 +74,7 @@ def marked():
 def weighted():
     """Every suspicious case of a cohort is verified, and as few as one in five of the others."""
     rows = pair("AUC, sampling weights", "logit")
-    for n, areas in product([(40, 160), (90, 210)], [(0.8, 0.8), (0.88, 0.83), (0.97, 0.92)]):
+    for n, areas in product([(40, 160), (100, 300)], [(0.8, 0.8), (0.88, 0.83), (0.97, 0.92)]):
         model = Binormal(*n, areas, 2)
         cohort = model.draw().drop("unit")
         weight = np.clip(np.ceil(3 - 2 * cohort.filter(modality=0)["score"].to_numpy()), 1, 5)
