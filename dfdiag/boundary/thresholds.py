@@ -7,6 +7,7 @@ from dfdiag.errors import InputError, listing, warn
 from dfdiag.schema.columns.table import Table
 from dfdiag.schema.columns.thresholds import ThresholdTable
 from dfdiag.schema.results.kinds import CELLS, recognise
+from dfdiag.schema.results.provenance import DIRECTIONS
 
 # A result's columns that say nothing about whose threshold a row has, even if the data has a key of that name.
 NO_KEYS = {*CELLS, "curve", "fpr", "tpr", "recall", "precision", "sensitivity", "specificity", "interval", "clustered"}
@@ -24,6 +25,9 @@ def as_thresholds(threshold: object, table: Table) -> object:
                 f"threshold= is a Series whose index is named after no key, so each of {listing(threshold)} is tried "
                 "on every group. To match it to the groups use rename_axis(key); if a list is meant, use to_list()."
             )
+    entries = [*threshold.values()] if isinstance(threshold, dict) else threshold
+    if isinstance(entries, list | tuple) and any(map(is_frame, entries)):
+        raise InputError("threshold= takes one frame, and not a list or dict of them. Make a call for each.")
     if not is_frame(threshold):
         return threshold
     given = as_table(threshold, "threshold")
@@ -32,8 +36,16 @@ def as_thresholds(threshold: object, table: Table) -> object:
             f"threshold= is a frame with the columns {listing(given.names, most=10)}. Name its thresholds 'threshold', "
             "as cutoff() and at() do."
         )
-    result, direction = recognise(given), given.find("direction")
-    if direction in given.names[: given.names.index(name)] and (result or table.find("direction", columns)):
-        direction = None  # it is a key
+    result, direction, loaded = recognise(given), given.find("direction"), given.load(given.names)
+    if result and result.kind in ("estimates", "test"):
+        raise InputError(
+            "threshold= is a frame of estimates, which does not say which side of a threshold is positive. Pass the "
+            "result of cutoff(), at() or confusion(); or select the keys and 'threshold', and pass direction=."
+        )
+    # Left of the thresholds it may be the caller's key, or the result's own column after a reordering.
+    if direction in given.names[: given.names.index(name)] and (
+        table.find("direction", columns) or (result and not {*loaded.column(direction).drop_nulls()} <= {*DIRECTIONS})
+    ):
+        direction = None
     no_keys = {name, direction, *(NO_KEYS.intersection(result.columns) if result else ())}
-    return ThresholdTable(given.load(given.names), [key for key in given.names if key not in no_keys], direction)
+    return ThresholdTable(loaded, [key for key in given.names if key not in no_keys], direction)

@@ -171,6 +171,28 @@ def test_reader_studies_take_the_direction_along(verb, options):
         call(threshold=frame, direction="higher", **options)
 
 
+@pytest.mark.parametrize("first", [["direction"], ["curve", "direction"], ["direction", "threshold"]])
+def test_a_cutoff_keeps_its_direction_when_its_columns_are_reordered(first, backend):
+    cutoff = TESTS.diag.roc(score="down", direction="lower").diag.cutoff()
+    table = TESTS.diag.confusion(score="down", threshold=backend(cutoff.select(*first, pl.exclude(first))))
+    close(table["sensitivity"], cutoff["sensitivity"])
+
+
+def test_a_cutoff_s_key_named_direction_is_no_direction_for_data_without_it():
+    cutoff = ONE.with_columns(direction=pl.lit("north")).diag.roc(by="direction").diag.cutoff()
+    close(ONE.diag.confusion(threshold=cutoff)["sensitivity"], cutoff["sensitivity"])
+
+
+def test_thresholds_that_would_lose_their_direction_are_refused():
+    cutoff = TESTS.diag.roc(score="down", direction="lower").diag.cutoff()
+    estimates = TESTS.diag.metrics(score="down", metric="sensitivity", threshold=cutoff)
+    with pytest.raises(InputError, match="does not say which side"):
+        TESTS.diag.confusion(score="down", threshold=estimates)
+    for several in ([cutoff, cutoff], {"down": cutoff}):
+        with pytest.raises(InputError, match="takes one frame"):
+            TESTS.diag.confusion(score=["down"], threshold=several)
+
+
 def test_directions_that_one_score_cannot_have_are_refused():
     frame = pl.DataFrame({"modality": ["A", "B"], "threshold": 4, "direction": ["lower", None]})
     with pytest.raises(InputError, match="can have only one"):
