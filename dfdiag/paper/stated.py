@@ -19,6 +19,8 @@ CURVES = {"pr": "precision-recall", "calibration": "calibration", "decision": "n
 def levels(result: Result, level: float | None) -> Array:
     """Give each row's confidence level, or NaN. The caller's `level` fills in for rows that state none."""
     stated = result.numbers("ci_level").round(6)
+    if (odd := np.unique(stated[(stated <= 0) | (stated >= 1)])).size:
+        raise InputError(f"Column 'ci_level' holds {listing(odd.tolist())}. Keep it as the verb gave it, such as 0.95.")
     if level is not None and (others := np.unique(stated[np.abs(stated - level) > 1e-6])).size:
         raise InputError(
             f"level={level} contradicts the column 'ci_level', which says {listing(others.tolist())}. Leave it out, "

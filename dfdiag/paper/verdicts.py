@@ -40,9 +40,9 @@ def telling_rows(result: Result) -> list[int]:
 def line_names(result: Result, *, with_nouns: bool = False) -> list[str]:
     """Name each row of a test. Numbered sides get their noun, "modality 1", as "1 − 2" would read as arithmetic."""
     first, second = (words.spelled(labels.blanked(result.table.column(name)), "") for name in NAMING[1:])
-    names, is_standalone = [], "readers" in first + second
-    rows = zip(result.texts("kind"), result.texts("compared"), interactions(result), first, second, strict=True)
-    for kind, compared, interaction, *sides in rows:
+    names, standalone = [], _sum_by_test(result, np.isin(first, "readers") | np.isin(second, "readers")) > 0
+    facts = result.texts("kind"), result.texts("compared"), interactions(result), standalone
+    for kind, compared, interaction, is_standalone, *sides in zip(*facts, first, second, strict=True):
         noun = "algorithm" if is_standalone else words.key_words(compared or "modality")
         one, other = (f"{noun} {side}" if side.isdigit() and (with_nouns or kind in SIGNS) else side for side in sides)
         overall = INTERACTION if interaction else ALL_EQUAL

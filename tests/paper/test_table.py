@@ -43,6 +43,22 @@ def test_a_test_table_has_a_row_for_each_modality_and_difference(backend):
     ]
 
 
+def test_a_standalone_test_does_not_rename_the_modalities_stacked_with_it():
+    numbered = STUDY.with_columns(modality=pl.col("modality").rank("dense").cast(pl.String))
+    tests = {"panel": numbered.diag.mrmc(), "alone": STUDY.filter(modality="A").diag.standalone(algorithm=1)}
+    stack = pl.concat(
+        [test.select(pl.lit(name).alias("aim"), pl.all()) for name, test in tests.items()], how="diagonal_relaxed"
+    )
+    assert {"modality 1 − modality 2", "algorithm 1 − readers"} <= {*stack.diag.table()["modality"]}
+
+
+@pytest.mark.parametrize("verb", ["table", "plot"])
+def test_a_level_that_was_scaled_with_the_other_numbers_is_refused(verb):
+    in_percent = ONE.diag.auc().with_columns(pl.col(pl.Float64) * 100)
+    with pytest.raises(InputError, match="'ci_level' holds 95"):
+        getattr(in_percent.diag, verb)()
+
+
 def test_a_key_can_be_spread():
     areas = STUDY.rename({"modality": "arm", "reader": "who"}).diag.auc(by=["arm", "who"])
     table = areas.diag.table(columns="arm", digits=2)
