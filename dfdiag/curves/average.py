@@ -11,6 +11,12 @@ from dfdiag.schema.curve_kinds import KINDS
 
 
 def average(curves: Curves, over: object, angle: float) -> pl.DataFrame:
+    """Average the curves that differ only in the keys `over`, along lines at `angle` degrees from the vertical.
+
+    At 0 that is the mean y at each x, and at 90 the mean x at each y.
+
+    Chen and Samuelson (2014), British Journal of Radiology 87:20140016.
+    """
     curves.require_rising("average")
     curves.require_uncut("average()")
     angle = check_number("angle", angle, 0, 90)

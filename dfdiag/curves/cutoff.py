@@ -22,6 +22,12 @@ Loss = Callable[[Array, Array, Number], Array]
 
 
 def choose_loss(method: str, cost_ratio: float | None, prevalence: float | None) -> Loss:
+    """Give what the best point minimises, from its false negative rate FNR and its false positive rate FPR.
+
+    - `youden`: FNR + FPR, which is 1 - J. Youden (1950), Cancer 3:32.
+    - `closest`: FNR² + FPR², the squared distance to the top left corner.
+    - `cost`: the expected cost, in proportion to cost_ratio · prevalence · FNR + (1 - prevalence) · FPR.
+    """
     check_choice("method", method, ["youden", "closest", "cost"])
     if (cost_ratio is not None, prevalence is not None) != (method == "cost",) * 2:
         raise InputError("cost_ratio= and prevalence= go with method='cost', which needs both.")

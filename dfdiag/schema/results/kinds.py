@@ -33,11 +33,13 @@ COMPONENTS = ("var", "cov1", "cov2", "cov3", "var_reader", "var_reader_modality"
 
 
 class Layout(NamedTuple):
-    """A kind's first column after the keys, and others that stand right of it. `labels` come before any `estimate`."""
+    """The columns by which a kind of result is recognised. Whatever stands left of `first` is a key."""
 
     kind: ResultKind
     first: str
+    # These may stand anywhere right of `first`.
     others: tuple[str, ...] = ()
+    # These name a row, so they must stand before `estimate`.
     labels: tuple[str, ...] = ()
 
     def fits(self, names: Sequence[str]) -> bool:
