@@ -21,13 +21,15 @@ from dfdiag.inference.hypothesis.kosinski import kosinski_test
 from dfdiag.inference.hypothesis.log_ratio import log_ratio_test
 from dfdiag.inference.hypothesis.mcnemar import tango_test
 from dfdiag.inference.hypothesis.mee import mee_test
+from dfdiag.inference.hypothesis.phantom_test import phantom_test
 from dfdiag.inference.hypothesis.score_areas import score_test
 from dfdiag.inference.hypothesis.venkatraman import Venkatraman
-from dfdiag.inference.intervals import clopper_pearson, log, logit, normal, percentile, probit, score, wilson
+from dfdiag.inference.intervals import clopper_pearson, log, logit, normal, percentile, phantom, probit, score, wilson
 from dfdiag.inference.intervals.interval import Interval, Target
 from dfdiag.inference.intervals.means import LogitMeans, Means
 from dfdiag.inference.subject import Subject
 from dfdiag.kernels.arrays import Array
+from dfdiag.metrics.tables import OfTable
 
 # What a verb needs of a method: the field of `Method` that it calls.
 Purpose = Literal["interval", "difference", "means"]
@@ -153,6 +155,16 @@ METHODS = (
         difference=log_ratio_test,
         is_ratio=True,
         missing_if="a cell of the table is empty",
+    ),
+    Method(
+        "phantom",
+        "a Bayesian bootstrap of cases, with two phantom cases",
+        "Rubin 1981",
+        lambda s: s.takes_phantoms,
+        is_default=lambda s: isinstance(s.statistic, OfTable),
+        interval=phantom.interval,
+        difference=phantom_test,
+        missing_if="it is the same however the cases are weighted",
     ),
     Method(
         "bootstrap",

@@ -45,6 +45,11 @@ class Subject:
         return isinstance(self.statistic, WholeCurve)
 
     @property
+    def takes_phantoms(self) -> bool:
+        """Whether made-up cases can be added to it. Areas have limits of their own, and noise only raises `ece`."""
+        return not (self.is_area or self.is_whole_curve or self.statistic.is_fitted or self.measure.name == "ece")
+
+    @property
     def is_rate(self) -> bool:
         """Whether it is a share of rows. One micro average is that too, with each case's labels as a cluster."""
         is_pooled = self.measure.options.get("average") == "micro" and not (self.data.sampled or self.comparison)

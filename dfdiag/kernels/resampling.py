@@ -1,6 +1,7 @@
 """Resample whole cases, for any statistic of how often each is drawn."""
 
 from collections.abc import Callable
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -15,6 +16,8 @@ CASES_AT_ONCE = 1 << 17
 # From counts, resamples by kinds, to values, resamples by outputs.
 OfCounts = Callable[[Array], Array]
 Advance = Callable[[int], object]
+# From a batch's random stream and the numbers of its resamples, to values.
+OfStream = Callable[[np.random.Generator, Array], Array]
 
 
 def scramble(values: Array) -> Array:
@@ -43,14 +46,30 @@ class Resampler:
 
     def bootstrap(self, statistic: OfCounts, width: int, resamples: int, seed: int, advance: Advance) -> Array:
         """Draw cases with replacement, within each stratum. `width` is how many numbers one resample works on."""
-        draws = [_drawer(self.frequency[start:stop]) for start, stop in pairwise(self._strata)]
+        return self.simulate(
+            lambda generator, numbers: statistic(self.counts(generator, len(numbers))), width, resamples, seed, advance
+        )
 
-        def resample(numbers: Array) -> Array:
+    def simulate(self, work: OfStream, width: int, resamples: int, seed: int, advance: Advance) -> Array:
+        """Do seeded random work for each resample, in batches."""
+
+        def batch(numbers: Array) -> Array:
             # Twice as fast as NumPy's default, and drawing is most of the work.
-            generator, size = np.random.Generator(np.random.SFC64([seed, int(numbers[0])])), len(numbers)
-            return statistic(np.hstack([np.empty((size, 0), np.int64), *(draw(generator, size) for draw in draws)]))
+            return work(np.random.Generator(np.random.SFC64([seed, int(numbers[0])])), numbers)
 
-        return self._in_batches(resample, resamples, width, advance)
+        return self._in_batches(batch, resamples, width, advance)
+
+    def counts(self, generator: np.random.Generator, size: int) -> Array:
+        """Count how often each kind is drawn within its stratum: resamples by kinds."""
+        return np.hstack([np.empty((size, 0), np.int64), *(draw(generator, size) for draw in self._drawers)])
+
+    def weights(self, generator: np.random.Generator, size: int) -> Array:
+        """Give each case an Exponential(1) weight, so that a kind's is Gamma(its frequency): resamples by kinds."""
+        return generator.standard_gamma(self.frequency, (size, len(self.frequency)))
+
+    @cached_property
+    def _drawers(self) -> list[Callable[[np.random.Generator, int], Array]]:
+        return [_drawer(self.frequency[start:stop]) for start, stop in pairwise(self._strata)]
 
     def leave_one_out(self, statistic: OfCounts, width: int) -> Array:
         """Give the statistic without each case."""

@@ -106,9 +106,10 @@ class Sample:
 
     def count(self, chosen: Array) -> Array:
         """Count each group's chosen items, whatever their weights."""
-        return self.case_index.total(self._counts_by_case(chosen))
+        return self.case_index.total(self.counts_by_case(chosen))
 
-    def _counts_by_case(self, chosen: Array | slice) -> Array:
+    def counts_by_case(self, chosen: Array | slice) -> Array:
+        """Count each entry's chosen items, whatever their weights."""
         repeats = self.items.repeats if self.is_by_case else None
         return sum_by(self.owner[chosen], None if repeats is None else repeats[chosen], self.case_index.size)
 
@@ -161,4 +162,4 @@ class Sample:
 
     def clustered(self, chosen: Array | slice = slice(None)) -> Array:
         """Flag the groups in which some case has several of the chosen items."""
-        return any_at(self.case_index.group[self._counts_by_case(chosen) > 1], self.case_index.n_groups)
+        return any_at(self.case_index.group[self.counts_by_case(chosen) > 1], self.case_index.n_groups)

@@ -35,7 +35,7 @@ def resamples(
     evaluation.groups.warn(gaps & evaluation.resampleable, message)
 
 
-def _reweighted(evaluation: Evaluation, groups: Array, block: Array, *, by_class: bool) -> Reweighted:
+def reweighted(evaluation: Evaluation, groups: Array, block: Array, *, by_class: bool) -> Reweighted:
     """Make a stratum of each block or, if `by_class`, of its diseased cases and of its others."""
     offsets, entries = segments.select(evaluation.case_index.offsets, groups)
     stratum = 2 * segments.spread(block, offsets) + (evaluation.case_index.diseased[entries] & by_class)
@@ -46,7 +46,7 @@ def _draw(evaluation: Evaluation, groups: Array, block: Array, advance: Advance)
     """Fix the sizes of the classes, unless that would hide a part of the error."""
     sample, settings = evaluation.sample, evaluation.settings
     mix_varies = evaluation.is_average or sample.study.sampled or sample.items.refit is not None
-    statistic = _reweighted(evaluation, groups, block, by_class=not (mix_varies or evaluation.depends_on_prevalence))
+    statistic = reweighted(evaluation, groups, block, by_class=not (mix_varies or evaluation.depends_on_prevalence))
     with evaluation.naming(groups, ", in a resample"):
         return statistic.cases.bootstrap(statistic, statistic.width, settings.resamples, settings.seed, advance)
 
@@ -55,7 +55,7 @@ def _draw_averages(average: MacroAverage, groups: Array, block: Array, advance: 
     """Draw each case with all its labels, and average the labels' estimates."""
     member, settings = average.study.of_group[:, None] == groups, average.settings
     labels = np.flatnonzero(member.any(axis=1))
-    member, statistic = member[labels], _reweighted(average.labels, labels, member[labels] @ block, by_class=False)
+    member, statistic = member[labels], reweighted(average.labels, labels, member[labels] @ block, by_class=False)
 
     def averaged(counts: Array) -> Array:
         tally = statistic.tally(counts)
