@@ -39,7 +39,7 @@ def test_a_missing_reading_changes_only_its_own_groups_method(backend):
     )
     with quietly():
         tests = plain(backend(sites).diag.compare(metric="sensitivity", by="site", **CALLS))
-    assert tests.filter(kind="difference")["method"].to_list() == ["score", "bootstrap", "tango"]
+    assert tests.filter(kind="difference")["method"].to_list() == ["score", "phantom", "tango"]
     same(tests.filter(site="paired").drop("site"), PAIRED.diag.compare(metric="sensitivity", **CALLS))
 
 

@@ -45,7 +45,7 @@ def test_errors_are_sums_of_each_cases_share(metric, options, rows_in_a_case, ba
 def test_the_scale_of_the_weights_and_a_lazy_frame_change_nothing():
     options = {"metric": ["auc", "sensitivity", "f1", "lr_positive"], "threshold": 4, "resamples": 400, "counts": True}
     found = TWO.diag.metrics(**options, **SAMPLING)
-    assert found["interval"][:4].to_list() == ["logit", "wilson", "bootstrap", "bootstrap"]
+    assert found["interval"][:4].to_list() == ["score", "wilson", "phantom", "phantom"]
     assert found.select("n_positive", "total").row(1) == (30, 30)
     same(TWO.drop("case").lazy().diag.metrics(**options, **SAMPLING), found)
     scaled = TWO.with_columns(pl.col("ipw") * 1000).diag.metrics(**options, **SAMPLING)

@@ -91,7 +91,7 @@ def test_the_bootstrap_fixes_the_class_sizes_only_if_the_prevalence_is_stated(pr
         tp, fp = rng.binomial(100, 0.95, size), rng.binomial(400, 0.5, size)
         fn = 100 - tp
     table = pl.DataFrame({"tp": [95], "fn": [5], "fp": [200], "tn": [200]})
-    found = only(table.diag.metrics(metric="f1", prevalence=prevalence, resamples=size))
+    found = only(table.diag.metrics(metric="f1", prevalence=prevalence, resamples=size, interval="bootstrap"))
     assert found["se"] == pytest.approx(np.std(2 * tp / (2 * tp + fp + fn)), rel=0.02)
 
 
@@ -205,8 +205,9 @@ def test_given_options_follow_the_metric_and_survive_a_csv_file(backend):
 def test_free_response_rates_get_intervals_over_cases():
     marks, truth = dfdiag.simulate.marks(1, 60, 60, afroc=0.8)
     findings = marks.diag.match(truth)
-    found = findings.diag.metrics(metric=["lesion_sensitivity", "fp_per_case", "fp_per_normal_case", "froc_area"])
-    assert found["interval"].to_list() == ["wilson", "bootstrap", "bootstrap", "bootstrap"]
+    rates = ["lesion_sensitivity", "fp_per_case", "fp_per_normal_case", "froc_area"]
+    assert findings.diag.metrics(metric=rates)["interval"][:3].to_list() == ["wilson", "phantom", "phantom"]
+    found = findings.diag.metrics(metric=rates, interval="bootstrap")
     counts = (
         findings.filter(~pl.col("diseased")).group_by("case").agg((pl.col("outcome") == "false_mark").sum())["outcome"]
     )
