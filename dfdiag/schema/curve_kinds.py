@@ -26,7 +26,7 @@ class Kind:
     y: Axis
     # A "rising" curve climbs from the origin by straight lines, and only it can be integrated or averaged.
     shape: Literal["rising", "steps", "free"] = "free"
-    # The metric that area() gives.
+    # The metric that is its area.
     area: str = "area"
     # The figure beside each drawn curve: its label, and its values.
     summary: tuple[str, Callable[[Polylines], Array]] | None = None
@@ -78,6 +78,7 @@ KINDS = {
         Axis("recall", "Recall (sensitivity)", "whole"),
         Axis("precision", "Precision (PPV)"),
         "steps",
+        "average_precision",
         summary=("AP", _area_of_steps),
         chance=lambda lines: segments.last(lines.y, lines.offsets),
     ),

@@ -122,6 +122,16 @@ def test_a_roc_legend_has_the_limits_that_auc_gives(level):
     assert legend_limits(ONE.diag.roc(), level=level) == limits(ONE.diag.auc(level=level))
 
 
+def test_a_legend_does_not_take_the_limits_of_another_metric_that_equals_the_area():
+    calls = pl.DataFrame({"truth": [0] * 10 + [1] * 10, "score": [0] * 8 + [1] * 2 + [0] * 2 + [1] * 8})
+    estimates = calls.diag.metrics(metric=["sensitivity", "auc"], threshold=1)
+    area = "0.800, {ci_low:.3f}–{ci_high:.3f}".format(**estimates.row(1, named=True))
+    for first in ("sensitivity", "own"):
+        assert area in drawn(calls.diag.roc(), estimates=estimates.with_columns(metric=pl.Series([first, "auc"])))
+    with pytest.raises(InputError, match="has no row with the keys and the area"):
+        calls.diag.roc().diag.plot(estimates=estimates.head(1))
+
+
 def test_only_the_curves_of_independent_cases_get_limits_from_their_counts():
     paired = ONE.with_columns(case=pl.when(modality="A").then(100 + (pl.col("case") + 1) // 2).otherwise("case"))
     with quietly():

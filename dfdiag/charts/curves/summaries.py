@@ -13,11 +13,13 @@ from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array, any_at
 from dfdiag.kernels.tally import Tally
 from dfdiag.metrics.free_response import CPM_RATES
+from dfdiag.metrics.tables import OfTable
 from dfdiag.paper import stated, words
 from dfdiag.schema.columns.groups import group_rows
 from dfdiag.schema.columns.lookup import lookup
 from dfdiag.schema.columns.table import SAMPLING, Table
 from dfdiag.schema.curve import Curves
+from dfdiag.schema.curve_kinds import KINDS
 from dfdiag.schema.results.kinds import recognise
 
 
@@ -85,8 +87,13 @@ def _given(curves: Curves, areas: Array, table: Table, level: float | None) -> t
     keys = [estimates.table.column(columns[name]).alias(name) for name in shared]
     of_row, groups = group_rows(keys, len(values), check_spelling=False)
     group = lookup(groups.keys, [curves.groups[name] for name in shared]) if shared else np.zeros(len(areas), dtype=int)
-    for curve, area in enumerate(areas):
-        rows[curve] = next(iter(np.flatnonzero((of_row == group[curve]) & (np.abs(values - area) < 2e-4))), -1)
+    # Another metric may happen to equal the area, as a sensitivity of 0.8 does an AUC of 0.8.
+    metrics = stated.metrics(estimates)
+    values = np.where([isinstance(metric.statistic, OfTable) for metric in metrics], np.nan, values)
+    for curve, (area, kind) in enumerate(zip(areas, curves.groups["curve"], strict=True)):
+        equal = np.flatnonzero((of_row == group[curve]) & (np.abs(values - area) < 2e-4))
+        named = [row for row in equal if metrics[row].name in (KINDS[kind].area, "cpm")]
+        rows[curve] = [*named, *equal, -1][0]
     if (absent := (rows < 0) & ~np.isnan(areas)).any():
         raise InputError(
             f"estimates= has no row with the keys and the area of {curves.groups.describe(absent)}. {remedy}"
