@@ -21,8 +21,8 @@ def score_test(comparison: Comparison) -> Tester:
         areas, covariance = select(scores, readings), contrasts.blocks(covariances)
         estimate, se = contrasts.differences(areas.estimate, covariance)
         errors = root(np.diagonal(covariance, 0, 1, 2))
-        sides = (select(scores, readings[:, side]) for side in (first, second))
-        each = ScoreMover(*sides, se, (errors[:, first], errors[:, second])).test(comparison.table)
+        one, other = (select(scores, readings[:, side]) for side in (first, second))
+        each = ScoreMover(one, other, se, (errors[:, first], errors[:, second])).test(comparison.table)
         statistic = np.sign(estimate) * quantile(each["p_value"] / 2) + 0.0
         each |= {"estimate": estimate, "se": se, "df": np.array(np.inf), "statistic": statistic}
         if contrasts.is_one_pair:
