@@ -11,7 +11,6 @@ from dfdiag.inference.core.design import Design, Layout
 from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.core.verdicts import Question, TestTable, margins
 from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, Contrasts, Tester
-from dfdiag.inference.intervals import cautions
 from dfdiag.inference.intervals.interval import Interval, Target
 from dfdiag.inference.methods import Method
 from dfdiag.inference.subject import Subject
@@ -57,7 +56,6 @@ def _run(subject: Subject, question: Question, method: Method, chosen: Array) ->
         if has_estimates and not design.data.whole
         else method.difference(comparison)
     )
-    _warn_of_few_clusters(subject, method, readings)
     intervals: Interval | None = None
     for layout in design.layouts:
         if not (studies := chosen[layout.studies]).any():
@@ -72,9 +70,12 @@ def _run(subject: Subject, question: Question, method: Method, chosen: Array) ->
 
 def _intervals(comparison: Comparison, method: Method, readings: Array) -> Interval:
     """Give these readings the interval that goes with a test."""
-    evaluation, with_interval = comparison.evaluation, methods.with_interval(method.beside) if method.beside else method
+    evaluation = comparison.evaluation
+    if method.beside:
+        alone = Subject(evaluation.measure, comparison.design.data, 1)
+        (((method, _),),) = methods.choose("interval", method.beside, [alone])
     wanted = ~np.isnan(evaluation.estimate) & comparison.design.data.whole
-    return methods.limits([(with_interval, readings)], Target(evaluation, wanted))
+    return methods.limits([(method, readings)], Target(evaluation, wanted))
 
 
 def _estimates_alone(comparison: Comparison, method: Method) -> Tester:
@@ -86,19 +87,6 @@ def _estimates_alone(comparison: Comparison, method: Method) -> Tester:
         return ContrastResults({"estimate": ratio(one, other) if method.is_ratio else one - other}, {})
 
     return test
-
-
-def _warn_of_few_clusters(subject: Subject, method: Method, readings: Array) -> None:
-    assert subject.comparison is not None
-    if method.is_ratio:
-        evaluation = subject.comparison.evaluation
-        cautions.warn_of_few_clusters(evaluation, list(evaluation.sample.classes), readings)
-    elif subject.is_rate and subject.is_plain:
-        evaluation, design = subject.comparison.evaluation, subject.comparison.design
-        has_score_test = subject.paired_rates() | subject.paired_predictive_values() | subject.independent_rates()
-        cautions.warn_of_few_clusters(
-            evaluation, [evaluation.counted], readings & ~np.array(has_score_test)[design.study]
-        )
 
 
 def _add_rows(

@@ -23,8 +23,20 @@ from dfdiag.inference.hypothesis.mcnemar import tango_test
 from dfdiag.inference.hypothesis.mee import mee_test
 from dfdiag.inference.hypothesis.phantom_test import phantom_test
 from dfdiag.inference.hypothesis.score_areas import score_test
+from dfdiag.inference.hypothesis.table_mover import table_mover_test
 from dfdiag.inference.hypothesis.venkatraman import Venkatraman
-from dfdiag.inference.intervals import clopper_pearson, log, logit, normal, percentile, phantom, probit, score, wilson
+from dfdiag.inference.intervals import (
+    clopper_pearson,
+    log,
+    logit,
+    normal,
+    percentile,
+    phantom,
+    probit,
+    score,
+    two_rates,
+    wilson,
+)
 from dfdiag.inference.intervals.interval import Interval, Target
 from dfdiag.inference.intervals.means import LogitMeans, Means
 from dfdiag.inference.subject import Subject
@@ -103,22 +115,55 @@ METHODS = (
         difference=delong_test,
     ),
     Method("tango", "Tango's score test", "Tango 1998", Subject.paired_rates, difference=tango_test, beside="wilson"),
-    Method(
-        "kosinski",
-        "Kosinski's test",
-        "Kosinski 2013; Zou and Donner 2008",
-        Subject.paired_predictive_values,
-        difference=kosinski_test,
-        beside="wilson",
-    ),
     Method("score", "Mee's score test", "Mee 1984", Subject.independent_rates, difference=mee_test, beside="wilson"),
     Method(
         "wilson",
         "Wilson's score limits",
         "Wilson 1927; Korn and Graubard 1998",
-        lambda s: s.is_rate if s.comparison is None else s.is_rate and s.data.sampled,
+        lambda s: s.is_rate or s.is_f1 if s.comparison is None else s.is_rate and s.data.sampled,
+        is_default=lambda s: s.comparison is None,
         interval=wilson.interval,
         difference=partial(mover_test, wilson.of_rate),
+    ),
+    Method(
+        "mover",
+        "MOVER on Wilson's limits",
+        "Wilson 1927; Zou and Donner 2008",
+        lambda s: s.is_rate or s.is_f1,
+        difference=table_mover_test,
+        beside="wilson",
+    ),
+    Method(
+        "kosinski",
+        "Kosinski's test",
+        "Kosinski 2013",
+        Subject.paired_predictive_values,
+        difference=kosinski_test,
+        beside="wilson",
+    ),
+    Method(
+        "score",
+        "score limits for a ratio of two rates or of their odds",
+        "Koopman 1984; Miettinen and Nurminen 1985",
+        lambda s: s.follows_a_ratio and not s.is_average,
+        interval=two_rates.ratio_interval,
+        missing_if="a rate's effective size is unknown",
+    ),
+    Method(
+        "score",
+        "score limits for a weighted sum of two rates",
+        "Mee 1984",
+        lambda s: s.is_sum_of_rates,
+        interval=two_rates.sum_interval,
+        missing_if="a rate's effective size is unknown",
+    ),
+    Method(
+        "mover",
+        "MOVER on score limits",
+        "Mee 1984; Zou and Donner 2008",
+        lambda s: s.is_sum_of_rates,
+        difference=table_mover_test,
+        beside="score",
     ),
     Method(
         "exact",
@@ -150,7 +195,7 @@ METHODS = (
         "normal limits for the logarithm",
         "Mercaldo, Lau and Zhou 2007",
         lambda s: s.is_plain and (s.follows_a_ratio if s.comparison is None else s.is_ratio),
-        is_default=lambda s: s.comparison is None,
+        is_default=lambda s: False,
         interval=log.interval,
         difference=log_ratio_test,
         is_ratio=True,

@@ -7,7 +7,7 @@ from dfdiag.inference.hypothesis.rate_pairing import RatePairing
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.statistics import Area, Data, Statistic, WholeCurve
-from dfdiag.metrics.tables import LogRatio, Proportion, is_ratio
+from dfdiag.metrics.tables import Dice, LogRatio, Proportion, SumOfRates, is_ratio
 from dfdiag.schema.ratings.averaged import Averaged
 
 
@@ -54,6 +54,16 @@ class Subject:
         """Whether it is a share of rows. One micro average is that too, with each case's labels as a cluster."""
         is_pooled = self.measure.options.get("average") == "micro" and not (self.data.sampled or self.comparison)
         return isinstance(self.statistic, Proportion) and (is_pooled or not self.is_average)
+
+    @property
+    def is_f1(self) -> bool:
+        """Whether it is one label's F1, at the sample's prevalence."""
+        return isinstance(self.statistic, Dice) and not self.is_average
+
+    @property
+    def is_sum_of_rates(self) -> bool:
+        """Whether it is one label's weighted sum of sensitivity and specificity, as Youden's index is."""
+        return isinstance(self.statistic, SumOfRates) and not self.is_average
 
     @property
     def is_ratio(self) -> bool:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from dfdiag.kernels.tally import Cells
 from dfdiag.metrics.metric import SHARE, UNBOUNDED, Metric
 from dfdiag.metrics.options import PREVALENCE, THRESHOLD, Options
 from dfdiag.metrics.registry import register
-from dfdiag.metrics.tables import LogRatio, OfTable, Proportion
+from dfdiag.metrics.tables import Dice, LogRatio, OfTable, Proportion, SumOfRates
 
 Parts = tuple[Array, Array, Array]
 
@@ -51,25 +52,37 @@ def _odds_ratio(cells: Cells) -> Parts:
     return ratio(cells.tp * cells.tn, cells.fp * cells.fn), ratio(1, rate.tp * rate.fn), -ratio(1, rate.fp * rate.tn)
 
 
-def _ratio(name: str, parts: Callable[[Cells], Parts], label: str = "", lower_is_better: bool = False) -> Metric:
-    statistic = LogRatio(formula=lambda cells, options: parts(cells)[0], parts=parts)
-    return table_metric(name, statistic, label, (0.0, math.inf), 1.0, lower_is_better)
+def _log_ratio(parts: Callable[[Cells], Parts], call: Literal["positive", "negative"] | None) -> LogRatio:
+    return LogRatio(formula=lambda cells, options: parts(cells)[0], parts=parts, call=call)
 
 
-def _after_test(above: str, below: str, parts: Callable[[Cells], Parts]) -> Proportion:
+LR_POSITIVE, LR_NEGATIVE = _log_ratio(_lr_positive, "positive"), _log_ratio(_lr_negative, "negative")
+ACCURACY = Proportion.of("tp tn", "tp fp tn fn")
+RATIO = (0.0, math.inf)
+
+
+def _after_test(above: str, below: str, likelihood_ratio: LogRatio) -> Proportion:
     """At a stated prevalence, a predictive value's limits are its likelihood ratio's (Mercaldo, Lau and Zhou 2007)."""
 
     def chance(value: Array, options: Options) -> tuple[Array, Array]:
         odds = value * options["prevalence"] / (1 - options["prevalence"])
-        return ratio(odds if above == "tp" else 1, 1 + odds), ratio(odds, (1 + odds) ** 2)
+        diseased, normal = 1 / (1 + ratio(1, odds)), 1 / (1 + odds)
+        return diseased if above == "tp" else normal, diseased * normal
 
-    restated = LogRatio(formula=Proportion.of(above, below).formula, parts=parts, from_ratio=chance)
-    return Proportion.of(above, below, restated)
+    return Proportion.of(above, below, replace(likelihood_ratio, from_ratio=chance))
 
 
-def _youden(cells: Cells) -> Array:
+def _youden(cells: Cells, options: Options) -> Array:
     rate = _rates(cells)
     return rate.tp - rate.fp
+
+
+def _balanced_accuracy(cells: Cells, options: Options) -> Array:
+    return (1 + _youden(cells, options)) / 2
+
+
+def _f1(cells: Cells, options: Options) -> Array:
+    return ratio(2 * cells.tp, cells.add("tp tp fp fn"))
 
 
 def _mcc(cells: Cells) -> Array:
@@ -82,18 +95,18 @@ register(
     table_metric("specificity", Proportion.of("tn", "tn fp"), range=SHARE),
     table_metric("fpr", Proportion.of("fp", "tn fp"), "FPR", SHARE, lower_is_better=True),
     table_metric("fnr", Proportion.of("fn", "tp fn"), "FNR", SHARE, lower_is_better=True),
-    table_metric("fdr", _after_test("fp", "tp fp", _lr_positive), "FDR", SHARE, lower_is_better=True),
-    table_metric("ppv", _after_test("tp", "tp fp", _lr_positive), "PPV", SHARE),
-    table_metric("npv", _after_test("tn", "tn fn", _lr_negative), "NPV", SHARE),
-    table_metric("accuracy", Proportion.of("tp tn", "tp fp tn fn"), range=SHARE),
-    table_metric("f1", lambda cells: ratio(2 * cells.tp, cells.add("tp tp fp fn")), range=SHARE),
+    table_metric("fdr", _after_test("fp", "tp fp", LR_POSITIVE), "FDR", SHARE, lower_is_better=True),
+    table_metric("ppv", _after_test("tp", "tp fp", LR_POSITIVE), "PPV", SHARE),
+    table_metric("npv", _after_test("tn", "tn fn", LR_NEGATIVE), "NPV", SHARE),
+    table_metric("accuracy", replace(ACCURACY, restated=SumOfRates(formula=ACCURACY.formula)), range=SHARE),
+    table_metric("f1", Dice(formula=_f1), range=SHARE),
     replace(
-        table_metric("balanced_accuracy", lambda cells: (1 + _youden(cells)) / 2, range=SHARE, chance=0.5),
+        table_metric("balanced_accuracy", SumOfRates(formula=_balanced_accuracy), range=SHARE, chance=0.5),
         is_proportion=True,
     ),
-    table_metric("youden", _youden, "Youden index", (-1.0, 1.0), 0.0),
+    table_metric("youden", SumOfRates(formula=_youden), "Youden index", (-1.0, 1.0), 0.0),
     table_metric("mcc", _mcc, "MCC", (-1.0, 1.0), 0.0),
-    _ratio("lr_positive", _lr_positive, "Positive likelihood ratio"),
-    _ratio("lr_negative", _lr_negative, "Negative likelihood ratio", lower_is_better=True),
-    _ratio("odds_ratio", _odds_ratio),
+    table_metric("lr_positive", LR_POSITIVE, "Positive likelihood ratio", RATIO, 1.0),
+    table_metric("lr_negative", LR_NEGATIVE, "Negative likelihood ratio", RATIO, 1.0, lower_is_better=True),
+    table_metric("odds_ratio", _log_ratio(_odds_ratio, None), range=RATIO, chance=1.0),
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -79,8 +80,20 @@ class LogRatio(OfTable):
 
     # The ratio, and the slopes of its logarithm against the sensitivity and the false positive rate.
     parts: Callable[[Cells], tuple[Array, Array, Array]]
+    # The call whose rates in the two classes are divided; None for the odds of either call.
+    call: Literal["positive", "negative"] | None
     # The statistic at a ratio, and its slope against the logarithm. None if it is the ratio itself.
     from_ratio: Callable[[Array, Options], tuple[Array, Array]] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SumOfRates(OfTable):
+    """A constant plus positive multiples of the sensitivity and the specificity."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dice(OfTable):
+    """F1, which is 2J/(1 + J) for the proportion J = TP/(TP + FP + FN)."""
 
 
 def is_ratio(statistic: Statistic) -> bool:

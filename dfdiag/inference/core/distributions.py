@@ -25,6 +25,33 @@ def bisect(falling: Callable[[Array], Array], low: Array, high: Array) -> Array:
     return (low + high) / 2
 
 
+def solve(falling: Callable[[Array], Array], low: Array, high: Array) -> Array:
+    """Do as `bisect` does, to 14 digits, in about ten steps if the function is smooth.
+
+    Each step interpolates through the last three points where they show that to be safe, and else halves the bracket.
+    Chandrupatla (1997), Advances in Engineering Software 28:145.
+    """
+    at_low, at_high = falling(low), falling(high)
+    # The root stays between a, the latest point, and b. The point before them is c.
+    a, b, fa, fb = np.where(at_high > 0, high, low), np.where(at_low > 0, high, low), at_low, at_high
+    step = np.full(a.shape, 0.5)
+    with np.errstate(all="ignore"):
+        for _ in range(2 * HALVINGS):
+            tried = a + step * (b - a)
+            value = falling(tried)
+            same = (value > 0) == (fa > 0)
+            c, fc, b, fb = np.where(same, [a, fa, b, fb], [b, fb, a, fa])
+            a, fa = tried, value
+            least = 1e-15 * (np.abs(a) + 1) / np.abs(b - a)
+            if (done := ~(least < 0.5) | (fa == 0)).all():
+                break
+            along, up = (a - b) / (c - b), (fa - fb) / (fc - fb)
+            step = fa / (fb - fa) * fc / (fb - fc) + (c - a) / (b - a) * fa / (fc - fa) * fb / (fc - fb)
+            safe = (up * up < along) & ((1 - up) ** 2 < 1 - along)
+            step = np.where(done, 0.0, np.where(safe, step, 0.5).clip(least, 1 - least))
+    return np.where(np.isnan(fa), np.nan, a)
+
+
 def quantile(tail: Array | float, df: Array | float = np.inf) -> Array:
     """Return the t that leaves `tail` above it; a normal one where `df` is infinite."""
     from scipy.special import ndtri, stdtrit

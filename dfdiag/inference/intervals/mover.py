@@ -1,12 +1,12 @@
 """MOVER, the method of variance estimates recovery: a difference's limits from those of its two sides."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from dfdiag.inference.core.distributions import LARGEST_Z, ROUNDING, at_an_end, bisect, quantile
+from dfdiag.inference.core.distributions import LARGEST_Z, ROUNDING, at_an_end, quantile, solve
 from dfdiag.inference.core.verdicts import TestTable
 from dfdiag.inference.core.wald import Columns
 from dfdiag.kernels.arrays import Array, ratio, root
@@ -28,9 +28,10 @@ AnySide = TypeVar("AnySide", bound=Any)
 
 
 def select(side: AnySide, index: Any) -> AnySide:
-    """Index each of a side's arrays."""
+    """Index each of a side's arrays, and those of the sides that it is made of."""
     values = {field.name: getattr(side, field.name) for field in fields(side)}
-    return replace(side, **{name: array[index] for name, array in values.items() if np.ndim(array)})
+    parts = {name: select(part, index) for name, part in values.items() if is_dataclass(part)}
+    return replace(side, **parts, **{name: array[index] for name, array in values.items() if np.ndim(array)})
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Mover:
     """The difference d = A - B of `first` and `second`, whose standard error is `se`.
 
     With their limits (l, u) and correlation r, and m(x, y) = √(x² + y² - 2rxy), its limits are
-    d - m(A - l_A, u_B - B) and d + m(u_A - A, B - l_B), within ±1.
+    d - m(A - l_A, u_B - B) and d + m(u_A - A, B - l_B), within ±`span`.
 
     Zou and Donner (2008), Statistics in Medicine 27:1693.
     """
@@ -48,6 +49,8 @@ class Mover:
     se: Array
     # The standard errors that give r, where they are not those behind the sides' limits.
     side_se: tuple[Array, Array] | None = None
+    # The width of the sides' range.
+    span: float = 1.0
 
     @property
     def estimate(self) -> Array:
@@ -68,7 +71,7 @@ class Mover:
         (a_low, a_high), (b_low, b_high) = a.limits(tail), b.limits(tail)
         x, y = np.array([a.estimate - a_low, a_high - a.estimate]), np.array([b_high - b.estimate, b.estimate - b_low])
         below, above = self._reach(root(x * x + y * y - 2 * self._correlation * x * y), tail)
-        return np.maximum(self.estimate - below, -1), np.minimum(self.estimate + above, 1)
+        return np.maximum(self.estimate - below, -self.span), np.minimum(self.estimate + above, self.span)
 
     def tail_at(self, null: float, stated: float) -> Array:
         """Find the tail, at most a half, that puts a limit on `null`.
@@ -81,11 +84,12 @@ class Mover:
             low, high = self.limits(tail)
             return np.maximum(low - null, null - high)
 
-        # Halving 1 / (1 + z) keeps the digits of a tiny tail, and tries the moderate ones first.
+        # Searching on 1 / (1 + z) keeps the digits of a tiny tail, and tries the moderate ones first.
         clear, start = clearance(stated), 1 / (1 + quantile(stated))
         bracket = np.where(clear > 0, 1 / (1 + LARGEST_Z), start), np.where(clear > 0, start, 1.0)
-        solution = bisect(lambda shrunk: -clearance(ndtr(1 - 1 / shrunk)), *bracket)
-        return np.where(np.isnan(clear), np.nan, np.where(clearance(0.5) > ROUNDING, ndtr(1 - 1 / solution), 0.5))
+        tail = ndtr(1 - 1 / solve(lambda shrunk: -clearance(ndtr(1 - 1 / shrunk)), *bracket))
+        tail = np.where(clear > 0, np.fmin(tail, stated - ROUNDING * stated), np.fmax(tail, stated + ROUNDING * stated))
+        return np.where(np.isnan(clear), np.nan, np.where(clearance(0.5) > ROUNDING, tail, 0.5))
 
     def test(self, table: TestTable) -> Columns:
         """Give the limits, and the p values that invert them at 0 and at the table's margin."""

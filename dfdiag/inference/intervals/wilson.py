@@ -1,4 +1,4 @@
-"""Wilson's score limits for a proportion."""
+"""Wilson's score limits for a proportion, and for F1, which is a function of one."""
 
 from dataclasses import dataclass
 
@@ -7,8 +7,9 @@ import numpy as np
 from dfdiag.inference.core.distributions import quantile
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.intervals.interval import Interval, Target
-from dfdiag.inference.variance.rates import Rate
+from dfdiag.inference.variance.rates import Rate, standard_error
 from dfdiag.kernels.arrays import Array, ratio, root
+from dfdiag.metrics.tables import Dice
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,15 @@ class Wilson:
         """The binomial standard error."""
         return root(ratio(self.estimate * (1 - self.estimate), self.size))
 
+    @property
+    def step(self) -> Array:
+        """How far one trial moves the estimate."""
+        return ratio(1, self.size)
+
+    def deviate(self, goal: float) -> Array:
+        """Say how many standard errors a goal g lies above the estimate, at the variance g(1 - g)/size."""
+        return ratio(goal - self.estimate, root(ratio(goal * (1 - goal), self.size)))
+
     def limits(self, tail: Array | float) -> tuple[Array, Array]:
         share, size, z = self.estimate, self.size, quantile(tail)
         middle, reach = share * size + z * z / 2, z * np.sqrt(share * (1 - share) * size + z * z / 4)
@@ -36,14 +46,60 @@ class Wilson:
         return np.where(share == 0, 0.0, low), np.where(share == 1, 1.0, high)
 
 
+@dataclass(frozen=True)
+class WilsonF1:
+    """F1 = 2J/(1 + J), with Wilson's limits for J = TP/(TP + FP + FN) put through the same function.
+
+    Lam (2023), arXiv:2309.14621.
+    """
+
+    jaccard: Wilson
+
+    @property
+    def estimate(self) -> Array:
+        return 2 * self.jaccard.estimate / (1 + self.jaccard.estimate)
+
+    @property
+    def slope(self) -> Array:
+        """That of F1 against J."""
+        return 2 / (1 + self.jaccard.estimate) ** 2
+
+    @property
+    def se(self) -> Array:
+        return self.slope * self.jaccard.se
+
+    @property
+    def step(self) -> Array:
+        return self.slope * self.jaccard.step
+
+    def deviate(self, goal: float) -> Array:
+        return self.jaccard.deviate(goal / (2 - goal))
+
+    def limits(self, tail: Array | float) -> tuple[Array, Array]:
+        low, high = self.jaccard.limits(tail)
+        return 2 * low / (1 + low), 2 * high / (1 + high)
+
+
 def of_rate(evaluation: Evaluation) -> Wilson:
     """Describe each group's rate, at its effective size."""
     return Wilson(evaluation.estimate, Rate(evaluation).effective_size(evaluation.settings.tail))
 
 
+def of_f1(evaluation: Evaluation) -> tuple[WilsonF1, Array]:
+    """Describe each group's F1, and give each case's share of its error."""
+    rate = Rate.of(evaluation, "tp", "tp fp fn")
+    f1 = WilsonF1(Wilson(rate.estimate, rate.effective_size(evaluation.settings.tail)))
+    return f1, evaluation.case_index.spread(f1.slope) * rate.errors
+
+
 def interval(target: Target) -> Interval:
-    """Give a rate's limits, and the score test of a goal."""
-    rate = Rate(target.evaluation)
-    size = rate.effective_size(target.tail)
-    p_goal = target.p_goal(ratio(target.goal - rate.estimate, Wilson(np.array(target.goal), size).se))
-    return Interval(rate.se, *Wilson(rate.estimate, size).limits(target.tail), p_goal)
+    """Give the limits of a rate or of F1, and the score test of a goal."""
+    evaluation = target.evaluation
+    score: Wilson | WilsonF1
+    if isinstance(evaluation.statistic, Dice):
+        score, errors = of_f1(evaluation)
+        se = standard_error(evaluation, errors)
+    else:
+        rate = Rate(evaluation)
+        score, se = Wilson(rate.estimate, rate.effective_size(target.tail)), rate.se
+    return Interval(se, *score.limits(target.tail), target.p_goal(score.deviate(target.goal)))

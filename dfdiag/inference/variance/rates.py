@@ -9,7 +9,14 @@ from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.wald import without_noise
 from dfdiag.inference.variance import binder
 from dfdiag.kernels.arrays import Array, ratio, root
+from dfdiag.metrics.measures import Measure
+from dfdiag.metrics.metric import Metric
 from dfdiag.metrics.tables import Proportion
+
+
+def standard_error(evaluation: Evaluation, errors: Array) -> Array:
+    """Give the root of the sum of squares of each case's share of the error."""
+    return without_noise(root(evaluation.case_index.total(errors**2)), evaluation.estimate)
 
 
 class Rate:
@@ -24,6 +31,12 @@ class Rate:
         self._tried = sample.item_cells().add(statistic.below)
         self.clustered, self._sampled = sample.clustered(self._tried), sample.study.sampled
 
+    @classmethod
+    def of(cls, evaluation: Evaluation, above: str, below: str) -> "Rate":
+        """Take a proportion of the cells of another metric's table."""
+        measure = Measure(Metric(above, Proportion.of(above, below)), {})
+        return cls(Evaluation(evaluation.sample, measure, evaluation.settings, if_undefined=None))
+
     @cached_property
     def _leverage(self) -> Array:
         """Each case's h = n/Σn; NaN if it has all the rows, and so cannot show a variance."""
@@ -31,18 +44,25 @@ class Rate:
         return np.where(leverage < 1, leverage, np.nan)
 
     @cached_property
-    def se(self) -> Array:
-        """The binomial standard error or, for clusters, the root of Σ(x - pn)²/(1 - h) over Σn.
+    def errors(self) -> Array:
+        """Each case's share of the error: (x - pn)/Σn, over √(1 - h) for clusters. Their products sum to a covariance.
 
         A large case pulls p towards itself, and 1 - h makes up for that. Bell and McCaffrey (2002), Survey
         Methodology 28:169.
         """
         if self._sampled:
-            return without_noise(root(binder.influence(self._evaluation).variance), self.estimate)
-        residual = self.above - self._cases.spread(self.estimate) * self.below
-        by_case = ratio(root(self._cases.total(residual * residual / (1 - self._leverage))), self.size)
-        by_row = root(ratio(self.estimate * (1 - self.estimate), self.size))
-        return without_noise(np.where(self.clustered, by_case, by_row), self.estimate)
+            return binder.influence(self._evaluation).by_case[0][0]
+        spread = self._cases.spread
+        shares = ratio(self.above - spread(self.estimate) * self.below, spread(self.size))
+        return np.where(spread(self.clustered), shares / np.sqrt(1 - self._leverage), shares)
+
+    @cached_property
+    def se(self) -> Array:
+        """The root of the sum of the squared `errors`, which for independent rows is the binomial standard error."""
+        variance = ratio(self.estimate * (1 - self.estimate), self.size)
+        if self._sampled or self.clustered.any():
+            variance = np.where(self._sampled | self.clustered, self._cases.total(self.errors**2), variance)
+        return without_noise(root(variance), self.estimate)
 
     @property
     def df(self) -> Array:

@@ -1,0 +1,68 @@
+"""MOVER for a difference of rates, of F1 or of weighted sums of rates, whichever cases the modalities share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dfdiag.inference.core.distributions import quantile
+from dfdiag.inference.core.evaluation import Evaluation
+from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, Contrasts, Tester
+from dfdiag.inference.intervals import two_rates, wilson
+from dfdiag.inference.intervals.mover import Mover, select
+from dfdiag.inference.variance.rates import Rate, standard_error
+from dfdiag.kernels.arrays import Array
+from dfdiag.metrics.tables import Dice, SumOfRates
+
+Score = wilson.Wilson | wilson.WilsonF1 | two_rates.WeightedSum
+
+
+@dataclass(frozen=True)
+class TableMover(Mover):
+    """No limit is nearer than z times the step of one case, which is about Wald's limit if one case is discordant.
+
+    So two tests that agree on every case still get limits with width. That floor is this library's own.
+    """
+
+    first: Score
+    second: Score
+
+    def _reach(self, recovered: Array, tail: Array | float) -> Array:
+        return np.maximum(recovered, quantile(tail) * np.minimum(self.first.step, self.second.step))
+
+
+def _described(evaluation: Evaluation) -> tuple[Score, Array]:
+    """Give each reading's score limits, and each case's share of its error."""
+    if isinstance(evaluation.statistic, Dice):
+        return wilson.of_f1(evaluation)
+    if isinstance(evaluation.statistic, SumOfRates):
+        return two_rates.of_sum(evaluation)
+    return wilson.of_rate(evaluation), Rate(evaluation).errors
+
+
+def table_mover_test(comparison: Comparison) -> Tester:
+    """The p values invert the limits, and `statistic` is the z that has that p.
+
+    The global p of three modalities or more is the smallest of all pairs, times their number.
+    """
+    evaluation, table = comparison.evaluation, comparison.table
+    scores, errors = _described(evaluation)
+    covariances, (least, most) = comparison.design.products(errors), evaluation.measure.metric.range
+    side_se = standard_error(evaluation, errors)
+
+    def mover(contrasts: Contrasts) -> TableMover:
+        se = contrasts.differences(evaluation.estimate[contrasts.readings], contrasts.blocks(covariances))[1]
+        one, other = (contrasts.readings[:, side] for side in (contrasts.first, contrasts.second))
+        return TableMover(select(scores, one), select(scores, other), se, (side_se[one], side_se[other]), most - least)
+
+    def test(contrasts: Contrasts) -> ContrastResults:
+        (readings, first, second), difference = contrasts, mover(contrasts)
+        estimate = evaluation.estimate[readings[:, first]] - evaluation.estimate[readings[:, second]]
+        each = difference.test(table)
+        statistic = np.sign(estimate) * quantile(each["p_value"] / 2) + 0.0
+        each |= {"estimate": estimate, "se": difference.se, "df": np.array(np.inf), "statistic": statistic}
+        if contrasts.is_one_pair:
+            return ContrastResults(each, {"df": each["df"], "statistic": statistic**2, "p_value": each["p_value"]})
+        tails = mover(Contrasts(readings, *np.triu_indices(readings.shape[1], 1))).tail_at(0.0, table.settings.tail)
+        return ContrastResults(each, {"p_value": (2 * tails.shape[1] * tails).min(axis=1, keepdims=True, initial=1.0)})
+
+    return test
