@@ -1,6 +1,7 @@
 """MOVER for a difference of rates, of F1 or of weighted sums of rates, whichever cases the modalities share."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, 
 from dfdiag.inference.intervals import two_rates, wilson
 from dfdiag.inference.intervals.mover import Mover, select
 from dfdiag.inference.variance.rates import Rate, standard_error
-from dfdiag.kernels.arrays import Array
+from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.metrics.tables import Dice, SumOfRates
 
 Score = wilson.Wilson | wilson.WilsonF1 | two_rates.WeightedSum
@@ -18,16 +19,26 @@ Score = wilson.Wilson | wilson.WilsonF1 | two_rates.WeightedSum
 
 @dataclass(frozen=True)
 class TableMover(Mover):
-    """No limit is nearer than z times the step of one case, which is about Wald's limit if one case is discordant.
+    """MOVER whose positive correlation is lowered, at most to 0, as if one more case were discordant.
 
-    So two tests that agree on every case still get limits with width. That floor is this library's own.
+    That adds step² to se², where a case moves an estimate by `step`. So two tests that agree on every case still get
+    limits with width. For paired rates it is the correction of Newcombe (1998), Statistics in Medicine 17:2635.
     """
 
     first: Score
     second: Score
 
+    @cached_property
+    def _correlation(self) -> Array:
+        assert self.side_se is not None
+        observed, lowering = (
+            super()._correlation,
+            ratio(self.first.step * self.second.step, 2 * np.multiply(*self.side_se)),
+        )
+        return observed - np.minimum(lowering, np.maximum(observed, 0))
+
     def _reach(self, recovered: Array, tail: Array | float) -> Array:
-        return np.maximum(recovered, quantile(tail) * np.minimum(self.first.step, self.second.step))
+        return recovered
 
 
 def _described(evaluation: Evaluation) -> tuple[Score, Array]:
@@ -36,7 +47,8 @@ def _described(evaluation: Evaluation) -> tuple[Score, Array]:
         return wilson.of_f1(evaluation)
     if isinstance(evaluation.statistic, SumOfRates):
         return two_rates.of_sum(evaluation)
-    return wilson.of_rate(evaluation), Rate(evaluation).errors
+    rate = Rate(evaluation)
+    return wilson.Wilson(rate.estimate, rate.cautious_size(evaluation.settings.tail)), rate.errors
 
 
 def table_mover_test(comparison: Comparison) -> Tester:

@@ -34,7 +34,7 @@ class ClassRates:
         correlation = ratio(self._cases.total(one.errors * other.errors), one.se * other.se)
         effect = 1 + np.where(one.se * other.se > 0, correlation.clip(0, 1), 0.0)
         self.sensitivity, self.specificity = (
-            Wilson(rate.estimate, rate.effective_size(evaluation.settings.tail) / effect) for rate in self._rates
+            Wilson(rate.estimate, rate.cautious_size(evaluation.settings.tail) / effect) for rate in self._rates
         )
 
     def errors(self, *slopes: Array) -> Array:

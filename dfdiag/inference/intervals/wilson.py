@@ -88,12 +88,12 @@ def of_rate(evaluation: Evaluation) -> Wilson:
 def of_f1(evaluation: Evaluation) -> tuple[WilsonF1, Array]:
     """Describe each group's F1, and give each case's share of its error."""
     rate = Rate.of(evaluation, "tp", "tp fp fn")
-    f1 = WilsonF1(Wilson(rate.estimate, rate.effective_size(evaluation.settings.tail)))
+    f1 = WilsonF1(Wilson(rate.estimate, rate.cautious_size(evaluation.settings.tail)))
     return f1, evaluation.case_index.spread(f1.slope) * rate.errors
 
 
-def interval(target: Target) -> Interval:
-    """Give the limits of a rate or of F1, and the score test of a goal."""
+def interval(target: Target, *, cautious: bool = False) -> Interval:
+    """Give the limits of a rate or of F1, and the score test of a goal. For `cautious`, see `Rate.cautious_size`."""
     evaluation = target.evaluation
     score: Wilson | WilsonF1
     if isinstance(evaluation.statistic, Dice):
@@ -101,5 +101,6 @@ def interval(target: Target) -> Interval:
         se = standard_error(evaluation, errors)
     else:
         rate = Rate(evaluation)
-        score, se = Wilson(rate.estimate, rate.effective_size(target.tail)), rate.se
+        size = rate.cautious_size(target.tail) if cautious else rate.effective_size(target.tail)
+        score, se = Wilson(rate.estimate, size), rate.se
     return Interval(se, *score.limits(target.tail), target.p_goal(score.deviate(target.goal)))

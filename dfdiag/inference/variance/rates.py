@@ -13,6 +13,9 @@ from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.metric import Metric
 from dfdiag.metrics.tables import Proportion
 
+# λ, the share of a further case that a sample with sampling weights is taken to have missed.
+UNSEEN = 1 / 2
+
 
 def standard_error(evaluation: Evaluation, errors: Array) -> Array:
     """Give the root of the sum of squares of each case's share of the error."""
@@ -27,6 +30,7 @@ class Rate:
         assert isinstance(statistic, Proportion)
         self._evaluation, self._cases, self.estimate = evaluation, evaluation.case_index, evaluation.estimate
         self.above, self.below = sample.cells.add(statistic.above), sample.cells.add(statistic.below)
+        self._cells_below = statistic.below.split()
         self.size = self._cases.total(self.below)
         self._tried = sample.item_cells().add(statistic.below)
         self.clustered, self._sampled = sample.clustered(self._tried), sample.study.sampled
@@ -85,3 +89,30 @@ class Rate:
         size = np.minimum(ratio(spread, self.se**2) * (quantile(tail) / quantile(tail, self.df)) ** 2, self.size)
         # With no failure, or no success, the correlation within cases is unknown: take it to be complete.
         return np.where(self.clustered, np.where(spread == 0, self._cases.total(self.below > 0), size), self.size)
+
+    def cautious_size(self, tail: float) -> Array:
+        """Give the effective size, but under sampling weights at most (p(1 - p) + λu)/(se² + λu²).
+
+        The errors of a rate may all be among the heavy cases, of which a sample holds few or none. u is such a case's
+        weight over Σn, so a rate of 0 or 1 has the size 1/u. Equal weights change nothing. This is the library's own.
+        """
+        size = self.effective_size(tail)
+        if not self._sampled:
+            return size
+        share = np.minimum(ratio(self._heavy_weight(), self.size), 1)
+        return np.minimum(
+            size, ratio(self.estimate * (1 - self.estimate) + UNSEEN * share, self.se**2 + UNSEEN * share**2)
+        )
+
+    def _heavy_weight(self) -> Array:
+        """Give the largest Σw²/Σw among the cells of the classes that the rate draws on.
+
+        An empty cell is taken to differ from its class's other cell as that call's does in the other class. It weighs
+        no more than the heaviest cell, and just that if a second cell is empty.
+        """
+        total = self._cases.total
+        tp, fp, tn, fn = seen = np.array([ratio(total(w * w), total(w)) for w in self._evaluation.sample.cells])
+        implied = np.fmin([fn * fp / tn, tn * tp / fn, fp * fn / tp, tp * tn / fp], np.fmax.reduce(seen))
+        tp, fp, tn, fn = np.where(np.isnan(seen), implied, seen)
+        diseased, normal = np.maximum(tp, fn), np.maximum(tn, fp)
+        return np.max([diseased if cell in ("tp", "fn") else normal for cell in self._cells_below], axis=0)
