@@ -13,15 +13,28 @@ from dfdiag.errors import InputError, check_choice
 
 File = str | PathLike[str]
 Mark = Literal[".", ","] | None
+Paradigm = Literal["roc", "froc", "roi"] | None
 
 
 @overload
 def read_study(
-    path: File, backend: Literal["polars"] = ..., *, truth: File | None = ..., encoding: str = ..., decimal: Mark = ...
+    path: File,
+    backend: Literal["polars"] = ...,
+    *,
+    truth: File | None = ...,
+    encoding: str = ...,
+    decimal: Mark = ...,
+    paradigm: Paradigm = ...,
 ) -> pl.DataFrame: ...
 @overload
 def read_study(
-    path: File, backend: Literal["pandas"], *, truth: File | None = ..., encoding: str = ..., decimal: Mark = ...
+    path: File,
+    backend: Literal["pandas"],
+    *,
+    truth: File | None = ...,
+    encoding: str = ...,
+    decimal: Mark = ...,
+    paradigm: Paradigm = ...,
 ) -> pd.DataFrame: ...
 def read_study(
     path: File,
@@ -30,6 +43,7 @@ def read_study(
     truth: File | None = None,
     encoding: str = "utf-8",
     decimal: Mark = None,
+    paradigm: Paradigm = None,
 ) -> pl.DataFrame | pd.DataFrame:
     """Read a reader study from a JAFROC workbook, an iMRMC file, an `.lrc` file or a long table.
 
@@ -49,6 +63,9 @@ def read_study(
     decimal : {".", ","}, optional
         The mark that starts the decimals; the other may then part thousands. Without it, a column that could be read
         either way, such as `980` and `1,250`, is refused.
+    paradigm : {"roc", "froc", "roi"}, optional
+        Whether a JAFROC workbook holds ratings of cases, marks, or ratings of regions. It is needed only where the
+        workbook does not say, and its rows fit several. Regions get a column `region`, to pass as `unit=`.
 
     Returns
     -------
@@ -79,9 +96,13 @@ def read_study(
 
     check_choice("backend", backend, ["polars", "pandas"])
     check_choice("decimal", decimal, [".", ",", None])
-    study = read_files(_as_path(path, "path"), None if truth is None else _as_path(truth, "truth"), encoding, decimal)
+    check_choice("paradigm", paradigm.lower() if isinstance(paradigm, str) else paradigm, ["roc", "froc", "roi", None])
+    file, truth_file = _as_path(path, "path"), None if truth is None else _as_path(truth, "truth")
+    study = read_files(file, truth_file, encoding, decimal, paradigm and paradigm.upper())
     frame: pl.DataFrame = (
-        diag(study.marks).match(study.truth, readings=study.readings) if isinstance(study, Marked) else study
+        diag(study.marks).match(study.truth, readings=study.readings, label=False)
+        if isinstance(study, Marked)
+        else study
     )
     return frame if backend == "polars" else PandasTable(pd.DataFrame()).restore(frame)
 

@@ -43,7 +43,7 @@ class FindingsVerbs(Verbs[Frame]):
         box: Sequence[Name] | None = None,
         box_format: Literal["xyxy", "xywh", "cxcywh"] = "xyxy",
         iou: Numbers | None = None,
-        label: Name | None = None,
+        label: Name | Literal[False] | None = None,
         overlaps: object = None,
         mark: Name = "mark",
         cases: object = None,
@@ -68,7 +68,7 @@ class FindingsVerbs(Verbs[Frame]):
         score : column
             The mark's score.
         case : str, optional
-            The case's id in both tables; by default `case`.
+            The case's id in both tables; by default `case`, or else the one column of both that is named like it.
         lesion : str, default "lesion"
             The lesion's id in both tables. A mark with a null lesion is false. By geometry it is optional.
         lesion_weight : str, optional
@@ -85,9 +85,10 @@ class FindingsVerbs(Verbs[Frame]):
             The lower corner and the upper; the lower corner and the size; or the centre and the size.
         iou : float or list of float, optional
             The least intersection over union at which a mark finds a lesion. A list adds the key `iou`.
-        label : str, optional
+        label : str or False, optional
             The class, in both tables. A mark then finds only lesions of its own. It adds the key `label`, and every
-            class is read on every case.
+            class is read on every case. If both tables have a column such as `class`, name it here, or pass `False`
+            to let any mark find any lesion.
         overlaps : DataFrame, optional
             `case, mark, lesion, overlap`, as from masks, and any keys. Marks and lesions are paired one to one, for
             the largest sum of 1 + overlap.
@@ -173,7 +174,7 @@ class FindingsVerbs(Verbs[Frame]):
         ['modality', 'reader', 'curve', 'threshold', 'fp_per_case', 'tpr', 'tp', 'fp', 'last', 'clustered']
         """
         ask = Request.of(self._frame, {"by": by, "lesion_by": lesion_by})
-        findings = ask.findings(with_intervals=band is not None)
+        findings = ask.findings()
         limits = bands(findings, froc_items(findings), band, Settings(level), froc=True) if band else {}
         return ask.answer(coordinates.froc(findings, limits))
 
@@ -219,7 +220,7 @@ class FindingsVerbs(Verbs[Frame]):
         ('wafroc', None, 1.0, 1.0)
         """
         ask = Request.of(self._frame, {"by": by, "lesion_by": lesion_by})
-        findings = ask.findings(with_intervals=band is not None)
+        findings = ask.findings()
         check_choice("weighted", weighted, [True, False])
         all_cases = check_choice("negatives", negatives, ["normal", "all"]) == "all"
         items = afroc_items(findings, weighted=weighted, all_cases=all_cases)

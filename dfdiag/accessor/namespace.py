@@ -67,7 +67,8 @@ def diag(frame: Any) -> Diag[Any]:
         The keys. On ratings and marks they default to whichever of `modality` and `reader` exist. On findings they are
         added to the frame's own, and on a curve they replace them.
     case : column, optional
-        The case's id; by default `case`, if there is such a column. Several rows of one case are a cluster.
+        The case's id. Several rows of one case are a cluster. By default it is the one column that is named like a
+        case or a patient and whose ids repeat, or else `case`, if there is such a column.
     reader : column, optional
         Who read the case; by default `reader`, if there is such a column.
     modality : column, optional

@@ -8,14 +8,15 @@ import polars as pl
 
 from dfdiag.boundary.arguments import read_columns
 from dfdiag.boundary.thresholds import as_thresholds
-from dfdiag.errors import InputError, listing, warn
+from dfdiag.errors import InputError, InterpretationWarning, listing, warn
 from dfdiag.inference.core.design import Design
 from dfdiag.inference.core.settings import Settings
 from dfdiag.metrics.measures import Measure, choose_measures
 from dfdiag.metrics.options import Options
 from dfdiag.metrics.registry import suited
 from dfdiag.metrics.statistics import Data, Study
-from dfdiag.schema.columns.lookalikes import adopt
+from dfdiag.schema.columns.cases import equally_many
+from dfdiag.schema.columns.lookalikes import SHARES_OUT, Repeats, adopt, is_named_like
 from dfdiag.schema.columns.table import SAMPLING, Roles, Table
 from dfdiag.schema.columns.thresholds import DirectionOfThresholds, ThresholdTable
 from dfdiag.schema.findings import Findings, findings_keys, is_findings, read_findings
@@ -71,16 +72,19 @@ class Request:
             raise InputError(
                 "This verb takes ratings, and the frame holds findings. Use afroc(), or highest_rating() first."
             )
-        return read_ratings(self.table, self.roles, cases_for=cases_for, extra=extra, truth_as=truth_as)
+        averaged = "average" in self.options
+        return read_ratings(
+            self.table, self.roles, cases_for=cases_for, extra=extra, truth_as=truth_as, averaged=averaged
+        )
 
-    def findings(self, extra: Sequence[str] = (), *, with_intervals: bool = False) -> Findings:
-        return read_findings(self.table, self.roles, extra=extra, with_intervals=with_intervals)
+    def findings(self, extra: Sequence[str] = ()) -> Findings:
+        return read_findings(self.table, self.roles, extra=extra)
 
-    def counts(self) -> tuple[Ratings, Options]:
+    def counts(self, *, with_intervals: bool = False) -> tuple[Ratings, Options]:
         """Read 2x2 tables. The options gain the prevalences that a result of `confusion` was restated for."""
         if "threshold" in self.options:
             raise InputError("The frame holds finished 2x2 tables, so leave out threshold=.")
-        ratings, restated_for = read_counts(self.table, self.roles)
+        ratings, restated_for = read_counts(self.table, self.roles, with_intervals=with_intervals)
         return ratings, self.options if restated_for is None else {"prevalence": restated_for, **self.options}
 
     def measures(self) -> tuple[list[Measure], list[str]]:
@@ -94,7 +98,7 @@ class Request:
     def study(self, *, with_intervals: bool = True) -> tuple[Data, list[Measure]]:
         """Read ratings, findings or counts, each group on its own."""
         if self.holds_counts:
-            ratings, options = self.counts()
+            ratings, options = self.counts(with_intervals=with_intervals)
             of_tables = [metric.name for metric in suited("ratings", lambda statistic: statistic.needs == "table")]
             if "average" in options and with_intervals:
                 raise InputError(
@@ -107,7 +111,7 @@ class Request:
             return self._averaged(ratings), measures
         measures, extra = self.measures()
         if self.holds_findings:
-            return self._averaged(self.findings(with_intervals=with_intervals)), measures
+            return self._averaged(self.findings()), measures
         cases_for: CasesFor = "merged clusters" if with_intervals else "nothing"
         return self._averaged(self.ratings(extra, cases_for=cases_for, truth_as=_truth_as(measures))), measures
 
@@ -177,7 +181,7 @@ class Request:
         keys = [key for key in keys if key not in across] + across
         data: Study
         if self.holds_findings:
-            data = read_findings(table, roles, keys, extra=extra, with_intervals=True)
+            data = read_findings(table, roles, keys, extra=extra)
         else:
             data = read_ratings(
                 table, roles, keys, cases_for="pairs", extra=[*located, *extra], truth_as=_truth_as(measures)
@@ -198,11 +202,27 @@ class Request:
         ):
             if not one_reader or roles.modality is None:
                 raise InputError("Readings are paired by case, but there is no column 'case'. Name it with case=.")
-            warn(
-                f"There is no case column, so the values of {modality!r} count as independent. "
-                "To pair them, pass case=."
-            )
+            _check_unpaired(data, design, Repeats(table, roles, keys).named_like("case"))
         return design, measures
+
+
+def _check_unpaired(ratings: Ratings, design: Design, possible_cases: Sequence[str]) -> None:
+    """Let modalities with no case ids count as independent samples, unless they could well be of the same cases."""
+    name = str(design.modality_name)
+    if possible_cases:
+        raise InputError(f"The columns {listing(possible_cases)} could each be the case. Name one with case=.")
+    study, modality = design.study[ratings.group], pl.Series(design.modality[ratings.group])
+    alike = equally_many(study, design.studies.count, [pl.Series(ratings.positive)], modality, ratings.frequency)
+    if alike.any() and not is_named_like(name, SHARES_OUT):
+        raise InputError(
+            f"In {design.studies.describe(alike)}, each value of {name!r} has the same number of each class, as if the "
+            "same cases were read again, but no column is the case. Name it with case=. If all the cases differ, "
+            "number the rows, as in case=np.arange(len(frame))."
+        )
+    warn(
+        f"There is no case column, so the values of {name!r} count as independent. To pair them, pass case=.",
+        InterpretationWarning,
+    )
 
 
 def _truth_as(measures: Sequence[Measure]) -> TruthAs:

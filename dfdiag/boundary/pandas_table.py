@@ -10,7 +10,7 @@ import polars as pl
 from dfdiag.boundary.internals import PandasGrouping
 from dfdiag.boundary.names import as_given, literal
 from dfdiag.boundary.pandas_columns import Crossed, repeated_text, to_pandas, to_polars
-from dfdiag.errors import InputError, counted, listing, warn
+from dfdiag.errors import DroppedRowsWarning, InputError, counted, listing, warn
 from dfdiag.kernels import threads
 from dfdiag.schema.columns.labels import check_spelling
 from dfdiag.schema.columns.table import Table
@@ -19,7 +19,8 @@ from dfdiag.schema.columns.table import Table
 def warn_of_null_keys(count: int, keys: list[str]) -> None:
     warn(
         f"pandas' groupby drops the {counted(count, 'row')} with a null in {listing(keys)}. "
-        "Pass dropna=False to groupby, or use by=, to keep them as a group."
+        "Pass dropna=False to groupby, or use by=, to keep them as a group.",
+        DroppedRowsWarning,
     )
 
 

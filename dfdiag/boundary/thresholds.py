@@ -3,7 +3,7 @@
 import pandas as pd
 
 from dfdiag.boundary.tables import as_table, is_frame
-from dfdiag.errors import InputError, listing, warn
+from dfdiag.errors import InputError, listing
 from dfdiag.schema.columns.table import Table
 from dfdiag.schema.columns.thresholds import ThresholdTable
 from dfdiag.schema.results.kinds import CELLS, recognise
@@ -20,14 +20,11 @@ def as_thresholds(threshold: object, table: Table) -> object:
         names = [name for name in threshold.index.names if name is not None]
         if any(table.find(name, columns) for name in names):
             threshold = threshold.to_frame("threshold")
-        elif names or threshold.index.inferred_type in ("string", "categorical"):
-            warn(
-                f"threshold= is a Series whose index is named after no key, so each of {listing(threshold)} is tried "
-                "on every group. To match it to the groups use rename_axis(key); if a list is meant, use to_list()."
+        elif names or not _is_a_list(threshold.index):
+            raise InputError(
+                f"threshold= is a Series whose index, {listing(threshold.index)}, is named after no key. To match it "
+                "to the groups use rename_axis(key); to try each threshold on every group, use to_list()."
             )
-    entries = [*threshold.values()] if isinstance(threshold, dict) else threshold
-    if isinstance(entries, list | tuple) and any(map(is_frame, entries)):
-        raise InputError("threshold= takes one frame, and not a list or dict of them. Make a call for each.")
     if not is_frame(threshold):
         return threshold
     given = as_table(threshold, "threshold")
@@ -49,3 +46,8 @@ def as_thresholds(threshold: object, table: Table) -> object:
         direction = None
     no_keys = {name, direction, *(NO_KEYS.intersection(result.columns) if result else ())}
     return ThresholdTable(loaded, [key for key in given.names if key not in no_keys], direction)
+
+
+def _is_a_list(index: pd.Index) -> bool:
+    """Say whether an index labels no groups: it is the default one, or has the shares that `quantile` leaves."""
+    return index.equals(pd.RangeIndex(len(index))) or (index.dtype.kind == "f" and 0 <= index.min() <= index.max() <= 1)

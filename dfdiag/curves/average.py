@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import InputError, check_number, listing, some
+from dfdiag.errors import DroppedRowsWarning, InputError, check_number, listing, some
 from dfdiag.kernels import codes, rotation, segments
 from dfdiag.kernels.arrays import sum_by
 from dfdiag.schema.curve import Curves
@@ -30,7 +30,7 @@ def average(curves: Curves, over: object, angle: float) -> pl.DataFrame:
         )
     target, groups = curves.groups.without(names)
     defined = curves.lines.defined
-    curves.groups.warn(~defined, "the curve is undefined, and is left out of the average.")
+    curves.groups.warn(~defined, "the curve is undefined, and is left out of the average.", DroppedRowsWarning)
     chosen = np.flatnonzero(defined)
     sizes = sum_by(target[chosen], None, groups.count)
     ordered = curves.lines.select(chosen[codes.stable_order(target[chosen], groups.count)])

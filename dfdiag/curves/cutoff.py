@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import InputError, check_choice, check_number
+from dfdiag.errors import InputError, UndefinedWarning, WithheldWarning, check_choice, check_number
 from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array, any_at
 from dfdiag.kernels.polylines import slack
@@ -74,7 +74,9 @@ def best_points(curves: Curves, rule: Rule) -> tuple[Array, Array]:
     )
     best = _settle_ties(curves, rule.loss, best, owner[best])
     none = ~any_at(owner[best], count)
-    curves.groups.warn(none, "no cutoff can be chosen, as the curve is undefined or no point meets the minimum.")
+    curves.groups.warn(
+        none, "no cutoff can be chosen, as the curve is undefined or no point meets the minimum.", UndefinedWarning
+    )
     group = np.concatenate([owner[best], np.flatnonzero(none)])
     order = np.argsort(group, kind="stable")
     return group[order], np.concatenate([best, np.full(none.sum(), -1)])[order]
@@ -98,6 +100,7 @@ def cutoff_frame(
             any_at(curve[differs], curves.groups.count),
             f"the curve's band is not stated to be at level={level}, as the threshold's limits are, so 'ci_level' is "
             "null. Pass the same level= to both verbs.",
+            WithheldWarning,
         )
         levels = np.where(differs, np.nan, level)
     stated |= {"ci_level": levels} if validation or result.has("ci_level") else {}

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import InputError, listing, warn
+from dfdiag.errors import InputError, InterpretationWarning, listing, warn
 from dfdiag.findings.readings import Readings, require_room
 from dfdiag.findings.reference import Reference
 from dfdiag.kernels import codes, segments
@@ -22,7 +22,13 @@ def split_by_class(reference: Reference, readings: Readings, marked: pl.Series) 
         raise InputError(f"label= adds the key {LABEL!r}, which is a key already. Leave it out of by=.")
     true, called = (labels.encode_labels(values)[1].alias(LABEL) for values in (reference.lesion_classes, marked))
     if len(true) and len(called) and (lookup([true], [called]) < 0).all():
-        warn(f"The marks' classes are {listing(called)}, and the lesions' {listing(true)}, so no mark can find one.")
+        problem = (
+            f"The marks' classes are {listing(called)}, and the lesions' {listing(true)}, so no mark can find one."
+        )
+        # A small sample may have one class that was never marked, or only one that was.
+        if min(len(true), len(called)) > 1 or labels.is_text(true) != labels.is_text(called):
+            raise InputError(f"{problem} Spell the classes alike in both tables.")
+        warn(problem, InterpretationWarning)
     classes = pl.concat(comparable(called, true)).unique().sort()
     reference = _split_reference(reference, classes)
     return reference, _split_readings(readings, reference, classes, class_codes(marked, classes))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import InputError, check_choice, check_whole
+from dfdiag.errors import InferredColumnWarning, InputError, check_choice, check_whole, warn
 from dfdiag.findings.by_class import split_by_class
 from dfdiag.findings.geometry import Geometry, least_overlaps
 from dfdiag.findings.inputs import Input
@@ -14,9 +14,9 @@ from dfdiag.findings.overlaps import read_overlaps
 from dfdiag.findings.readings import plan_readings
 from dfdiag.findings.reference import read_reference
 from dfdiag.findings.rows import findings_frame
-from dfdiag.findings.unused import warn_of_classes, warn_of_readings
+from dfdiag.findings.unused import check_classes, check_readings
 from dfdiag.schema.columns.cases import name_cases
-from dfdiag.schema.columns.lookalikes import Repeats
+from dfdiag.schema.columns.lookalikes import Repeats, lookalikes
 from dfdiag.schema.columns.scores import Scores, missing_rows
 from dfdiag.schema.columns.table import Roles, Table
 from dfdiag.schema.ratings.parts import report_missing
@@ -47,16 +47,20 @@ def match(table: Table, others: dict[str, Table], roles: Roles, rules: Rules) ->
     ious = [0.0] if rules.iou is None else least_overlaps(rules.iou)
     max_marks = None if rules.max_marks is None else check_whole("max_marks", rules.max_marks, 1)
 
+    label = None if rules.label is False else rules.label
+    if roles.case is None and table.find("case") is None:
+        roles = replace(roles, case=_shared_case(table, others["truth"]))
+
     marks = Input.open("marks", table, roles.case)
     inputs = {title: Input.open(title, other, roles.case) for title, other in others.items()}
     score_name, keys = marks.require(roles.score, "score"), default_keys(table, roles)
     by_id = rules.geometry is None and "overlaps" not in inputs
     lesion_name = marks.require(rules.lesion or "lesion", "lesion") if by_id else None
     reference = read_reference(
-        inputs["truth"], inputs.get("cases"), keys, rules.lesion, rules.lesion_weight, rules.geometry, rules.label
+        inputs["truth"], inputs.get("cases"), keys, rules.lesion, rules.lesion_weight, rules.geometry, label
     )
     readings = plan_readings(marks, keys, reference, inputs.get("readings"))
-    label_name = None if rules.label is None else marks.require(rules.label, "label")
+    label_name = None if label is None else marks.require(label, "label")
     if label_name:
         reference, readings = split_by_class(reference, readings, marks.classes(label_name))
     overlaps = None
@@ -90,11 +94,21 @@ def match(table: Table, others: dict[str, Table], roles: Roles, rules: Rules) ->
         inputs.get("ignore"),
         ious,
         overlaps,
-        rules.label,
+        label,
     )
+    check_readings(Repeats(marks.table, roles, keys))
+    if rules.label is None:
+        check_classes(cargo, matcher.case, reference)
     outcomes = matcher.decide(telling, max_marks, rules.duplicates)
-    warn_of_readings(Repeats(marks.table, roles, keys))
-    if not label_name:
-        warn_of_classes(cargo, matcher.case, reference)
     key = pl.Series("iou", ious) if np.ndim(rules.iou) else None  # type: ignore[arg-type]
     return findings_frame(readings, reference, outcomes, key, scores.shown(scores.oriented), cargo)
+
+
+def _shared_case(marks: Table, truth: Table) -> str | None:
+    """Find the one column of both tables that is named like the case, as `PatientID` is."""
+    # Each table may number its own rows in an `id`.
+    names = [name for name in lookalikes(marks.names, "case") if name.lower() != "id" and truth.find(name)]
+    if len(names) != 1:
+        return None
+    warn(f"Column {names[0]!r} is taken for the case. Pass case={names[0]!r} to say so.", InferredColumnWarning)
+    return names[0]

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import InputError, warn
+from dfdiag.errors import InputError, InterpretationWarning, warn
 from dfdiag.findings.geometry import Geometry
 from dfdiag.findings.inputs import Input
 from dfdiag.findings.readings import Readings
@@ -64,7 +64,10 @@ class Matcher:
         else:
             matches = [self._assign(self.overlaps, order, counts, least) for least in self.ious]
         if self.geometry and len(order) and len(self.reference.weight) and (matches[0][0] < 0).all():
-            warn("No mark finds any lesion. The marks and the truth table may differ in axis order or units.")
+            warn(
+                "No mark finds any lesion. The marks and the truth table may differ in axis order or units.",
+                InterpretationWarning,
+            )
         # The share of each mark that lies in an ignore region.
         inside = np.full(len(order), -np.inf)
         if self.ignore is not None and self.geometry is not None:
@@ -220,7 +223,7 @@ class Matcher:
     ) -> Iterator[Contacts]:
         regions, case = geometry.regions(ignore), self.reference.find(ignore)
         if len(case) and (case < 0).all():
-            warn(f"No ignore region is on a listed case. Check its column {ignore.case_name!r}.")
+            warn(f"No ignore region is on a listed case. Check its column {ignore.case_name!r}.", InterpretationWarning)
         # A challenge's list of regions covers more cases than one fold of it does.
         rows = np.flatnonzero(case >= 0)
         case = case[rows]

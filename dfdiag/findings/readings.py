@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dfdiag.errors import InputError, counted, warn
+from dfdiag.errors import DroppedRowsWarning, InputError, counted, warn
 from dfdiag.findings.inputs import Input
 from dfdiag.findings.reference import Reference
 from dfdiag.kernels import codes, segments
@@ -73,7 +73,9 @@ def _every_case(groups: Groups, reference: Reference) -> tuple[Array, Array]:
     case = codes.stable_order(case_kind, kinds.count)[segments.ranges(offsets[group_kind], lengths)]
     if about_cases and (unread := ~any_at(case, n_cases)).any():
         which = name_cases(reference.identity[-1], unread)
-        warn(f"No mark has the keys of {which}, so they are left out. Pass readings= to count them.")
+        warn(
+            f"No mark has the keys of {which}, so they are left out. Pass readings= to count them.", DroppedRowsWarning
+        )
     return np.repeat(np.arange(groups.count, dtype=np.int32), lengths), case
 
 

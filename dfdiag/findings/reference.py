@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import counted, warn
+from dfdiag.errors import InputError, counted
 from dfdiag.findings.geometry import Geometry
 from dfdiag.findings.inputs import Input
 from dfdiag.kernels import codes, segments
@@ -89,7 +89,7 @@ def read_reference(
     order, ids = _order_lesions(lesions, owner, id_name, regions)
     offsets = segments.from_owners(owner, count)
     if id_name and geometry is None:
-        _warn_of_lesion_zero(ids, offsets)
+        _check_lesion_zero(ids, offsets)
 
     weight_name = truth.table.find("weight") if lesion_weight is None else truth.require(lesion_weight, "lesion_weight")
     case_columns, lesion_columns = [], []
@@ -143,7 +143,7 @@ def _order_lesions(lesions: Input, case: Array, id_name: str | None, regions: li
     return order, pl.Series(np.arange(len(case)) - np.searchsorted(case[order], case[order]) + 1)
 
 
-def _warn_of_lesion_zero(ids: pl.Series, offsets: Array) -> None:
+def _check_lesion_zero(ids: pl.Series, offsets: Array) -> None:
     """Catch the convention of JAFROC's files, which would make normal cases diseased."""
     if not ids.dtype.is_numeric():
         return
@@ -152,7 +152,10 @@ def _warn_of_lesion_zero(ids: pl.Series, offsets: Array) -> None:
     # Lesions numbered from 0 through a whole study give one such case.
     suspect = has_zero.sum() > 1 or (has_zero.any() and n_lesions.all())
     if suspect and (n_lesions[has_zero] == 1).all() and (n_lesions[~has_zero] > 0).any():
-        warn(f"In {counted(has_zero.sum(), 'case')}, lesion 0 counts as a lesion. If 0 means none, make it null.")
+        raise InputError(
+            f"In {counted(has_zero.sum(), 'case')}, the only lesion is numbered 0, which could mean no lesion. If it "
+            "does, make it null. Otherwise number the lesions from 1."
+        )
 
 
 def _weights(lesions: Input, name: str | None, order: Array, offsets: Array) -> Array:

@@ -1,16 +1,16 @@
-"""Warn of columns that matching passes over, although their names say that they should decide it."""
+"""Refuse columns that matching passes over, although their names say that they should decide it."""
 
 import re
 
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import warn
+from dfdiag.errors import InputError
 from dfdiag.findings.reference import Reference
 from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array, varies_within
 from dfdiag.schema.columns import labels
-from dfdiag.schema.columns.lookalikes import ID, Repeats, is_named_like
+from dfdiag.schema.columns.lookalikes import ID, READINGS, Repeats, is_named_like
 from dfdiag.schema.columns.lookup import as_text
 
 CLASS_NAME = (
@@ -19,24 +19,23 @@ CLASS_NAME = (
 )
 
 
-def warn_of_readings(marks: Repeats) -> None:
-    """Warn of a reader or modality that is no key, since all of its marks then count as one reading's."""
-    for role in ("modality", "reader"):
+def check_readings(marks: Repeats) -> None:
+    """Refuse a reader, modality or repeat that is no key, since all of its marks would count as one reading's."""
+    for role in READINGS:
         pooled = marks.readings_like(role)
         for name in marks.named_like(role):
             # Marks are sparse, so the role's own word is enough even if no case has the marks of two.
             if name not in pooled and not (is_named_like(name, role + ID) and marks.varies(name)):
                 continue
-            is_open = marks.roles.column(marks.table, role) is None and marks.table.chosen_keys(marks.roles.by) is None
-            remedy = f"Pass {role}={name!r}" if is_open else f"Pass by={[*marks.keys, name]!r}"
-            warn(
-                f"The marks' column {name!r} looks like the {role} but is no key, so the marks of several count as "
-                f"one reading. {remedy}, or drop the column if they are meant to."
+            remedy = f"Pass by={[*marks.keys, name]!r}"
+            raise InputError(
+                f"The marks' column {name!r} looks like the {role} but is no key, so the marks of several would "
+                f"count as one reading. {remedy}, or drop the column if they are meant to."
             )
 
 
-def warn_of_classes(cargo: list[pl.Series], mark_case: Array, reference: Reference) -> None:
-    """Warn if both tables name classes, unless each case has just one, so that no two can be confused."""
+def check_classes(cargo: list[pl.Series], mark_case: Array, reference: Reference) -> None:
+    """Refuse classes that both tables name, unless each case has just one, so that no two can be confused."""
     count = len(reference.n_lesions)
     truths = [(values, segments.owners(reference.lesions)) for values in _classes(reference.lesion_columns)]
     truths += [(values, np.arange(count)) for values in _classes(reference.case_columns)]
@@ -46,12 +45,11 @@ def warn_of_classes(cargo: list[pl.Series], mark_case: Array, reference: Referen
             both = pl.concat([as_text(labels.blanked(values)) for values in (marked, true)])
             case = np.concatenate([mark_case, true_case])[both.is_not_null().to_numpy()]
             if varies_within(case, labels.encode(both.drop_nulls())[0], count).any():
-                warn(
-                    f"Matching does not use the marks' {marked.name!r} or the truth's {true.name!r}, so a mark can "
+                raise InputError(
+                    f"Matching does not use the marks' {marked.name!r} or the truth's {true.name!r}, so a mark could "
                     "find a lesion of another class. To keep classes apart, pass label=, with one name in both tables. "
-                    "If any mark may find any lesion, drop the marks' column."
+                    "If any mark may find any lesion, pass label=False."
                 )
-                return
 
 
 def _classes(columns: list[pl.Series]) -> list[pl.Series]:

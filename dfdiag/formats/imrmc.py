@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from dfdiag.errors import InputError, counted, listing, warn
+from dfdiag.errors import DroppedRowsWarning, InputError, InterpretationWarning, counted, listing, warn
 from dfdiag.formats.parsing.cells import ROW, Cells, sort_rows
 from dfdiag.formats.parsing.grid import Grid
 from dfdiag.formats.parsing.headers import find_roles, role_of
@@ -95,7 +95,8 @@ def _ratings(cells: Cells, preamble: list[str]) -> pl.DataFrame:
     if len(unread := truth.where(truth.absent_from(rated.frame, ["case"]))):
         warn(
             f"In {cells.place}, nobody rated {counted(len(unread), 'case')} ({listing(unread['case'].sort())}), so "
-            "the ratings have no row for them."
+            "the ratings have no row for them.",
+            DroppedRowsWarning,
         )
     first = [*CASE_READ, "truth", "score"]
     return sort_rows(rated.data.join(truth.data, on="case").select(*first, pl.exclude(first)))
@@ -110,5 +111,6 @@ def _check_counts(preamble: list[str], truth: Cells, rated: Cells) -> None:
         if (stated := STATED_COUNT.match(line)) and int(stated[2]) != held[name := stated[1].upper()]:
             warn(
                 f"In {truth.place}, row {row}: {name} says {stated[2]} {COUNTS[name]}, but the data has {held[name]}. "
-                "Check that no rows are missing, and correct that line."
+                "Check that no rows are missing, and correct that line.",
+                InterpretationWarning,
             )

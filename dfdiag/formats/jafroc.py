@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from dfdiag.errors import InputError, counted, warn
+from dfdiag.errors import InputError, InterpretationWarning, counted, warn
 from dfdiag.formats import jafroc_design, marked
 from dfdiag.formats.jafroc_sheets import TRUTH_COLUMNS, read_sheets
 from dfdiag.formats.parsing.cells import Cells, sort_rows
@@ -14,9 +14,10 @@ from dfdiag.formats.parsing.workbook import Workbook
 NEARLY_ALL = 0.9
 
 
-def read_jafroc(book: Workbook) -> pl.DataFrame | marked.Marked:
+def read_jafroc(book: Workbook, asked: str | None) -> pl.DataFrame | marked.Marked:
+    """`asked` is the caller's paradigm, in capitals."""
     truth, false, true = read_sheets(book)
-    paradigm = jafroc_design.stated_paradigm(truth)
+    paradigm = jafroc_design.paradigm_of(truth, asked)
     truth = truth.where(pl.any_horizontal(pl.col(truth.among([*TRUTH_COLUMNS, *READING])).is_not_null()))
     if not len(truth):
         raise InputError(f"In {truth.place}, there are no rows under the header. List every case there.")
@@ -46,14 +47,19 @@ def read_jafroc(book: Workbook) -> pl.DataFrame | marked.Marked:
         raise InputError(f"The workbook {book.name} has no marks, and names no readers. Fill in its FP and TP sheets.")
     else:
         read = jafroc_design.cross_readings(truth, marks.select(READING).unique())
+    if paradigm == "ROI":
+        return _regions(marks, true)
+    if asked == "ROC" and "reader" not in truth:
+        # The older layout has no other way to say who read what.
+        read = read.where(~read.absent_from(marks, CASE_READ))
     if paradigm == "ROC" or (paradigm is None and _is_roc(read, marks)):
         return _ratings(read, false, true, marks)
     for sheet in (false, true):
         marked.require_scores(sheet)
     if paradigm is None:
-        _warn_of_regions(marks, truth)
+        _refuse_regions(marks, truth)
     if not len(true):
-        warn(f"There are no rows in {true.place}, so every lesion counts as missed.")
+        warn(f"There are no rows in {true.place}, so every lesion counts as missed.", InterpretationWarning)
     if "reader" not in truth:
         read = jafroc_design.cross_readings(truth, jafroc_design.every_reading(marks.select(READING).unique(), truth))
     return marked.Marked(sort_rows(marks), lesions, read.frame.select(CASE_READ).unique())
@@ -92,25 +98,36 @@ def _is_roc(read: Cells, marks: pl.DataFrame) -> bool:
     # A split-plot ROC study lacks many readings, but has no row that is out of place.
     nearly = fitting >= NEARLY_ALL * len(read) or fitting == marks.height
     if nearly and fitting < len(read) and marks["lesion"].has_nulls():
-        warn(
+        raise InputError(
             f"The workbook would be an ROC study, but for {counted(len(read) - fitting, 'reading')} with no row, "
-            "several, or one on the wrong sheet. It is read as a free-response study. If it is not one, add the "
-            f"columns ReaderID, ModalityID and Paradigm to {read.place}."
+            "several, or one on the wrong sheet. Say what it holds: paradigm='roc' for ratings, or paradigm='froc' for "
+            "marks."
         )
     return fitting == len(read)
 
 
-def _warn_of_regions(marks: pl.DataFrame, truth: Cells) -> None:
+def _refuse_regions(marks: pl.DataFrame, truth: Cells) -> None:
     """A region study rates every region, so the number of rows is the same for all cases, or for all who read one."""
     rows = pl.col("len")
     is_fixed = (rows == rows.median()) | ((rows.n_unique() == 1) & (pl.len() > 1)).over("case")
     readings = marks.group_by(CASE_READ).len()
     if readings.filter(is_fixed, rows > 1).height >= NEARLY_ALL * max(readings.height, truth["case"].n_unique()):
-        warn(
-            "The readings of a case have a fixed number of rows, as in a study that rates regions (ROI), but the "
-            "workbook is read as a free-response study. Save regions as a long CSV file of ratings, and pass unit=. If "
-            f"these are marks, add the columns ReaderID, ModalityID and Paradigm (FROC) to {truth.place}."
+        raise InputError(
+            "The readings of a case have a fixed number of rows, as in a study that rates regions. Say what the "
+            "workbook holds: paradigm='roi' for ratings of regions, or paradigm='froc' for marks."
         )
+
+
+def _regions(marks: pl.DataFrame, true: Cells) -> pl.DataFrame:
+    """Give a rating for each region. The FP sheet names none, so a case's normal regions are numbered as they come."""
+    remedy = "Delete one of the rows, or pass paradigm='froc'."
+    true.refuse_repeats([*CASE_READ, "lesion"], "the same region is rated twice", remedy)
+    return marks.sort(*CASE_READ, "lesion", nulls_last=True, maintain_order=True).select(
+        *CASE_READ,
+        pl.col("lesion").is_not_null().cast(pl.Int64).alias("truth"),
+        "score",
+        region=pl.int_range(1, pl.len() + 1).over(CASE_READ),
+    )
 
 
 def _ratings(read: Cells, false: Cells, true: Cells, marks: pl.DataFrame) -> pl.DataFrame:

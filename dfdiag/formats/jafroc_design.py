@@ -2,26 +2,33 @@
 
 import polars as pl
 
-from dfdiag.errors import InputError, listing, warn
+from dfdiag.errors import InputError, InterpretationWarning, listing, warn
 from dfdiag.formats.jafroc_sheets import PARADIGMS
 from dfdiag.formats.parsing import limits
 from dfdiag.formats.parsing.cells import ROW, Cells
 from dfdiag.formats.parsing.ids import READING
 
 
-def stated_paradigm(truth: Cells) -> str | None:
-    """The column's other cell names the design, which the lists of readers and modalities spell out anyway."""
+def paradigm_of(truth: Cells, asked: str | None) -> str | None:
+    """Give the paradigm that the workbook states, or else the caller's.
+
+    The column's other cell names the design, which the lists of readers and modalities spell out anyway.
+    """
     if "paradigm" not in truth or truth["paradigm"].is_null().all():
-        return None
+        return asked
     words, remedy = truth["paradigm"].str.to_uppercase(), "Its first cell must be ROC or FROC."
     is_paradigm = words.is_in(PARADIGMS).fill_null(False)
     if not is_paradigm.any():
         truth.refuse(words.is_not_null(), "the paradigm is not known", remedy, ["paradigm"])
     if words.filter(is_paradigm).n_unique() > 1:
         truth.refuse(is_paradigm, "there are several paradigms", remedy, ["paradigm"])
-    remedy = "Only ROC and FROC workbooks are read. Save the study as a long CSV file of ratings."
-    truth.refuse(words.is_in(["LROC", "ROI"]), "the paradigm is not supported", remedy, ["paradigm"])
-    return str(words.filter(is_paradigm)[0])
+    stated = str(words.filter(is_paradigm)[0])
+    if stated == "LROC" or (stated == "ROI" and asked is None):
+        remedy = "Save the study as a long CSV file of ratings" + ", or pass paradigm='roi'" * (stated == "ROI")
+        truth.refuse(is_paradigm, "the paradigm is not supported", f"{remedy}.", ["paradigm"])
+    if asked not in (None, stated):
+        truth.refuse(is_paradigm, "the paradigm is another", "Correct it, or leave out paradigm=.", ["paradigm"])
+    return stated
 
 
 def spell_out_readings(truth: Cells) -> Cells:
@@ -55,7 +62,8 @@ def every_reading(seen: pl.DataFrame, truth: Cells) -> pl.DataFrame:
         pairs = (f"reader {reader!r} in modality {modality!r}" for modality, reader in silent.iter_rows())
         warn(
             f"There is no mark by {listing(pairs, silent.height, quote=False)}, which is taken to mean that nothing "
-            f"was found. If those readings never took place, list each case's readers and modalities in {truth.place}."
+            f"was found. If those readings never took place, list each case's readers and modalities in {truth.place}.",
+            InterpretationWarning,
         )
     return crossed
 

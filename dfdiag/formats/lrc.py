@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from dfdiag.errors import InputError, counted, listing, warn
+from dfdiag.errors import InputError, InterpretationWarning, counted, listing, warn
 from dfdiag.formats.parsing.cells import ROW, Cells, broken, sort_rows
 from dfdiag.formats.parsing.ids import READING, read_ids
 from dfdiag.formats.parsing.text import Text
@@ -45,7 +45,10 @@ def read_lrc(text: Text) -> pl.DataFrame:
     cells = Cells(text.place, _ratings(text.place, blocks, modalities), text.decimal, expects_point=True)
     cells = cells.having(read_numbers(cells, "score"))
     if turned := [name for name, is_lower in zip(modalities, lower, strict=True) if is_lower]:
-        warn(f"In {text.place}, small ratings mean diseased in the modalities {listing(turned)}, so they are negated.")
+        warn(
+            f"In {text.place}, small ratings mean diseased in the modalities {listing(turned)}, so they are negated.",
+            InterpretationWarning,
+        )
         cells = cells.having(pl.when(pl.col("modality").is_in(turned)).then(-pl.col("score")).otherwise("score"))
     (named,) = read_ids(Cells.numbered(text.place, cells.frame.select(READING)).having(cells["name_row"].alias(ROW)))
     return sort_rows(pl.DataFrame([*named.data, *cells.frame.select("case", "truth", "score")]))

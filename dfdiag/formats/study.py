@@ -21,12 +21,18 @@ from dfdiag.formats.ratings_csv import read_ratings
 WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 
 
-def read_files(path: Path, truth: Path | None, encoding: str, decimal: str | None) -> pl.DataFrame | Marked:
+def read_files(
+    path: Path, truth: Path | None, encoding: str, decimal: str | None, paradigm: str | None
+) -> pl.DataFrame | Marked:
     file, suffix = _open(path, encoding, decimal), path.suffix.lower()
+    if truth is None and isinstance(file, Workbook) and is_jafroc(file):
+        return read_jafroc(file, paradigm)
+    if paradigm is not None:
+        raise InputError("paradigm= is for a JAFROC workbook that is read alone. Other files say what they hold.")
     if truth is not None:
         return read_marks(_half_of_a_pair(path, file), _half_of_a_pair(truth, _open(truth, encoding, decimal)))
     if isinstance(file, Workbook):
-        return read_jafroc(file) if is_jafroc(file) else _read_table(Grid.of_workbook(file))
+        return _read_table(Grid.of_workbook(file))
     if suffix == ".lrc":
         return read_lrc(file)
     if suffix == ".imrmc" or imrmc.BEGIN_ALONE.search(file.content):

@@ -12,7 +12,7 @@ from dfdiag.errors import InputError, listing, some
 from dfdiag.kernels.arrays import Array, value_at, varies_within
 from dfdiag.kernels.tally import Items
 from dfdiag.metrics import registry
-from dfdiag.metrics.metric import Metric
+from dfdiag.metrics.metric import Metric, PlainFunction
 from dfdiag.metrics.options import AVERAGE, COLUMN_ORDER, Options
 from dfdiag.metrics.statistics import Data, Statistic, Study
 from dfdiag.schema.columns import labels
@@ -84,15 +84,25 @@ def choose_measures(kind: str, wanted: object, given: Options) -> list[Measure]:
 def by_metric(
     name: str, value: object, measures: Sequence[Measure], check: Callable[[object, Metric], float]
 ) -> list[float | None]:
-    """Give each measure its part of an argument that may be a dict by metric; NaN if that lacks it."""
+    """Give each measure its part of a goal or a margin, which may be a dict by metric; NaN if that lacks it."""
+
+    def checked(one: object, metric: Metric) -> float:
+        if isinstance(metric, PlainFunction):
+            raise InputError(
+                f"{name}= must know whether a higher or a lower {metric.name} is better, which a plain function does "
+                f"not say. Pass metric=dfdiag.Metric.of_ratings({metric.name!r}, function, lower_is_better=True), or "
+                "the same with False."
+            )
+        return check(one, metric)
+
     if not isinstance(value, Mapping):
-        return [None if value is None else check(value, measure.metric) for measure in measures]
+        return [None if value is None else checked(value, measure.metric) for measure in measures]
     given = {registry.folded(key): one for key, one in value.items()}
     names = [registry.folded(measure.name) for measure in measures]
     if stray := [key for key in value if registry.folded(key) not in names]:
         asked = listing(dict.fromkeys(measure.name for measure in measures))
         raise InputError(f"{name}= has an entry for {listing(stray)}, and the metrics are {asked}. Key it by those.")
-    return [check(given[key], m.metric) if key in given else np.nan for key, m in zip(names, measures, strict=True)]
+    return [checked(given[key], m.metric) if key in given else np.nan for key, m in zip(names, measures, strict=True)]
 
 
 @dataclass(frozen=True)

@@ -127,6 +127,10 @@ class Metric:
         return cls(name, statistic, label=label, range=range, lower_is_better=lower_is_better, options=taken)
 
 
+class PlainFunction(Metric):
+    """A function that was passed as it is, so that nobody has said which of its values are the better."""
+
+
 def as_words(name: str) -> str:
     return name[:1].upper() + name[1:].replace("_", " ")
 

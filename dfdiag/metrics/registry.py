@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from dfdiag.errors import InputError, as_list, listing, nearest
-from dfdiag.metrics.metric import Metric
+from dfdiag.metrics.metric import Metric, PlainFunction
 from dfdiag.metrics.statistics import Statistic
 
 REGISTRY: dict[str, Metric] = {}
@@ -59,7 +59,7 @@ def find(wanted: object, kind: str) -> Metric:
     """Take a name, a `Metric` or a plain function, for ratings or for findings."""
     if callable(wanted):
         name = getattr(getattr(wanted, "func", wanted), "__name__", type(wanted).__name__)
-        wanted = Metric.of_ratings(name, wanted)
+        wanted = PlainFunction.of_ratings(name, wanted)
     metric = named(wanted) if isinstance(wanted, str) else wanted
     known = [metric.name for metric in suited(kind)]
     if not isinstance(metric, Metric):

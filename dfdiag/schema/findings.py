@@ -8,12 +8,12 @@ from typing import ClassVar
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import InputError, listing, warn
+from dfdiag.errors import InputError, listing
 from dfdiag.kernels import codes
 from dfdiag.kernels.arrays import Array, any_at, sum_by, value_at, varies_within
 from dfdiag.schema.columns import cases, labels
 from dfdiag.schema.columns.amounts import read_amounts
-from dfdiag.schema.columns.cases import CaseIndex
+from dfdiag.schema.columns.cases import CaseIndex, Dependence
 from dfdiag.schema.columns.groups import Groups, group_rows
 from dfdiag.schema.columns.lookalikes import Repeats
 from dfdiag.schema.columns.lookup import lookup
@@ -51,16 +51,20 @@ class Findings:
     lesion_highest: Callable[[], Array]
     false_owner: Array
     false_rank: Array
-    pooled: Array
+    # Which groups get no interval, and why. The first reason is always that readings are pooled.
+    dependences: Sequence[Dependence]
     mixed_readings: Sequence[str]
-    # Unused columns that look like the id of a person who has several cases.
-    people: Sequence[str]
     # Reads another column of the frame; then the frame's row for each lesion, one for each entry of the
     # case index, and each row's entry before any split by lesion.
     column: Callable[[str], pl.Series]
     lesion_row: Array
     case_row: Array
     row_owner: Array
+
+    @cached_property
+    def pooled(self) -> Array:
+        """Flag the groups that get no interval."""
+        return cases.any_of(self.dependences, self.groups.count)
 
     @cached_property
     def highest_false(self) -> Array:
@@ -74,8 +78,6 @@ class Findings:
         owner = np.concatenate([self.lesion_owner, self.false_owner]) if owner is None else owner
         group, count = self.case_index.group, self.groups.count
         clustered = self.pooled | any_at(group[np.bincount(owner, minlength=len(group)) > 1], count)
-        for name in self.people:
-            clustered |= cases.recurring(group, count, self.column(name).gather(self.case_row))
         return Provenance(np.zeros(count, dtype=bool), np.ones(count, dtype=bool), clustered)
 
     def beside_no_mark(self, ranks: Array) -> Array:
@@ -125,7 +127,6 @@ def read_findings(
     keys: list[str] | None = None,
     *,
     extra: Sequence[str] = (),
-    with_intervals: bool = False,
 ) -> Findings:
     """Check that every case is whole, and code the lesions and false marks."""
     default = findings_keys(table, roles)
@@ -133,12 +134,7 @@ def read_findings(
     _check_ratings_options(table, roles)
     lesion_by = [table.require(name, "lesion_by") for name in roles.lesion_by or []]
     leading, readings = table.keys_before("case"), roles.readings(table)
-    people = Repeats(table, replace(roles, case=None), keys, extra).clusters_like()
-    if with_intervals and people:
-        warn(
-            f"Going by the unused column {people[0]!r}, one id has several cases. They count as independent, so an "
-            f"interval would be too narrow. Call match() with case={people[0]!r}."
-        )
+    people = Repeats(table, replace(roles, case=None), keys, extra).clusters_like() if roles.case is None else []
     table = table.load([*keys, *leading, *COLUMNS, *readings, *lesion_by, *people, *extra])
 
     ids = table.column("case")
@@ -156,13 +152,23 @@ def read_findings(
         cases.check_truth_agrees("diseased", per_case, distinct.gather(owner_case), scope, between)
     case_index = CaseIndex(groups.count, owner_group, owner_case, any_at(owner[diseased], len(owner_group)))
     if not (outcome == CLEAR).any():
-        _warn_if_clear_cases_were_dropped(case_index)
+        _check_clear_cases_were_kept(case_index)
     marked = (outcome == HIT) | (outcome == FALSE_MARK)
     again = np.flatnonzero(outcome == DUPLICATE)
     again = again[labels.nulled(table.column("score").gather(again)).is_not_null().to_numpy()]
     rank, levels = _ranks(table, marked | any_at(again, len(marked)))
     lesions, false = np.flatnonzero(outcome <= MISS), np.flatnonzero(outcome == FALSE_MARK)
     mixed = [name for name in readings if name not in keys]
+    case_row = value_at(owner, np.arange(len(owner)), len(owner_group))
+    dependences = [cases.pooled_readings(_pooled(table, mixed, marked, group, groups.count, case), mixed)]
+    dependences += [
+        Dependence(
+            cases.recurring(owner_group, groups.count, table.column(name).gather(case_row)),
+            f"one id in the unused column {name!r} has several cases",
+            f"Call match() with case={name!r} or, if the cases are independent, pass case='case' here.",
+        )
+        for name in people
+    ]
     findings = Findings(
         groups,
         case_index,
@@ -173,12 +179,11 @@ def read_findings(
         lesion_highest=lambda: _with_duplicates(table.column("lesion"), owner, rank, lesions, again),
         false_owner=owner[false],
         false_rank=rank[false],
-        pooled=_pooled(table, mixed, marked, group, groups.count, case),
+        dependences=dependences,
         mixed_readings=mixed,
-        people=people,
         column=table.column,
         lesion_row=lesions,
-        case_row=value_at(owner, np.arange(len(owner)), len(owner_group)),
+        case_row=case_row,
         row_owner=owner,
     )
     return _split_lesions(findings, lesion_by) if lesion_by else findings
@@ -203,7 +208,9 @@ def _check_ratings_options(table: Table, roles: Roles) -> None:
         )
     if roles.score != "score" or roles.truth != "truth":
         raise InputError("Findings keep their scores in 'score' and their truth in 'diseased'. Leave out both names.")
-    roles.warn_of_unused(table, "findings, whose cases and scores match() has settled", case="case")
+    if roles.case is not None and table.require(roles.case, "case") != "case":
+        raise InputError(f"The cases of findings are settled by match(). Call that with case={roles.case!r}.")
+    roles.check_unused(table, "findings")
 
 
 def _check_whole(table: Table, owner: Array, count: int, added_keys: list[str]) -> None:
@@ -226,14 +233,15 @@ def _check_whole(table: Table, owner: Array, count: int, added_keys: list[str]) 
     )
 
 
-def _warn_if_clear_cases_were_dropped(case_index: CaseIndex) -> None:
-    """Warn if readings differ in their normal cases alone, as they do after a filter on `outcome != "clear"`."""
+def _check_clear_cases_were_kept(case_index: CaseIndex) -> None:
+    """Refuse readings that differ in their normal cases alone, as they do after a filter on `outcome != "clear"`."""
     times_read = np.bincount(case_index.case)[case_index.case]
     diseased, normal = times_read[case_index.diseased], times_read[~case_index.diseased]
     if len(diseased) and diseased.min() == diseased.max() > normal.min(initial=diseased[0]):
-        warn(
+        raise InputError(
             "No case is 'clear', and some readings lack normal cases that others have. If those rows were filtered "
-            "out, put them back: every rate of false marks needs them."
+            "out, put them back: every rate of false marks needs them. If those readings never took place, keep the "
+            "cases that all have read, or analyse one reading at a time."
         )
 
 
@@ -307,6 +315,6 @@ def _split_lesions(findings: Findings, names: list[str]) -> Findings:
         lesion_owner=entry[level.astype(np.int64) * size + findings.lesion_owner],
         false_owner=entry[(np.arange(count)[:, None] * size + findings.false_owner).ravel()],
         false_rank=np.tile(findings.false_rank, count),
-        pooled=findings.pooled[outer],
+        dependences=[one._replace(groups=one.groups[outer]) for one in findings.dependences],
         case_row=findings.case_row[original],
     )

@@ -10,7 +10,7 @@ from dfdiag.charts.canvas.columns import ResultGroups, details, grouped, numbers
 from dfdiag.charts.canvas.layout import Layout, PlotOptions, arrange, partition, varying
 from dfdiag.charts.canvas.plane import CHANCE_LAYER, Plane
 from dfdiag.charts.canvas.style import BLACK, INK, SYMBOLS, Spec, font, legend_style, printing, thick
-from dfdiag.errors import InputError, counted, listing, warn
+from dfdiag.errors import DroppedRowsWarning, InputError, counted, listing, warn
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.free_response import CPM_RATES
 from dfdiag.schema.curve_kinds import shared_kind
@@ -82,7 +82,10 @@ class Points:
         x, y = self.coordinates[usable[0]]
         off_axis = ((x < CPM_RATES[0]) | (x > CPM_RATES[-1])) & plane.log
         if off_axis.any():
-            warn(f"The log2 axis runs from 1/8 to 8, which leaves out {counted(off_axis.sum(), 'point')}.")
+            warn(
+                f"The log2 axis runs from 1/8 to 8, which leaves out {counted(off_axis.sum(), 'point')}.",
+                DroppedRowsWarning,
+            )
         return np.where(off_axis, np.nan, x), y
 
     def _labels(self, names: list[str], x: Array, y: Array, places: list[list[Spec]], role: str) -> list[Spec]:

@@ -218,12 +218,18 @@ class Design:
     def _refuse_pooling(self, remedy: str) -> None:
         """Refuse groups that mix several readers' or modalities' readings of a case."""
         data = self.data
-        if data.pooled.any():
+        pooled, *suspected = data.dependences
+        if pooled.groups.any():
             mixed = " or ".join(map(repr, data.mixed_readings))
             raise InputError(
-                f"Cases were read more than once in {data.groups.describe(data.pooled)}, as column {mixed} shows. "
+                f"Cases were read more than once in {data.groups.describe(pooled.groups)}, as column {mixed} shows. "
                 f"Pooling those readings would reject a true null far too often. {remedy}"
             )
+        for flagged, reason, instead in suspected:
+            if flagged.any():
+                raise InputError(
+                    f"In {data.groups.describe(flagged)}: {reason}. A test would reject a true null far too often. {instead}"
+                )
 
     def describe(self, layout: Layout) -> str:
         """Name a layout's studies, for a message."""

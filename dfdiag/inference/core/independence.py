@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from dfdiag.errors import listing, warn
+from dfdiag.errors import WithheldWarning, warn
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.statistics import Data
-from dfdiag.schema.ratings.ratings import CLUSTERED_TABLES, FRACTIONAL_WEIGHTS
+from dfdiag.schema.ratings.ratings import FRACTIONAL_WEIGHTS
 
 SUMS_OF_WEIGHTS = (
     "The tables hold sums of sampling weights, which do not count cases: there is no interval. Use metrics() on the "
@@ -18,9 +18,8 @@ def groups_with_intervals(study: Data) -> Array:
     if not study.whole:
         warn(SUMS_OF_WEIGHTS if study.sampled else FRACTIONAL_WEIGHTS)
         return np.zeros(study.groups.count, dtype=bool)
-    pooled = (
-        f"several readings ({listing(study.mixed_readings)}) are pooled, so an interval would be too narrow and none "
-        "is given. Group by them, or use mrmc() for the mean over readers."
-    )
-    study.groups.warn(study.pooled, pooled if study.mixed_readings else CLUSTERED_TABLES)
+    for flagged, reason, remedy in study.dependences:
+        study.groups.warn(
+            flagged, f"{reason}. There is no interval, as it would be too narrow. {remedy}", WithheldWarning
+        )
     return ~study.pooled

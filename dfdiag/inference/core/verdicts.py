@@ -1,6 +1,5 @@
 """The test table that `compare`, `mrmc` and `standalone` share."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -9,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from dfdiag.errors import InputError, check_number, warn
+from dfdiag.errors import InputError, check_number
 from dfdiag.inference.core.design import Design, Layout
 from dfdiag.inference.core.distributions import upper_tail
 from dfdiag.inference.core.settings import Settings
@@ -23,8 +22,6 @@ from dfdiag.schema.findings import Findings
 
 KINDS = ("modality", "difference", "ratio", "global")
 NUMBERS = ("estimate", "se", "df", "statistic", "p_value", "ci_low", "ci_high")
-# A plain function cannot say which way is better, but its name may.
-LOSS = r"(^|_)(loss|error|brier)(_|$)"
 
 
 @dataclass(frozen=True)
@@ -75,11 +72,6 @@ class TestTable:
         self.design, self.measure, self.settings, self.margin = design, measure, settings, margin
         self.sign = measure.metric.sign
         self._parts: list[dict[str, Array]] = []
-        if (margin or 0) > 0 and not measure.metric.lower_is_better and re.search(LOSS, measure.name):
-            warn(
-                f"The margin takes a higher {measure.name} for the better. If it is a loss, pass "
-                f"metric=Metric.of_ratings({measure.name!r}, function, lower_is_better=True)."
-            )
         self.add(np.empty(0, dtype=np.int64), "global", "", {}, n_readers=0, n_cases=0)
 
     @property

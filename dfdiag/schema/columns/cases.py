@@ -1,14 +1,16 @@
 """Cases: who is in which group, and the guards on how they were read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from dfdiag.errors import InputError, listing
 from dfdiag.kernels import codes, segments
-from dfdiag.kernels.arrays import Array, any_at, value_at, varies_within
+from dfdiag.kernels.arrays import Array, any_at, sum_by, value_at, varies_within
 from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.groups import group_rows
 
@@ -38,6 +40,14 @@ class CaseIndex:
     def spread(self, values: Array) -> Array:
         """Give each entry its group's value."""
         return segments.spread(values, self.offsets)
+
+
+class Dependence(NamedTuple):
+    """The groups whose rows cannot be taken for independent cases, what shows it, and the call that works."""
+
+    groups: Array
+    reason: str
+    remedy: str
 
 
 def name_cases(ids: pl.Series, chosen: Array) -> str:
@@ -80,6 +90,28 @@ def recurring(group: Array, n_groups: int, ids: pl.Series, multiplicity: Array |
 def varying(group: Array, n_groups: int, values: pl.Series) -> Array:
     """Flag the groups in which a column has several values."""
     return varies_within(group, labels.encode(values)[0], n_groups)
+
+
+def equally_many(
+    group: Array, n_groups: int, classes: list[pl.Series], values: pl.Series, frequency: Array | None = None
+) -> Array:
+    """Flag the groups in which each class has equally many rows under several `values`, as if read under each."""
+    stratum, strata = group_rows([pl.Series(group), *classes], len(group), check_spelling=False)
+    coded, distinct = labels.encode(values)
+    cell, stratum_of_cell, _ = codes.combine(stratum, coded, len(distinct))
+    sizes = sum_by(cell, frequency, len(stratum_of_cell))
+    unlike = varies_within(stratum_of_cell, sizes, strata.count) | (sum_by(stratum_of_cell, None, strata.count) < 2)
+    return ~any_at(group[unlike[stratum]], n_groups)
+
+
+def pooled_readings(flags: Array, names: Sequence[str]) -> Dependence:
+    reason = f"several readings ({listing(names)}) are pooled"
+    return Dependence(flags, reason, "Group by them, or use mrmc() for the mean over readers.")
+
+
+def any_of(dependences: Sequence[Dependence], n_groups: int) -> Array:
+    """Flag the groups that have any of these."""
+    return np.logical_or.reduce([np.zeros(n_groups, dtype=bool), *(one.groups for one in dependences)])
 
 
 def pooled_groups(group: Array, n_groups: int, readings: list[pl.Series], case: Array | None) -> Array:

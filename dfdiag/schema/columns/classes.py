@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import InputError, as_list, listing, some, warn
+from dfdiag.errors import InputError, InterpretationWarning, as_list, listing, some, warn
 from dfdiag.kernels.arrays import Array
 from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.lookup import as_text, comparable, lookup
@@ -99,5 +99,6 @@ def warn_unless_they_sum_to_one(columns: Sequence[pl.Series]) -> None:
         if (off := np.abs(total - 1) > min(ROUNDING * len(arrays), MOST_ROUNDING) + 1e-9).any():
             warn(
                 f"The class probabilities do not sum to 1 in {off.sum():,} of {len(off):,} rows (as in "
-                f"{total[off][0]:.3g}), and are used as they are. Check that every class has its column."
+                f"{total[off][0]:.3g}), and are used as they are. Check that every class has its column.",
+                InterpretationWarning,
             )

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import InputError, listing, warn
-from dfdiag.kernels.arrays import Array
+from dfdiag.errors import InputError, listing
+from dfdiag.kernels.arrays import Array, any_at, varies_within
 from dfdiag.schema.columns import cases, labels
 from dfdiag.schema.columns.groups import Groups, group_rows
 from dfdiag.schema.columns.lookup import lookup
@@ -21,8 +21,15 @@ NAMES = {
     "modality": f"(modality|treatment|trt|method|technique|model|algorithm|algo|system|arm|condition|mode){ID}?",
     "reader": f"(reader|rdr|rater|observer|radiologist|pathologist|annotator|grader|reviewer|clinician|physician"
     f"|doctor|expert|interpreter|examiner|sonographer|endoscopist){ID}?",
+    "repeat": f"(repeat|repetition|rep|replicate|seed|randomseed|randomstate|iteration|epoch|checkpoint|run|fold){ID}?",
     "case": f"{PERSON}|id|(case|exam|examination|accession){ID}?|(study|scan|series|image|img|slide|sample){ID}",
 }
+# The roles under whose values a case is read again.
+READINGS = ("modality", "reader", "repeat")
+# These often share out different cases evenly, so only an id can show that a case was read again under them.
+SHARES_OUT = (
+    f"(fold|run|arm|condition|group|subgroup|cohort|site|center|centre|hospital|sex|gender|split|dataset|study){ID}?"
+)
 # A lazy or Dask frame is judged by the cases whose ids sort first, so that looking takes bounded memory.
 MOST_ROWS = 1_000_000
 
@@ -52,7 +59,7 @@ class Repeats:
 
     @cached_property
     def _truth(self) -> str | None:
-        return self.table.find(self.roles.truth) if isinstance(self.roles.truth, str) else None
+        return self.table.find(self.roles.truths[0])
 
     @cached_property
     def _unit(self) -> list[str]:
@@ -87,7 +94,7 @@ class Repeats:
     @property
     def query(self) -> Query:
         # The ids lead, so that whole cases are kept.
-        names = [self.case, *self._named["case"], *self._unit, *self._named["reader"], *self._named["modality"]]
+        names = [self.case, *self._named["case"], *self._unit, *(n for role in READINGS for n in self._named[role])]
         names += [*self._leading, *self._readings, self._truth, *(self.table.grouped_by or self.keys)]
         return Query(tuple(name for name in names if name and name in self.table.names), True, MOST_ROWS)
 
@@ -95,15 +102,28 @@ class Repeats:
     def has_suspects(self) -> bool:
         return any(self._named.values())
 
+    @property
+    def possible_cases(self) -> list[str]:
+        """The unused columns that could be the case, going by their names alone."""
+        return self._named["case"]
+
     @cached_property
     def _rows(self) -> Table:
         return self.table.merge(self.query.names, MOST_ROWS)
 
+    @cached_property
+    def _key_columns(self) -> list[pl.Series]:
+        rows = self._rows
+        return [rows.key(name) for name in self.keys if name in (*rows.names, *(rows.grouped_by or ()))]
+
+    @cached_property
+    def _grouping(self) -> tuple[Array, Groups]:
+        return group_rows(self._key_columns, len(self._rows.column(self.query.names[0])))
+
     def _frame(self, ids: Sequence[str], *others: str) -> pl.DataFrame:
         """Give the keys and these columns, under numbers, for the rows that have all the `ids`."""
         rows = self._rows
-        keys = [rows.key(name) for name in self.keys if name in (*rows.names, *(rows.grouped_by or ()))]
-        columns = [*(labels.blanked(rows.column(name)) for name in ids), *keys, *map(rows.column, others)]
+        columns = [*(labels.blanked(rows.column(name)) for name in ids), *self._key_columns, *map(rows.column, others)]
         frame = pl.DataFrame({str(place): values for place, values in enumerate(columns)})
         return frame.drop_nulls(frame.columns[: len(ids)]) if ids else frame
 
@@ -127,31 +147,65 @@ class Repeats:
         """Say whether a column has several values in one group or, given `ids`, for one case in it."""
         return self._distinct(ids, *within, name) > self._distinct(ids, *within)
 
-    def readings_like(self, role: str) -> list[str]:
-        """List the unused columns that look like the reader or modality, and under which cases were read again."""
-        named = self.named_like(role)
-        ids = [self.case, *self._unit] if self.case else self.named_like("case") if named else []
-        return [
-            name
-            for name in named
-            if self.varies(name, ids, *self._readings)
-            and (ids or is_named_like(name, f"{role}{ID}") or self._has_the_same_classes(name))
-        ]
+    def has_blanks(self, name: str) -> bool:
+        return labels.blanked(self._rows.column(name)).has_nulls()
 
-    def _has_the_same_classes(self, name: str) -> bool:
+    def readings_like(self, role: str) -> list[str]:
+        """List the unused columns that look like one of READINGS, and under which cases were read again."""
+        return [name for name in self.named_like(role) if self._read_again(name, role).any()]
+
+    def _read_again(self, name: str, role: str) -> Array:
+        """Flag the groups of `_grouping` in which cases were read under several values of a column."""
+        (group, seen), rows = self._grouping, self._rows
+        ids = [self.case] if self.case else self.named_like("case")
+        id_columns = [labels.blanked(rows.column(one)) for one in [*ids, *self._unit] if ids]
+        within = [pl.Series(group), *id_columns, *map(rows.column, self._readings)]
+        entry, entries = group_rows(within, len(group), check_spelling=False)
+        again = varies_within(entry, labels.encode(rows.column(name))[0], entries.count)[entry]
+        for values in id_columns:
+            again &= values.is_not_null().to_numpy()
+        flags = any_at(group[again], seen.count)
+        if ids or not flags.any() or (role != "repeat" and is_named_like(name, role + ID)):
+            return flags
+        return flags & self._has_the_same_classes(name) & (not is_named_like(name, SHARES_OUT))
+
+    def _has_the_same_classes(self, name: str) -> Array:
         """With no ids, the sign of cases read again is that each value has the same number of each class."""
+        (group, seen), rows = self._grouping, self._rows
         if self._truth is None:
-            return True
-        frame, frequency = self._frame([], *self._readings, self._truth, name), self._rows.multiplicity
-        cells = frame.with_columns(n=1 if frequency is None else frequency).group_by(frame.columns).agg(pl.sum("n"))
-        classes = cells.group_by(frame.columns[:-1]).agg(alike=(pl.col("n").n_unique() == 1) & (pl.len() > 1))
-        return bool(classes["alike"].all())
+            return np.ones(seen.count, dtype=bool)
+        classes = [rows.column(one) for one in [*self._readings, self._truth]]
+        return cases.equally_many(group, seen.count, classes, rows.column(name), rows.multiplicity)
+
+    def groups_read_again(self, groups: Groups) -> dict[str, tuple[str, Array]]:
+        """Give each unused column under which cases were read again its role, and the groups in which they were."""
+        flagged = {name: (role, self._read_again(name, role)) for role in READINGS for name in self.named_like(role)}
+        return {name: (role, self._placed(flags, groups)) for name, (role, flags) in flagged.items() if flags.any()}
+
+    def groups_with_clusters(self, name: str, groups: Groups) -> Array:
+        """Flag the groups in which an id of this column has several cases or, with no case column, several rows."""
+        (group, seen), rows = self._grouping, self._rows
+        if self.case is None:
+            return self._placed(cases.recurring(group, seen.count, rows.column(name), rows.multiplicity), groups)
+        ids = labels.blanked(rows.column(name))
+        entry, entries = group_rows([pl.Series(group), ids], len(group), check_spelling=False)
+        several = varies_within(entry, labels.encode(rows.column(self.case))[0], entries.count)[entry]
+        return self._placed(any_at(group[several & ids.is_not_null().to_numpy()], seen.count), groups)
+
+    def _placed(self, flags: Array, groups: Groups) -> Array:
+        """Carry flags over from the groups of `_grouping` to those of a result."""
+        seen = self._grouping[1]
+        place = lookup(seen.keys, [groups[name] for name in seen.names]) if seen.keys else np.zeros(groups.count, int)
+        # A group whose ids all sort past MOST_ROWS is taken to be like the others.
+        return np.append(flags, flags.any())[place]
 
     def clusters_like(self) -> list[str]:
         """List the unused columns that look like the case, and of which one id has several independent rows."""
         named = self.named_like("case")
         if self.case:
             return [name for name in named if self.varies(self.case, [name], *self._readings)]
+        if named and self._rows.multiplicity is None:
+            named = [name for name in named if not _all_differ(self._rows.column(name))]
         return [name for name in named if self.recurs(name, *self._readings)]
 
     def clustered(self, groups: Groups, mixed: Sequence[str]) -> Array:
@@ -161,7 +215,6 @@ class Repeats:
         """
         ids = [name for name in [self.case, *self.named_like("case")] if name]
         readings = [] if self.case else list(mixed)
-        readings += [] if ids else [*self.readings_like("modality"), *self.readings_like("reader")]
         if not (ids or readings):
             return np.zeros(groups.count, dtype=bool)
         rows, multiplicity = self._rows, self._rows.multiplicity
@@ -169,14 +222,12 @@ class Repeats:
             ids = [name for name in ids if not _all_differ(rows.column(name))]
         if not (ids or readings):
             return np.zeros(groups.count, dtype=bool)
-        group, seen = group_rows([rows.key(name) for name in self.keys], len(rows.column([*ids, *readings][0])))
+        group, seen = self._grouping
         flags = np.logical_or.reduce(
             [cases.recurring(group, seen.count, rows.column(name), multiplicity) for name in ids]
             + [cases.varying(group, seen.count, rows.column(name)) for name in readings]
         )
-        place = lookup(seen.keys, [groups[name] for name in self.keys]) if self.keys else np.zeros(groups.count, int)
-        # A group whose ids all sort past MOST_ROWS is taken to be like the others.
-        return np.append(flags, flags.any())[place]
+        return self._placed(flags, groups)
 
     @cached_property
     def carried_keys(self) -> list[str]:
@@ -186,24 +237,6 @@ class Repeats:
         if self.varies("truth", ["case"], *self._readings):  # eyes or regions, then
             return []
         return self._leading if any(self.varies(name, ["case"], *self._readings) for name in self._leading) else []
-
-    def warn(self, *, of_clusters: bool) -> None:
-        """Warn of the unused columns that show pooled readings and, if the verb minds them, clusters."""
-        columns = {role: self.readings_like(role) for role in ("modality", "reader")}
-        columns["case"] = self.clusters_like() if of_clusters else []
-        if not (names := [name for of_role in columns.values() for name in of_role]):
-            return
-        vacant = {role for role in columns if role == "case" or self.roles.column(self.table, role) is None}
-        arguments = [
-            " or ".join(f"{role if role in vacant else 'by'}={name!r}" for name in of_role)
-            for role, of_role in columns.items()
-            if of_role
-        ]
-        what = "readings of the same cases are pooled" if names != columns["case"] else "one id has several rows"
-        warn(
-            f"Going by the unused column{'s' * (len(names) > 1)} {listing(names)}, {what}. They count as independent, "
-            f"so an interval would be too narrow. Pass {', '.join(arguments)}."
-        )
 
 
 def _all_differ(ids: pl.Series) -> bool:

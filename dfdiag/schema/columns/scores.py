@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import InputError, is_number, listing, warn
+from dfdiag.errors import InputError, is_number, listing
 from dfdiag.kernels.arrays import Array, reverse
 from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.truth import BINARY_WORDS, Truth, as_binary
@@ -154,20 +154,13 @@ class Scores:
             )
         if binary is None or (labelled == binary).all():
             return labelled
-        return binary if self._holds_calls(truth) else labelled
-
-    def _holds_calls(self, truth: Truth) -> bool:
-        """Choose between calls and the truth's labels, where the column could hold either and the two conflict."""
-        name = self.values.name
-        remedy = "To say which is meant, pass threshold=1, or threshold=0 with direction='lower'."
         boolean_truth = all(str(label).lower() in ("true", "false") for label in truth.normal)
-        calls = self.values.dtype == pl.Boolean and not boolean_truth
-        if "0" in map(_word, truth.diseased):
-            reading = "calls, so true" if calls else "the truth column's labels, so 0 or false"
-            warn(f"Column {name!r} is read as {reading} is a positive call. {remedy}")
-        elif not calls:
-            raise InputError(f"Column {name!r} could hold 0/1 calls or the truth column's labels. {remedy}")
-        return calls
+        if self.values.dtype == pl.Boolean and not boolean_truth and "0" not in map(_word, truth.diseased):
+            return binary
+        raise InputError(
+            f"Column {name!r} could hold 0/1 calls or the truth column's labels. To say which is meant, pass "
+            "threshold=1, or threshold=0 with direction='lower'."
+        )
 
     def _as_labels(self, truth: Truth, *, allow_unseen: bool) -> Array | None:
         coded, levels = labels.encode_labels(self.values)

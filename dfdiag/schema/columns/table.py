@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import polars as pl
 
-from dfdiag.errors import InputError, as_list, check_choice, listing, nearest, warn
+from dfdiag.errors import InputError, InterpretationWarning, as_list, check_choice, listing, nearest, warn
 from dfdiag.kernels.arrays import Array
 
 # Ends the name of a column that an argument computes, where the frame has one of that name already.
@@ -250,18 +250,17 @@ class Roles:
         columns = [find(table, role) for find in (self.column, self._by_default) for role in ("modality", "reader")]
         return list(dict.fromkeys(name for name in columns if name))
 
-    def warn_of_unused(self, table: Table, frame: str, case: str | None = None) -> None:
-        """Check the arguments that only ratings need, on a `frame` of another kind, whose own column is `case`."""
-        named = {
-            role: table.require(name, role) for role in ("case", "unit") if (name := getattr(self, role)) is not None
-        }
-        unused = [f"{role}={name!r}" for role, name in named.items() if name != case]
-        if (
-            unused := unused
-            + ["missing='drop'"] * (self.missing == "drop")
-            + [f"{name}=" for name in ("labels", "exclude") if getattr(self, name) is not None]
-        ):
-            warn(f"{listing(unused, quote=False)} has no effect on {frame}. Leave it out.")
+    def check_unused(self, table: Table, frame: str) -> None:
+        """Check the arguments that only ratings need, on a `frame` of another kind.
+
+        Those that ask for other rows or classes are refused. The rest would change no number.
+        """
+        for name in ("labels", "exclude"):
+            if getattr(self, name) is not None:
+                raise InputError(f"{name}= is for ratings, and this frame holds {frame}. Filter the frame instead.")
+        idle = [f"unit={table.require(self.unit, 'unit')!r}"] if self.unit is not None else []
+        if idle := idle + ["missing='drop'"] * (self.missing == "drop"):
+            warn(f"{listing(idle, quote=False)} has no effect on {frame}. Leave it out.", InterpretationWarning)
 
     def _by_default(self, table: Table, role: str) -> str | None:
         """Find the column named after a role, unless it is in use as the truth, a score or the weight."""

@@ -1,16 +1,19 @@
 """Which rows are diseased."""
 
+import difflib
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import InputError, listing, some, warn
+from dfdiag.errors import InputError, InterpretationWarning, listing, some, warn
 from dfdiag.kernels import codes
 from dfdiag.kernels.arrays import Array, any_at
 from dfdiag.schema.columns import labels
 
 BINARY_WORDS = {"0": False, "1": True, "false": False, "true": True}
+# The share of their letters that a word and its misspelling have in common.
+ALIKE = 0.85
 
 
 @dataclass(frozen=True)
@@ -58,14 +61,22 @@ def read_truth(values: pl.Series, positive: object, *, quiet: bool = False, advi
     normal = levels.filter(~diseased)
     if absent and len(levels):
         # One class alone is a sound, if uninformative, sample. Anything else is a mistyped label.
-        mistyped = {labels.spell(label).strip().lower() for label in absent} & {
-            labels.spell(level).strip().lower() for level in levels
-        }
+        mistyped = any(_is_misspelt(label, level) for label in absent for level in levels)
         problem = f"Column {values.name!r} has the labels {shown}, but not {listing(absent)}."
         if mistyped or (not diseased.any() and len(levels) > 1):
             raise InputError(f"{problem} Pass one of those as positive=.")
         if not quiet:
-            warn(f"{problem} Check positive=.")
+            warn(f"{problem} Check positive=.", InterpretationWarning)
     if len(normal) > 1 and not quiet:
-        warn(f"In column {values.name!r}, all of {listing(normal, len(normal), most=10)} count as not diseased.")
+        warn(
+            f"In column {values.name!r}, all of {listing(normal, len(normal), most=10)} count as not diseased.",
+            InterpretationWarning,
+        )
     return diseased[coded], Truth(wanted, normal.to_list())
+
+
+def _is_misspelt(label: object, level: object) -> bool:
+    """Say whether two labels differ in letter case or by a slip, as 'normal' and 'abnormal', or '4a' and '4b', do not."""
+    one, other = (labels.spell(value).strip().lower() for value in (label, level))
+    are_words = one.isalpha() and other.isalpha() and one[0] == other[0]
+    return one == other or (are_words and difflib.SequenceMatcher(None, one, other).ratio() >= ALIKE)

@@ -9,7 +9,7 @@ import polars as pl
 from dfdiag.errors import InputError
 from dfdiag.kernels import codes
 from dfdiag.kernels.arrays import Array, any_at, value_at
-from dfdiag.schema.columns.cases import CaseIndex
+from dfdiag.schema.columns.cases import CaseIndex, Dependence
 from dfdiag.schema.columns.classes import LABEL
 from dfdiag.schema.findings import Findings
 from dfdiag.schema.ratings.ratings import Ratings
@@ -33,6 +33,11 @@ class Averaged:
         self.mixed_readings: Sequence[str] = inner.mixed_readings
         group, self.groups = inner.groups.without(self.over)
         self.of_group = group.astype(np.int64)
+
+    @property
+    def dependences(self) -> Sequence[Dependence]:
+        count = self.groups.count
+        return [one._replace(groups=any_at(self.of_group[one.groups], count)) for one in self.inner.dependences]
 
     @property
     def pooled(self) -> Array:

@@ -5,15 +5,16 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import InputError
+from dfdiag.errors import InputError, InterpretationWarning
 from dfdiag.kernels import codes
 from dfdiag.kernels.arrays import Array, any_at, ratio, sum_by
 from dfdiag.kernels.tally import Cells
 from dfdiag.schema.columns import cases, labels
 from dfdiag.schema.columns.amounts import read_amounts
+from dfdiag.schema.columns.cases import Dependence
 from dfdiag.schema.columns.classes import LABEL
 from dfdiag.schema.columns.groups import group_rows
-from dfdiag.schema.columns.lookalikes import Repeats
+from dfdiag.schema.columns.lookalikes import ID, READINGS, Repeats, is_named_like
 from dfdiag.schema.columns.scores import Scores
 from dfdiag.schema.columns.table import Roles, Table
 from dfdiag.schema.columns.truth import Truth
@@ -23,6 +24,7 @@ from dfdiag.schema.results.provenance import Provenance
 
 # The share by which two significant digits can be off.
 ROUNDED = 0.05
+STUDY = f"(study|trial|paper|publication|citation|(first)?authors?(year)?){ID}?"
 
 
 def is_counts(table: Table, roles: Roles) -> bool:
@@ -32,13 +34,13 @@ def is_counts(table: Table, roles: Roles) -> bool:
     return result is not None and (not has_truth or (not has_score and result.has("threshold", "ppv")))
 
 
-def read_counts(table: Table, roles: Roles) -> tuple[Ratings, list[float] | None]:
+def read_counts(table: Table, roles: Roles, *, with_intervals: bool) -> tuple[Ratings, list[float] | None]:
     """Return the tables as ratings and, for a result of `confusion`, the prevalences that it was restated for."""
     if roles.weight is not None or roles.positive is not None or roles.direction != "higher":
         raise InputError("The frame holds finished 2x2 tables, so leave out weight=, positive= and direction=.")
     if roles.score != "score" or roles.truth != "truth" or roles.lesion_by is not None:
         raise InputError("The frame holds finished 2x2 tables, so leave out truth=, score= and lesion_by=.")
-    roles.warn_of_unused(table, "finished 2x2 tables")
+    roles.check_unused(table, "finished 2x2 tables")
     result, by_default = read_as(table, "counts"), table.chosen_keys(roles.by) is None
     assert result is not None
     result, keys = result.keyed(roles.by)
@@ -62,16 +64,27 @@ def read_counts(table: Table, roles: Roles) -> tuple[Ratings, list[float] | None
     elif "threshold" in before and "threshold" not in keys:
         keys.append("threshold")  # tables at different thresholds count the same cases
     group, groups = group_rows([table.key(name).gather(rows) for name in keys], len(rows))
-    if by_default:
-        groups.warn(
-            np.bincount(group[codes.repeated(group, groups.count)], minlength=groups.count) > 0,
-            "several 2x2 tables were added up. Put a column that tells them apart left of the counts, or pass by=.",
-        )
 
     frequency = np.concatenate([counts[rows] for counts in cells])
     made = Provenance.of(result).merged(group, groups.count, rows)
     repeats = Repeats(table, replace(roles, unit=None), [*keys, *filter(None, [table.find("prevalence")])], CELLS)
-    added = _added_dependently(repeats, rows, group, groups.count, cells.add("tp fp tn fn")[rows])
+    sizes = cells.add("tp fp tn fn")[rows]
+    suspected = _added_over_studies(table, rows[sizes > 0], group[sizes > 0], groups.count)
+    clustered = made.clustered | _added_dependently(repeats, rows, group, groups.count, sizes)
+    suspected.append(
+        Dependence(
+            clustered & ~cases.any_of(suspected, groups.count),
+            "the 2x2 tables are clustered, or were added up over studies, readings, labels or the rows of a case",
+            "Use metrics() on the ratings, or mrmc() for the mean over readers.",
+        )
+    )
+    if by_default:
+        added = any_at(group[codes.repeated(group, groups.count)], groups.count)
+        reason = "several 2x2 tables were added up, and nothing says that they count different cases"
+        remedy = f"Put a column that tells them apart left of the counts or, if they are one sample's, pass by={keys}."
+        suspected.append(Dependence(added & ~cases.any_of(suspected, groups.count), reason, remedy))
+        if not with_intervals:
+            groups.warn(added, f"{reason}. {remedy}", InterpretationWarning)
     sampled = result.sampled
     cell, row = np.divmod(np.flatnonzero(frequency), max(len(rows), 1))
     ratings = Ratings(
@@ -84,17 +97,30 @@ def read_counts(table: Table, roles: Roles) -> tuple[Ratings, list[float] | None
         frequency=None if sampled else frequency[frequency > 0],
         weight=frequency[frequency > 0].astype(np.float64) if sampled else None,
         column=lambda name: table.column(name).gather(rows[row]),
-        of_tables=made._replace(clustered=made.clustered | added),
+        of_tables=made._replace(clustered=cases.any_of(suspected, groups.count)),
+        suspected=suspected,
         whole=frequency.dtype.kind == "i" and not sampled,
     )
     return ratings, prevalences
+
+
+def _added_over_studies(table: Table, rows: Array, group: Array, count: int) -> list[Dependence]:
+    return [
+        Dependence(
+            cases.varying(group, count, table.column(name).gather(rows)),
+            f"the 2x2 tables of several studies ({name!r}) were added up, although studies differ",
+            f"A summary of them needs a meta-analysis. Pass by={name!r} for each study's own.",
+        )
+        for name in table.names
+        if is_named_like(name, STUDY)
+    ]
 
 
 def _added_dependently(repeats: Repeats, rows: Array, group: Array, count: int, sizes: Array) -> Array:
     """Flag the groups that add up tables of the same cases, or tables that each count several rows of one case."""
     table, flags = repeats.table, np.zeros(count, dtype=bool)
     rows, group, sizes = (values[sizes > 0] for values in (rows, group, sizes))
-    readings = [*repeats.roles.readings(table), *repeats.readings_like("modality"), *repeats.readings_like("reader")]
+    readings = [*repeats.roles.readings(table), *(name for role in READINGS for name in repeats.readings_like(role))]
     for name in filter(None, [*readings, table.find(LABEL)]):
         flags |= cases.varying(group, count, table.column(name).gather(rows))
     for name in filter(None, [repeats.case, *repeats.named_like("case")]):

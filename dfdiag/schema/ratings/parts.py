@@ -5,7 +5,7 @@ from functools import reduce
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import InputError, check_choice, listing, warn
+from dfdiag.errors import DroppedRowsWarning, InputError, check_choice, listing, warn
 from dfdiag.kernels.arrays import Array
 from dfdiag.schema.columns import cases, classes
 from dfdiag.schema.columns.groups import Groups
@@ -22,7 +22,7 @@ def report_missing(name: str, count: int, total: int, where: str, missing: str, 
     problem = f"Column {name!r} is missing in {count:,} of {total:,} rows{where}."
     if missing == "raise":
         raise InputError(f"{problem} Fill them in, or pass missing='drop'{remedy} to leave them out.")
-    warn(f"{problem} They were dropped.")
+    warn(f"{problem} They were dropped.", DroppedRowsWarning)
 
 
 class Parts:

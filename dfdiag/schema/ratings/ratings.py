@@ -13,7 +13,7 @@ from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, any_at, value_at, varies_within
 from dfdiag.kernels.tally import Items
 from dfdiag.schema.columns import cases, labels
-from dfdiag.schema.columns.cases import CaseIndex
+from dfdiag.schema.columns.cases import CaseIndex, Dependence
 from dfdiag.schema.columns.classes import largest
 from dfdiag.schema.columns.groups import Groups, group_rows
 from dfdiag.schema.columns.scores import Scores, as_floats, common_type
@@ -25,10 +25,6 @@ from dfdiag.schema.results.provenance import Provenance
 FRACTIONAL_WEIGHTS = (
     "The weights are not all whole numbers, so they do not count cases: there is no interval or test. If they are "
     "inverse probabilities, pass the ratings with weight_type='sampling'."
-)
-CLUSTERED_TABLES = (
-    "the 2x2 tables are clustered, or were added up over readings, labels or the rows of a case. Their counts are not "
-    "of independent cases, so there is no interval. Use metrics() on the ratings, or mrmc() for the mean over readers."
 )
 
 
@@ -69,6 +65,8 @@ class Ratings:
     dependent: Array | None = None
     # If the rows stand for the cells of finished 2x2 tables: how each group's were made.
     of_tables: Provenance | None = None
+    # What columns with no role show about rows that are not independent.
+    suspected: Sequence[Dependence] = ()
 
     @property
     def sampled(self) -> bool:
@@ -168,12 +166,16 @@ class Ratings:
         return labels.encode_labels(self.ids)[0]
 
     @cached_property
-    def pooled(self) -> Array:
-        """Flag the groups that get no interval, as they pool readings or their 2x2 tables are clustered."""
-        if self.of_tables is not None:
-            return self.of_tables.clustered
+    def dependences(self) -> Sequence[Dependence]:
+        """Say which groups get no interval, and why. The first reason is always that named readings are pooled."""
         readings = [self.column(name) for name in self.mixed_readings]
-        return cases.pooled_groups(self.group, self.groups.count, readings, self.case)
+        flags = cases.pooled_groups(self.group, self.groups.count, readings, self.case)
+        return [cases.pooled_readings(flags, self.mixed_readings), *self.suspected]
+
+    @cached_property
+    def pooled(self) -> Array:
+        """Flag the groups that get no interval."""
+        return cases.any_of(self.dependences, self.groups.count)
 
     @cached_property
     def _entries(self) -> tuple[Array, Array, Array]:

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from dfdiag.errors import InputError, some
+from dfdiag.errors import InputError, InterpretationWarning, some
 from dfdiag.kernels.arrays import Array
 from dfdiag.schema.columns import cases, labels
 from dfdiag.schema.columns.amounts import read_amounts
@@ -16,6 +16,7 @@ from dfdiag.schema.columns.lookalikes import Repeats
 from dfdiag.schema.columns.scores import missing_rows
 from dfdiag.schema.columns.table import SAMPLING, Query, Roles, Table
 from dfdiag.schema.columns.truth import Truth, read_truth
+from dfdiag.schema.ratings import unnamed
 from dfdiag.schema.ratings.parts import Parts
 from dfdiag.schema.ratings.ratings import Ratings
 from dfdiag.schema.ratings.stacking import Stack, rows_of
@@ -76,8 +77,6 @@ class _Columns:
             weight=None if roles.weight is None else table.require(roles.weight, "weight"),
             readings=roles.readings(table),
         )
-        if names.unit and not names.case:
-            raise InputError(f"unit={names.unit!r} tells apart one case's rows, but no column is the case. Pass case=.")
         return replace(names, truths=[]) if unused else names
 
     @property
@@ -98,12 +97,14 @@ def read_ratings(
     cases_for: CasesFor = "nothing",
     extra: Sequence[str] = (),
     truth_as: TruthAs = "binary",
+    averaged: bool = False,
 ) -> Ratings:
     """Check and code the columns in use. Rows stay apart, with their case ids, only if the verb has a use for that.
 
     With `cases_for="counts"` the ids only show which groups are `dependent`. With `"clusters"` they are also kept.
     With `"merged clusters"` like rows of a case may be merged, and the verb honours `repeats`.
-    Unless the truth is read as `"binary"`, every row counts as positive.
+    Unless the truth is read as `"binary"`, every row counts as positive. If the labels are to be `averaged`, an id
+    that is under several of them repeats.
     """
     keys = default_keys(table, roles) if keys is None else keys
     names = _Columns.resolve(table, roles, keys, truth_as)
@@ -111,18 +112,35 @@ def read_ratings(
     carried = repeats.carried_keys
     mixed = [name for name in [*names.readings, *carried] if name not in names.keys or name in table.computed_keys]
     columns = [*names.keys, *names.truths, *names.scores, *names.readings, *carried, names.weight, *extra]
-    case = names.case if cases_for not in ("nothing", "counts") or names.unit else None
-    apart = bool(names.unit) or cases_for == "pairs" or bool(case and cases_for == "clusters")
-    used = tuple(name for name in [*columns, case, names.unit] if name)
-    flags = cases_for in ("counts", "clusters")
+    keeps_ids, flags = cases_for not in ("nothing", "counts"), cases_for in ("counts", "clusters")
+    needs_case = keeps_ids or bool(names.unit)
+
+    def query(case: str | None) -> Query:
+        apart = bool(names.unit) or cases_for == "pairs" or bool(case and cases_for == "clusters")
+        return Query(
+            tuple(name for name in [*columns, case, names.case if case else None, names.unit] if name), not apart
+        )
+
+    case = names.case if needs_case else None
     looks = repeats.has_suspects or (flags and bool(names.case or mixed))
     checks = bool(names.case and names.readings and names.truths)
+    of_ids = replace(repeats, keys=[key for key in names.keys if key != LABEL]) if averaged else repeats
     table.announce(
-        [Query(used, not apart), *[repeats.query] * looks, *[Query(names.of_truth, True)] * (checks and not case)]
+        [
+            *map(query, [case, *repeats.possible_cases * needs_case]),
+            *[repeats.query, of_ids.query] * looks,
+            *[Query(names.of_truth, True)] * (checks and not case),
+        ]
     )
-    if not carried:
-        repeats.warn(of_clusters=cases_for not in ("nothing", "counts"))
-    whole_table, table = table, table.load(used) if apart else table.merge(used)
+    clusters = of_ids.clusters_like() if needs_case else []
+    inferred = unnamed.lone_case(of_ids, clusters)
+    case = inferred or case
+    if names.unit and not case:
+        raise InputError(f"unit={names.unit!r} tells apart one case's rows, but no column is the case. Pass case=.")
+    # A person's cases are its units, which a verb that pairs readings must tell apart.
+    unit = names.case if inferred and names.case and cases_for == "pairs" and not roles.is_stack else names.unit
+    used = query(case)
+    whole_table, table = table, table.merge(used.names) if used.merged else table.load(used.names)
 
     parts = Parts(table, roles, names.truths, names.scores, names.case)
     rows = parts.rows
@@ -151,6 +169,14 @@ def read_ratings(
             None if values is None else values[kept] for values in (frequency, weight, repeated)
         )
     scores = parts.scores(rows, groups, source)
+    suspected = unnamed.unnamed_readings(repeats, groups, mixed)
+    if not keeps_ids:
+        for flagged, reason, remedy in suspected:
+            groups.warn(flagged, f"{reason}. {remedy}", InterpretationWarning)
+    if inferred is None:
+        suspected += unnamed.unsettled_clusters(of_ids, clusters, groups)
+    elif not cases.any_of(suspected, groups.count).all():
+        unnamed.report_case(inferred)
     ratings = Ratings(
         groups,
         group,
@@ -161,15 +187,16 @@ def read_ratings(
         frequency,
         column=lambda name: rows.pick(table.column(table.require(name, name))),
         ids=rows.pick(table.column(case)) if case else None,
-        row=rows.numbers if cases_for not in ("nothing", "counts") and parts.key is not None else None,
-        unit=names.unit,
+        row=rows.numbers if keeps_ids and parts.key is not None else None,
+        unit=unit,
         mixed_readings=mixed,
         whole=whole,
         weight=weight,
         rows_are_units=roles.is_stack and not names.unit,
         largest_decides=isinstance(roles.score, dict),
         repeats=repeated,
-        dependent=repeats.clustered(groups, mixed) if flags else None,
+        dependent=repeats.clustered(groups, mixed) | cases.any_of(suspected, groups.count) if flags else None,
+        suspected=[one for one in suspected if one.groups.any()],
     )
     if names.unit:
         ratings.check_read_once()
