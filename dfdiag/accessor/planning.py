@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Unpack
+from typing import Literal, Unpack
 
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.request import Request
@@ -15,7 +15,7 @@ from dfdiag.accessor.shared import (
     ScoreColumns,
     Truths,
 )
-from dfdiag.errors import listing, warn
+from dfdiag.errors import InterpretationWarning, listing, warn
 from dfdiag.inference.power.reader_study import Planner, checked_choices
 
 
@@ -31,6 +31,7 @@ class PlanningVerbs(Verbs[Frame]):
         blocks: int | Sequence[int] | None = None,
         margin: Numbers | None = None,
         covariance: Covariance = "jackknife",
+        limits: Literal["auto", "t"] = "auto",
         **shared: Unpack[OfMetrics],
     ) -> Frame:
         """Give the power of `mrmc`, with random readers and cases, from this pilot study of any design.
@@ -54,6 +55,9 @@ class PlanningVerbs(Verbs[Frame]):
         covariance : {"jackknife", "delong", "bootstrap", "unbiased"}
             How the covariance over cases is estimated. DeLong's is for areas, and Gallas's unbiased one for areas,
             proportions and means.
+        limits : {"auto", "t"}
+            The test to plan for: the default of `mrmc`, which needs more with two or three readers and where the
+            pilot's mean area or rate is above 0.93, or the classical one.
         **shared
             Choose the `metric` and its options (`threshold`, `prevalence`, `fpr`, ...), say which rows and columns to
             read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...), and set `level`, `resamples` and
@@ -78,7 +82,7 @@ class PlanningVerbs(Verbs[Frame]):
         (6, 5)
         """
         ask = self._ask(truth, score, shared)
-        return ask.answer(_planner(ask, covariance, effect, n_readers, blocks, margin).power(n_cases))
+        return ask.answer(_planner(ask, covariance, limits, effect, n_readers, blocks, margin).power(n_cases))
 
     def sample_size(
         self,
@@ -91,6 +95,7 @@ class PlanningVerbs(Verbs[Frame]):
         blocks: int | Sequence[int] | None = None,
         margin: Numbers | None = None,
         covariance: Covariance = "jackknife",
+        limits: Literal["auto", "t"] = "auto",
         **shared: Unpack[OfMetrics],
     ) -> Frame:
         """Find the fewest cases that give `mrmc` this power, from this pilot study of any design.
@@ -114,6 +119,9 @@ class PlanningVerbs(Verbs[Frame]):
         covariance : {"jackknife", "delong", "bootstrap", "unbiased"}
             How the covariance over cases is estimated. DeLong's is for areas, and Gallas's unbiased one for areas,
             proportions and means.
+        limits : {"auto", "t"}
+            The test to plan for: the default of `mrmc`, which needs more with two or three readers and where the
+            pilot's mean area or rate is above 0.93, or the classical one.
         **shared
             Choose the `metric` and its options (`threshold`, `prevalence`, `fpr`, ...), say which rows and columns to
             read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...), and set `level`, `resamples` and
@@ -135,11 +143,11 @@ class PlanningVerbs(Verbs[Frame]):
         True
         """
         ask = self._ask(truth, score, shared)
-        return ask.answer(_planner(ask, covariance, effect, n_readers, blocks, margin).sample_size(power))
+        return ask.answer(_planner(ask, covariance, limits, effect, n_readers, blocks, margin).sample_size(power))
 
 
 def _planner(
-    ask: Request, covariance: str, effect: object, n_readers: object, blocks: object, margin: object
+    ask: Request, covariance: str, limits: str, effect: object, n_readers: object, blocks: object, margin: object
 ) -> Planner:
     """Read the pilot. `prevalence` sets the mix of the planned cases, unless a metric takes it as its option."""
     options = dict(ask.options)
@@ -150,7 +158,8 @@ def _planner(
         measures, prevalence = ask.measures()[0], None
         warn(
             f"prevalence= restates {listing(restated)}, and so does not set the mix of the planned cases. They are "
-            "diseased in the same proportion as the pilot's. For another mix, plan for sensitivity or specificity."
+            "diseased in the same proportion as the pilot's. For another mix, plan for sensitivity or specificity.",
+            InterpretationWarning,
         )
     choices = checked_choices(effect, n_readers, blocks, margin, prevalence)
-    return Planner(design, measures, choices, covariance, ask.settings)
+    return Planner(design, measures, choices, covariance, limits, ask.settings)

@@ -21,7 +21,7 @@ from dfdiag.inference.mrmc.obuchowski_rockette import RandomEffects
 from dfdiag.inference.mrmc.standalone import standalone
 from dfdiag.inference.mrmc.variance_components import variance_components
 
-Limits = Literal["auto", "t", "logit"]
+Limits = Literal["auto", "score", "guarded_t", "t", "logit"]
 
 
 class ReaderStudyVerbs(Verbs[Frame]):
@@ -36,7 +36,7 @@ class ReaderStudyVerbs(Verbs[Frame]):
         cases: Effect = "random",
         covariance: Covariance = "jackknife",
         method: Literal["or", "dbm", "ustat", "imrmc"] = "or",
-        pooled: bool = True,
+        pooled: bool = False,
         limits: Limits = "auto",
         **shared: Unpack[OfMetrics],
     ) -> Frame:
@@ -53,10 +53,9 @@ class ReaderStudyVerbs(Verbs[Frame]):
             The modality to subtract from each of the others. Without it, every pair is tested.
         margin : float, or dict by metric, optional
             Also test that each modality is worse than `reference` by less than this.
-        method : {"or"}
-            Obuchowski-Rockette, on the algorithm's difference from each reader.
         readers : {"random", "fixed"}
-            Whether the conclusion is to hold for other readers.
+            Whether the conclusion is to hold for other readers. Two or three say little about others, so their limits
+            are wide: `"fixed"` concludes about them alone.
         cases : {"random", "fixed"}
             Whether the conclusion is to hold for other cases.
         covariance : {"jackknife", "delong", "bootstrap", "unbiased"}
@@ -65,12 +64,14 @@ class ReaderStudyVerbs(Verbs[Frame]):
         method : {"or", "dbm", "ustat", "imrmc"}
             Obuchowski-Rockette with Hillis's degrees of freedom; Dorfman-Berbaum-Metz on pseudovalues; or Gallas's
             U-statistics, for areas, proportions and means in any design, with no global row. `"imrmc"` gives that
-            program's own figures, which are less stable on incomplete data.
+            program's own figures, with `limits="t"`; they reject too often where a reader lacks a modality.
         pooled : bool
-            Whether every difference has the error term of all the modalities, or that of its own two.
-        limits : {"auto", "t", "logit"}
-            Symmetric limits, or limits that stay within 0 and 1, for a metric that does. With those, a difference takes
-            its limits and p values from MOVER.
+            Whether every difference has the error term of all the modalities, or that of its own two. Pooling assumes
+            that all pairs are alike, and U-statistics do not offer it.
+        limits : {"auto", "score", "guarded_t", "t", "logit"}
+            `"auto"` takes `"score"` for areas and rates, which holds its level near 0 and 1, and `"guarded_t"` for
+            other metrics: Student's limits within the metric's range. Both allow for few readers. `"t"` gives the
+            classical symmetric limits and tests, and `"logit"` logit limits with MOVER for a difference.
         **shared
             Choose the `metric` and its options (`threshold`, `prevalence`, `fpr`, ...), say which rows and columns to
             read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...), and set `level`, `resamples` and
@@ -79,7 +80,7 @@ class ReaderStudyVerbs(Verbs[Frame]):
         Returns
         -------
         DataFrame
-            A test table, as `compare` gives.
+            A test table, as `compare` gives, and the `limits` that it has.
 
         References
         ----------
@@ -109,7 +110,7 @@ class ReaderStudyVerbs(Verbs[Frame]):
         margin: ByMetric | None = None,
         readers: Effect = "random",
         cases: Effect = "random",
-        covariance: Covariance = "jackknife",
+        covariance: Covariance | Literal["auto"] = "auto",
         method: Literal["or"] = "or",
         limits: Limits = "auto",
         **shared: Unpack[OfMetrics],
@@ -126,7 +127,8 @@ class ReaderStudyVerbs(Verbs[Frame]):
             Its value in the reader column.
         matched : bool
             Read the algorithm's ROC curve at each reader's own operating point: its `sensitivity` at that reader's
-            specificity, or the reverse, on that reader's cases. Only the readers then need a `threshold`.
+            specificity, or the reverse, on that reader's cases. Only the readers then need a `threshold`. Readers who
+            say only yes or no have no curve, and must be compared in this way.
         margin : float, or dict by metric, optional
             Also test that the algorithm is worse than the readers by less than this.
         method : {"or"}
@@ -135,12 +137,12 @@ class ReaderStudyVerbs(Verbs[Frame]):
             Whether the conclusion is to hold for other readers.
         cases : {"random", "fixed"}
             Whether the conclusion is to hold for other cases.
-        covariance : {"jackknife", "delong", "bootstrap", "unbiased"}
-            How the covariance over cases is estimated. DeLong's is for areas, and Gallas's unbiased one for areas,
-            proportions and means.
-        limits : {"auto", "t", "logit"}
-            Symmetric limits, or limits that stay within 0 and 1, for a metric that does. With those, a difference takes
-            its limits and p values from MOVER.
+        covariance : {"auto", "jackknife", "delong", "bootstrap", "unbiased"}
+            How the covariance over cases is estimated: by default the jackknife or, if `matched`, the bootstrap.
+            DeLong's is for areas, and Gallas's unbiased one for areas, proportions and means.
+        limits : {"auto", "score", "guarded_t", "t", "logit"}
+            As in `mrmc`, but with `"score"` the difference is MOVER on the two sides' limits. If `matched`, it is
+            tested as in `mrmc`, with a variance at least that for fixed readers, except under `"t"` and `"logit"`.
         **shared
             Choose the `metric` and its options (`threshold`, `prevalence`, `fpr`, ...), say which rows and columns to
             read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...), and set `level`, `resamples` and
@@ -164,6 +166,8 @@ class ReaderStudyVerbs(Verbs[Frame]):
         """
         ask = self._ask(truth, score, shared)
         check_choice("method", method, ["or"])
+        if covariance == "auto":
+            covariance = "bootstrap" if matched else "jackknife"
         analysis = Analysis(RandomEffects.choose(readers, cases), covariance, limits, ask.settings)
         return ask.answer(standalone(*ask.design(), algorithm, margin, analysis, matched))
 

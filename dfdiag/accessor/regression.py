@@ -34,6 +34,7 @@ class RegressionVerbs(Verbs[Frame]):
         readers: Effect = "random",
         reference: Mapping[str, object] | Mapping[Name, object] | None = None,
         within: Names | None = None,
+        limits: Literal["auto", "t"] = "auto",
         located: Column | None = None,
         level: float = 0.95,
         **shared: Unpack[OfRatings],
@@ -62,7 +63,11 @@ class RegressionVerbs(Verbs[Frame]):
         reference : dict, optional
             The baseline level of categorical columns, such as `{"modality": "DM"}`. By default it is the first.
         within : str or list of str, optional
-            Case columns on which a pair must agree; by default the formula's categorical case columns.
+            Case columns on which a pair must agree; by default the formula's categorical case columns. A numeric case
+            column in the formula needs it: `within=[]` pairs diseased cases with normal ones of any value.
+        limits : {"auto", "t"}
+            With two or three random readers in a modality, `"auto"` caps the degrees of freedom as `mrmc` does, and
+            `"t"` does not.
         located : column, optional
             Whether a diseased case's mark was on the lesion; by default `located`. Normal cases may leave it null.
         level : float
@@ -92,4 +97,4 @@ class RegressionVerbs(Verbs[Frame]):
         agree_on = None if within is None else [ask.table.require(name, "within") for name in as_list(within)]
         extra = [name for name in [*parsed.columns, *(agree_on or [])] if name not in factors]
         design, measures = ask.design(has_panel=readers != "fixed", extra=extra)
-        return ask.answer(regress(design, measures, Model(parsed, link, readers, agree_on), ask.settings))
+        return ask.answer(regress(design, measures, Model(parsed, link, readers, agree_on, limits), ask.settings))

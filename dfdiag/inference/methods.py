@@ -37,10 +37,12 @@ from dfdiag.inference.intervals import (
     two_rates,
     wilson,
 )
+from dfdiag.inference.intervals.guarded_means import GuardedMeans, ScoreMeans
 from dfdiag.inference.intervals.interval import Interval, Target
 from dfdiag.inference.intervals.means import LogitMeans, Means
 from dfdiag.inference.subject import Subject
 from dfdiag.kernels.arrays import Array
+from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.tables import OfTable
 
 # What a verb needs of a method: the field of `Method` that it calls.
@@ -226,6 +228,20 @@ METHODS = (
         interval=percentile.interval,
         difference=bootstrap_test,
     ),
+    Method(
+        "score",
+        "score limits at an effective size, with guarded degrees of freedom",
+        "Hillis 2007; Wilson 1927",
+        lambda s: s.is_area or s.is_rate,
+        means=ScoreMeans,
+    ),
+    Method(
+        "guarded_t",
+        "Student's limits within the metric's range, with guarded degrees of freedom",
+        "Hillis 2007",
+        lambda s: True,
+        means=GuardedMeans,
+    ),
     Method("t", "Student's limits", "Hillis 2007", lambda s: True, means=Means),
     Method("logit", "logit limits", "Hillis 2007; Zou and Donner 2008", lambda s: True, means=LogitMeans),
 )
@@ -293,8 +309,8 @@ def limits(choice: Choice, target: Target) -> Interval:
     return interval._replace(p_goal=np.where(interval.low < interval.high, interval.p_goal + 0 * target.goal, np.nan))
 
 
-def of_means(name: str, evaluation: Evaluation, side: Array, table: TestTable) -> Means:
-    """Choose the limits of a reader study's means. The choice rests on the metric alone."""
-    (((method, _),),) = choose("means", name, [Subject(evaluation.measure, evaluation.sample.study, 1)])
+def of_means(name: str, measure: Measure, evaluation: Evaluation, side: Array, table: TestTable) -> Means:
+    """Choose the limits of a reader study's means. The choice rests on the `measure` alone."""
+    (((method, _),),) = choose("means", name, [Subject(measure, evaluation.sample.study, 1)])
     assert method.means is not None
     return method.means(evaluation, side, table)

@@ -3,13 +3,14 @@ import contextlib
 import polars as pl
 import pytest
 
-import dfdiag
+from dfdiag.errors import InterpretationWarning
 from tests.support import agrees, close, only, plain
 
 ROW = ["kind", "modality", "versus"]
 NUMBERS = ["estimate", "se", "df", "statistic", "p_value", "ci_low", "ci_high"]
 CALL = ["metric", "readers", "cases", "covariance", "method"]
 OPTIONS = {"sensitivity": {"threshold": 3}, "specificity": {"threshold": 3}, "partial_auc": {"fpr": (0, 0.2)}}
+CLASSICAL = {"limits": "t", "pooled": True}
 COMPONENTS = ["var", "cov1", "cov2", "cov3", "var_reader", "var_reader_modality"]
 
 
@@ -23,12 +24,11 @@ def load(study, matched, backend):
     return read
 
 
-@pytest.mark.filterwarnings("ignore:.*Pass (pooled=False|limits='logit')")
 @pytest.mark.parametrize("name", ["tony", "fed", "vandyke", "kundel"])
 def test_every_mrmc_table(name, study, load):
     data = load(name)
     for call, expected in study(f"{name}/mrmc").group_by(CALL):
-        found = data.diag.mrmc(**dict(zip(CALL, call, strict=True)), **OPTIONS.get(call[0], {}))
+        found = data.diag.mrmc(**dict(zip(CALL, call, strict=True)), **CLASSICAL, **OPTIONS.get(call[0], {}))
         assert len(found) == len(expected)
         agrees(found, expected, ROW, NUMBERS)
 
@@ -50,15 +50,18 @@ DESIGNS = {
 @pytest.mark.parametrize("design", DESIGNS)
 def test_designs_are_recognised(design, study, backend):
     ratings = backend(DESIGNS[design](study("vandyke/ratings")))
-    warning = pytest.warns(dfdiag.DataWarning, match="lacks 162 readings of 1,140")
+    warning = pytest.warns(InterpretationWarning, match="lacks 162 readings of 1,140")
     with warning if design == "partly_crossed" else contextlib.nullcontext():
-        found = ratings.diag.mrmc(score="rating")
+        found = ratings.diag.mrmc(score="rating", limits="t")
     agrees(found, study("vandyke/designs").filter(design=design), ROW, NUMBERS)
 
 
 def test_readers_nested_in_modalities_follow_hillis_where_the_reference_does_not(study, backend):
     ratings = backend(study("vandyke/ratings").with_columns(reader=pl.format("{}-{}", "modality", "reader")))
-    found, expected = ratings.diag.mrmc(score="rating"), study("vandyke/designs").filter(design="readers_in_modalities")
+    found, expected = (
+        ratings.diag.mrmc(score="rating", limits="t"),
+        study("vandyke/designs").filter(design="readers_in_modalities"),
+    )
     agrees(found, expected.filter(kind="modality"), ROW, NUMBERS)
     agrees(found, expected, ROW, ["estimate"])
 
@@ -88,7 +91,7 @@ def test_power_and_sample_size(study, load):
 
 @pytest.mark.parametrize("options", [{"metric": "auc"}, {"metric": "pcl", "fpr": 0.21}])
 def test_an_algorithm_against_radiologists(options, study, load):
-    found = load("nico").diag.standalone(algorithm="CAD", **options)
+    found = load("nico").diag.standalone(algorithm="CAD", limits="t", **options)
     expected = study("nico/standalone").filter(metric=options["metric"]).with_columns(kind=pl.lit("difference"))
     agrees(found, expected, ["kind"], NUMBERS)
 
@@ -102,7 +105,7 @@ def test_the_published_regression(load):
 def test_the_regression_with_random_readers_is_mrmc_with_delong(load):
     row = only(load("tony").diag.regress("modality", reference={"modality": "DM"}), term="modality[T.BT]")
     assert (round(row["se"], 8), round(row["df"], 4)) == (0.03109936, 22.8969)
-    expected = only(load("tony").diag.mrmc(reference="DM", covariance="delong"), kind="difference")
+    expected = only(load("tony").diag.mrmc(reference="DM", covariance="delong", limits="t"), kind="difference")
     close([row[name] for name in NUMBERS], [expected[name] for name in NUMBERS], 1e-10)
 
 
@@ -122,10 +125,9 @@ def test_plans_from_a_crossed_and_a_split_plot_pilot(study, backend):
 
 @pytest.mark.parametrize("readers", ["random", "fixed"])
 def test_an_error_term_for_each_pair(readers, study, load):
-    found = load("kundel").diag.mrmc(readers=readers, pooled=False)
+    found = load("kundel").diag.mrmc(readers=readers, limits="t")
     agrees(found, study("kundel/pairs").filter(readers=readers), ROW, NUMBERS)
-    with pytest.warns(dfdiag.DataWarning, match="Pass pooled=False"):
-        pooled = plain(load("kundel").diag.mrmc(readers=readers))
+    pooled = plain(load("kundel").diag.mrmc(readers=readers, **CLASSICAL))
     agrees(found, pooled.filter(pl.col("kind") != "difference"), ROW, NUMBERS)
 
 

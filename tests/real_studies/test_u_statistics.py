@@ -3,11 +3,11 @@
 import polars as pl
 import pytest
 
-from dfdiag import DataWarning
+from dfdiag.errors import InterpretationWarning
 from tests.real_studies.test_reader_studies import CALL, DESIGNS, NUMBERS, OPTIONS, ROW
-from tests.support import agrees, close, only, plain, quietly
+from tests.support import agrees, allowing, close, only, plain, quietly
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(The design lacks|reaches 0 or 1)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*The design lacks")
 
 SHAPES = DESIGNS | {
     "crossed": lambda frame: frame,
@@ -26,8 +26,10 @@ def vandyke(study, backend):
 def test_every_table(name, study, vandyke):
     answers = study(f"vandyke/{name}")
     for (*call, shape), expected in answers.group_by(*CALL, "design" if name == "ustat" else pl.lit("crossed")):
-        with quietly():
-            found = vandyke(shape).diag.mrmc(**dict(zip(CALL, call, strict=True)), **OPTIONS.get(call[0], {}))
+        with allowing(InterpretationWarning):
+            found = vandyke(shape).diag.mrmc(
+                **dict(zip(CALL, call, strict=True)), limits="t", **OPTIONS.get(call[0], {})
+            )
         assert len(found) == len(expected)
         agrees(found, expected, ROW, NUMBERS)
 
@@ -53,10 +55,9 @@ def test_the_worked_values(vandyke, matched):
     )
 
 
-@pytest.mark.filterwarnings("ignore:.*two readers are taken")
 def test_a_negative_variance_falls_back_on_the_readers(vandyke):
-    with pytest.warns(DataWarning, match="variance of 1 less 2 in auc is not positive"):
-        found = plain(vandyke()).filter(pl.col("reader").is_in([3, 4])).diag.mrmc(method="ustat")
+    with pytest.warns(InterpretationWarning, match="variance of 1 less 2 in auc is not positive"):
+        found = plain(vandyke()).filter(pl.col("reader").is_in([3, 4])).diag.mrmc(method="ustat", limits="t")
     close(difference(found, "se", "df"), [0.0041868, 1], 1e-8)
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import InputError, counted, listing, warn
+from dfdiag.errors import InputError, InterpretationWarning, WithheldWarning, counted, listing, warn
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, any_at, sum_by, value_at
 from dfdiag.metrics.statistics import Data
@@ -58,7 +58,7 @@ class Design:
     def __init__(self, data: Data, modality: str | None, reader: str | None, instead: str) -> None:
         """`instead` ends the error raised if a group pools several readings of a case."""
         if not data.whole:
-            warn(FRACTIONAL_WEIGHTS)
+            warn(FRACTIONAL_WEIGHTS, WithheldWarning)
         self.data, self.modality_name, self.reader_name = data, modality, reader
         self._refuse_pooling(instead)
         study, self.studies = data.groups.without([modality, reader])
@@ -212,7 +212,8 @@ class Design:
         if gaps := int(expected - frequency[read].sum()):
             warn(
                 f"The design lacks {counted(gaps, 'reading')} of {int(expected):,}, and is analysed as partly crossed: "
-                "each estimate uses the cases that were read."
+                "each estimate uses the cases that were read.",
+                InterpretationWarning,
             )
 
     def _refuse_pooling(self, remedy: str) -> None:

@@ -9,7 +9,7 @@ from dfdiag.schema.columns.table import Table
 from dfdiag.schema.results.kinds import recognise
 
 # These say what a result is, and stay its last columns.
-DESCRIBING = ("ci_level", "better", "compared", "metric_label")
+DESCRIBING = ("ci_level", "better", "compared", "limits", "metric_label")
 
 
 def adjusted(table: Table, method: str, by: object) -> pl.DataFrame:

@@ -1,12 +1,12 @@
-"""Limits for the means of a reader study and for their differences: symmetric, or on the logit scale."""
+"""The classical limits for a reader study's means and their differences: symmetric, or on the logit scale."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import InputError
-from dfdiag.inference.core.distributions import at_an_end
+from dfdiag.errors import InputError, InterpretationWarning
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.verdicts import TestTable
 from dfdiag.inference.core.wald import Columns, t_interval
@@ -25,44 +25,60 @@ class Mean(NamedTuple):
     estimate: Array
     se: Array
     exact: Array
+    # For each side: ν, the degrees of freedom of its readers' mean square, which is infinite for fixed readers;
+    reader_df: Array
+    # and how often a case counts, which is once for each reader if the cases are fixed.
+    repeats: Array | int = 1
 
 
 class Means:
     """Student's limits, mean ± t·se, for one measure's rows. `side` is each reading's column of a `Mean`."""
 
+    # What the column `limits` shows.
+    name = "t"
+    # Whether this is a default, which departs from the classical method where that errs.
+    is_guarded = False
+    # Whether a standard error of 0 leaves a difference without a test.
+    needs_spread = True
+
     def __init__(self, evaluation: Evaluation, side: Array, table: TestTable) -> None:
-        self.evaluation, self.table, self.design = evaluation, table, table.design
-        self._degenerate, self._at_a_bound = np.zeros((2, self.design.studies.count), dtype=bool)
+        self.evaluation, self.side, self.table, self.design = evaluation, side, table, table.design
+        self._degenerate = np.zeros(self.design.studies.count, dtype=bool)
 
     def interval(self, mean: Mean, df: Array) -> Columns:
         """Give the numbers of the sides' rows."""
         numbers = t_interval(mean.estimate, np.where(mean.exact, np.nan, mean.se), df, self.table.settings)
-        low, high = numbers["ci_low"], numbers["ci_high"]
-        reached = (at_an_end(low) | at_an_end(high)) & (self.table.measure.metric.range == SHARE)
-        self._at_a_bound[mean.studies] = reached.any(axis=1)
-        self._degenerate[mean.studies] = ((numbers["se"] == 0) & (low == high)).any(axis=1)
+        self._degenerate[mean.studies] = (numbers["se"] == 0).any(axis=1)
         return numbers
 
-    def difference(self, mean: Mean, first: Array, second: Array, se: Array, df: Array) -> Columns:
-        """Test each `first` side less its `second`."""
-        return self.table.t_difference(mean.estimate[:, first] - mean.estimate[:, second], se, df)
+    def guard(self, mean: Mean, sides: Array, se: Array, df: Array, reader_df: Array) -> tuple[Array, Array]:
+        """Give the standard error and df by which to test a difference among each column of `sides`."""
+        return se, df
+
+    def difference(self, mean: Mean, sides: Array, se: Array, df: Array, reader_df: Array) -> Columns:
+        """Test the first row of `sides` less the second. `reader_df` is the ν behind each standard error."""
+        estimate = mean.estimate[:, sides[0]] - mean.estimate[:, sides[1]]
+        return self.table.t_difference(estimate, *self.guard(mean, sides, se, df, reader_df))
+
+    def against_readers(self, mean: Mean, mean_df: Array, se: Array, df: Array) -> Columns:
+        """Test an algorithm, which is the first side, less the readers."""
+        return self.difference(mean, np.array([[0], [1]]), se, df, mean.reader_df[1:])
 
     def rows(self, modalities: pl.Series) -> Rows:
-        """Finish the table, and warn once of the intervals that are poor."""
-        studies, name = self.design.studies, self.table.measure.name
-        degenerate = f"a mean {name} has a standard error of 0, so its interval is degenerate."
-        remedy = "Pass limits='logit'."
-        studies.warn(self._degenerate & ~self._at_a_bound, degenerate)
-        studies.warn(self._degenerate & self._at_a_bound, f"{degenerate} {remedy}")
-        studies.warn(
-            self._at_a_bound & ~self._degenerate,
-            f"a limit of a mean {name} reaches 0 or 1, where symmetric limits and their tests err too often. {remedy}",
-        )
-        return self.table.rows(modalities)
+        """Finish the table."""
+        self._warn_of_no_spread(self._degenerate)
+        rows = self.table.rows(modalities)
+        return replace(rows, columns={**rows.columns, "limits": self.name})
+
+    def _warn_of_no_spread(self, studies: Array) -> None:
+        message = f"a mean {self.table.measure.name} has a standard error of 0, so its interval is degenerate."
+        self.design.studies.warn(studies, message, InterpretationWarning)
 
 
 class LogitMeans(Means):
     """Student's limits on the logit scale, and MOVER's for a difference."""
+
+    name = "logit"
 
     def __init__(self, evaluation: Evaluation, side: Array, table: TestTable) -> None:
         super().__init__(evaluation, side, table)
@@ -88,10 +104,9 @@ class LogitMeans(Means):
         numbers = super().interval(mean, df)
         limits = self._logit(mean, np.arange(len(mean.exact)), df).limits(self.table.settings.tail)
         low, high = np.where(mean.exact, np.nan, limits)
-        self._at_a_bound[mean.studies] = False
         self._degenerate[mean.studies] = ((numbers["se"] == 0) & (low == high)).any(axis=1)
         return numbers | {"ci_low": low, "ci_high": high}
 
-    def difference(self, mean: Mean, first: Array, second: Array, se: Array, df: Array) -> Columns:
-        mover = Mover(self._logit(mean, first, df), self._logit(mean, second, df), se)
-        return super().difference(mean, first, second, se, df) | mover.test(self.table)
+    def difference(self, mean: Mean, sides: Array, se: Array, df: Array, reader_df: Array) -> Columns:
+        mover = Mover(self._logit(mean, sides[0], df), self._logit(mean, sides[1], df), se)
+        return super().difference(mean, sides, se, df, reader_df) | mover.test(self.table)

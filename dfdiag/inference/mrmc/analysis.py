@@ -1,11 +1,11 @@
 """From a reader study and the caller's choices to Obuchowski-Rockette models."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dfdiag.errors import check_choice
+from dfdiag.errors import WithheldWarning, check_choice
 from dfdiag.inference import methods
 from dfdiag.inference.core.design import Layout
 from dfdiag.inference.core.evaluation import Evaluation
@@ -40,18 +40,31 @@ class Analysis:
     covariance: str
     limits: str
     settings: Settings
+    # The caller's measure, where one that stands in for it is analysed.
+    asked: Measure | None = None
 
     def __post_init__(self) -> None:
         check_choice("covariance", self.covariance, COVARIANCES)
         check_choice("limits", self.limits, methods.names("means"))
 
+    def means(self, pairs: ReadingPairs, measure: Measure, margin: float | None) -> Means:
+        """Evaluate a measure in every reading, and return its empty table. iMRMC's own limits are Student's."""
+        limits = "t" if (self.effects.method, self.limits) == ("imrmc", "auto") else self.limits
+        evaluation = evaluate(pairs.design, measure, self.settings)
+        table = TestTable(pairs.design, measure, self.settings, margin)
+        return methods.of_means(limits, self.asked or measure, evaluation, pairs.side, table)
+
+    def at_points(self, asked: Measure) -> "Analysis":
+        """Adapt the choices to `standalone(matched=True)`. The classical limits keep the classical variance."""
+        effects = replace(self.effects, at_least_fixed=self.limits not in ("t", "logit"))
+        return replace(self, effects=effects, asked=asked)
+
     def start(
         self, pairs: ReadingPairs, measure: Measure, margin: float | None
     ) -> tuple[Means, list[tuple[Layout, ObuchowskiRockette]]]:
-        """Evaluate a measure in every reading. Return its empty table of means, and each layout's model."""
-        design = pairs.design
-        evaluation = evaluate(design, measure, self.settings)
-        means = methods.of_means(self.limits, evaluation, pairs.side, TestTable(design, measure, self.settings, margin))
+        """Return a measure's empty table of means, and each layout's model."""
+        design, means = pairs.design, self.means(pairs, measure, margin)
+        evaluation = means.evaluation
         fixed = Influence.constant(design.case_index, 0)
         of_cases = over_cases(design, evaluation, self.covariance) if self.effects.random_cases else fixed
         models, negative = list(fit_models(evaluation, pairs, of_cases)), np.zeros(design.studies.count, dtype=bool)
@@ -59,8 +72,9 @@ class Analysis:
             var, cov1, _, _ = model.covariances
             negative[layout.studies] = (np.minimum(var, var - cov1) < -1e-14) & (not self.effects.random_readers)
         design.studies.warn(
-            negative,
+            negative & means.needs_spread,
             f"the unbiased variance of {measure.name} over cases is negative, and a row that rests on it gets no "
             "verdict. Pass covariance='jackknife'.",
+            WithheldWarning,
         )
         return means, models

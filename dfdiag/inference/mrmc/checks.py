@@ -1,17 +1,20 @@
-"""The designs that a reader study's analysis refuses, or warns of."""
+"""The designs that a reader study's analysis refuses."""
 
 import numpy as np
+import polars as pl
 
 from dfdiag.errors import InputError
 from dfdiag.inference.core.design import Design, Layout
 from dfdiag.inference.mrmc.obuchowski_rockette import RandomEffects
-from dfdiag.inference.mrmc.reading_pairs import ReadingPairs
+from dfdiag.kernels.arrays import any_at
+from dfdiag.metrics.measures import Measure
+from dfdiag.schema.ratings.ratings import Ratings
 
 ONE_READER = "has one reader, so the variation between readers is unknown. Pass readers='fixed'."
 
 
 def checked_layouts(design: Design, random_readers: bool, *, any_design: bool = False) -> list[Layout]:
-    """Return the design's layouts, refusing those that the analysis cannot take and warning of weak ones.
+    """Return the design's layouts, refusing those that the analysis cannot take.
 
     Obuchowski and Rockette's model needs readers who are crossed with the modalities or nested in them. U-statistics
     take `any_design`.
@@ -26,34 +29,7 @@ def checked_layouts(design: Design, random_readers: bool, *, any_design: bool = 
         if random_readers and layout.n_readers.min() < 2:
             raise InputError(f"In {design.describe(layout)}, a modality {ONE_READER}")
     design.warn_of_gaps()
-    if random_readers:
-        warn_of_two_readers(design)
     return layouts
-
-
-def warn_of_two_readers(design: Design, algorithm: int = -1) -> None:
-    """Warn where only two readers are taken as random. The reader whose code is `algorithm` does not count."""
-    two = np.zeros(design.studies.count, dtype=bool)
-    for layout in design.layouts:
-        two[layout.studies] = (np.bincount(layout.modality[layout.readers[layout.reader] != algorithm]) == 2).any()
-    design.studies.warn(
-        two,
-        "two readers are taken as random. Their one difference says too little of how readers vary, so a test at 5% "
-        "can reject 7% to 11% of true nulls. Pass readers='fixed' to conclude about these two, or add readers.",
-    )
-
-
-def warn_of_unlike_pairs(pairs: ReadingPairs) -> None:
-    """Warn where a pooled error term mixes modalities that share their cases with ones that do not."""
-    design = pairs.design
-    if pairs.n_sides < 3 or design.complete.all():
-        return
-    overlap = pairs.overlap[:, ~np.eye(pairs.n_sides, dtype=bool)]
-    design.studies.warn(
-        np.fmin.reduce(overlap, axis=1) < np.fmax.reduce(overlap, axis=1) / 2,
-        "only some of the modalities share their cases. The error term is pooled over all of them, so it is too small "
-        "for two with different cases, and too large for two with the same. Pass pooled=False.",
-    )
 
 
 def check_dbm(design: Design, layouts: list[Layout], covariance: str) -> None:
@@ -75,3 +51,20 @@ def check_panel(design: Design, layout: Layout, algorithm: int, effects: RandomE
         raise InputError(f"In {where}, column {design.reader_name!r} must hold both the algorithm and some readers.")
     if effects.random_readers and len(is_algorithm) == 2:
         raise InputError(f"In {where}, the panel {ONE_READER}")
+
+
+def check_scales(design: Design, algorithm: int, measure: Measure) -> None:
+    """Refuse to set the curve of an algorithm's scores against that of readers who say only yes or no."""
+    data = design.data
+    if not isinstance(data, Ratings) or measure.metric.needs != "ranks":
+        return
+    ratings = pl.DataFrame({"reading": data.group, "score": data.score})
+    graded = ratings.group_by("reading").agg(pl.col("score").n_unique()).filter(pl.col("score") > 2)
+    reading, count = graded["reading"].to_numpy(), design.studies.count
+    study, by_algorithm = design.study[reading], design.reader[reading] == algorithm
+    if (unlike := any_at(study[by_algorithm], count) & ~any_at(study[~by_algorithm], count)).any():
+        raise InputError(
+            f"In {design.studies.describe(unlike)}, the readers say only yes or no, so their {measure.name} is below "
+            "that of an equally good algorithm that gives scores. Pass matched=True with metric='sensitivity' or "
+            "'specificity', to compare them at the readers' own operating points."
+        )

@@ -5,18 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import check_choice, warn
-from dfdiag.inference import methods
+from dfdiag.errors import InputError, InterpretationWarning, check_choice, warn
 from dfdiag.inference.core.design import Design, Layout
-from dfdiag.inference.core.verdicts import Question, TestTable, margins
-from dfdiag.inference.core.wald import f_test
+from dfdiag.inference.core.verdicts import Question, margins
+from dfdiag.inference.core.wald import Columns, f_test
 from dfdiag.inference.intervals.means import Mean, Means
 from dfdiag.inference.mrmc.analysis import Analysis
-from dfdiag.inference.mrmc.checks import check_dbm, checked_layouts, warn_of_unlike_pairs
+from dfdiag.inference.mrmc.checks import check_dbm, checked_layouts
+from dfdiag.inference.mrmc.obuchowski_rockette import ObuchowskiRockette, RandomEffects
 from dfdiag.inference.mrmc.reading_pairs import ReadingPairs
+from dfdiag.inference.mrmc.sphericity import box_test, sphericity
 from dfdiag.inference.mrmc.ustat import UStatistics
-from dfdiag.inference.variance.covariance import cases_that_count, evaluate
-from dfdiag.kernels.arrays import Array, any_at, ratio
+from dfdiag.inference.variance.covariance import cases_that_count
+from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.metrics.measures import Measure, Rows, assemble
 
 
@@ -42,72 +43,89 @@ def modality_rows(
     check_choice("pooled", pooled, [True, False])
     effects, method = analysis.effects, analysis.effects.method
     if method in ("ustat", "imrmc"):
-        return _by_u_statistics(design, measures, question, analysis)
+        return _by_u_statistics(design, measures, question, analysis, pooled)
     layouts, pairs = checked_layouts(design, effects.random_readers), ReadingPairs(design)
     if method == "dbm":
         check_dbm(design, layouts, analysis.covariance)
-    if pooled:
-        warn_of_unlike_pairs(pairs)
     parts = []
     for measure, margin in zip(measures, margins(question.margin, measures), strict=True):
         means, models = analysis.start(pairs, measure, margin)
         for layout, model in models:
             studies, counted = layout.studies, cases_that_count(design, means.evaluation)[layout.studies]
             each = [model.only(i).mean_error(effects, counted) for i in range(model.n_modalities)]
-            mean = _add_means(means, layout, method, model.means, *map(np.hstack, zip(*each, strict=True)))
+            mean = _add_means(means, layout, effects, model.means, *map(np.hstack, zip(*each, strict=True)))
             if model.n_modalities == 1:
                 continue
             n_cases, (first, second) = design.n_cases()[studies, None], question.pairs(layout)
             n_readers = 2 / (1 / model.n_readers[first] + 1 / model.n_readers[second])
-            error = model.error(effects, counted, n_readers)
+            error, residual_df = model.error(effects, counted, n_readers), np.full(len(first), model.residual_df)
             if not pooled:
-                for i, pair in enumerate(zip(first, second, strict=True)):
-                    error.value[:, [i]], error.df[:, [i]] = model.only(*pair).error(effects, counted, n_readers[[i]])
-            _add_differences(means, layout, method, mean, question, np.sqrt(2 * error.value / n_readers), error.df)
-            error = model.error(effects, counted, np.array([model.typical_readers]))
-            overall = f_test(ratio(model.ms_modality[:, None], error.value), model.n_modalities - 1, error.df)
+                for i, pair in enumerate(map(model.only, first, second)):
+                    error.value[:, [i]], error.df[:, [i]] = pair.error(effects, counted, n_readers[[i]])
+                    residual_df[i] = pair.residual_df
+            se = np.sqrt(2 * error.value / n_readers)
+            _add_differences(means, layout, method, mean, question, se, error.df, effects.reader_df(residual_df))
+            overall = _all_equal(means, mean, model, effects, counted, pooled)
             means.table.add(studies, "global", method, overall, n_readers=len(layout.readers), n_cases=n_cases)
         parts.append(means.rows(design.modalities))
     return parts
 
 
-def _by_u_statistics(design: Design, measures: Sequence[Measure], question: Question, analysis: Analysis) -> list[Rows]:
+def _all_equal(
+    means: Means, mean: Mean, model: ObuchowskiRockette, effects: RandomEffects, n_cases: Array, pooled: bool
+) -> Columns:
+    """Give the global test, with the guards of a difference. The default also allows for pairs of unlike variance."""
+    count, readers = model.n_modalities, model.typical_readers
+    error, reader_df = model.error(effects, n_cases, np.array([readers])), effects.reader_df(model.residual_df)
+    se, df = means.guard(mean, np.arange(count)[:, None], np.sqrt(2 * error.value / readers), error.df, reader_df)
+    value = readers * se**2 / 2
+    statistic = ratio(model.ms_modality[:, None], value)
+    if pooled or count == 2 or not means.is_guarded:
+        return f_test(statistic, count - 1, df)
+    return box_test(statistic, count - 1, df, sphericity(model, value))
+
+
+def _by_u_statistics(
+    design: Design, measures: Sequence[Measure], question: Question, analysis: Analysis, pooled: bool
+) -> list[Rows]:
     """Give the rows of `method="ustat"` or `"imrmc"`."""
-    checked_layouts(design, random_readers=True, any_design=True)
+    layouts, method = checked_layouts(design, random_readers=True, any_design=True), analysis.effects.method
+    if pooled and any(len(layout.modalities) > 2 for layout in layouts):
+        raise InputError(
+            f"method={method!r} gives each pair its own error. Leave out pooled=True, or pass method='or'."
+        )
     if analysis.covariance not in ("jackknife", "unbiased"):
-        warn(f"covariance={analysis.covariance!r} has no effect on method={analysis.effects.method!r}. Leave it out.")
-    method, side, parts = analysis.effects.method, ReadingPairs(design).side, []
+        unused = f"covariance={analysis.covariance!r} has no effect on method={method!r}. Leave it out."
+        warn(unused, InterpretationWarning)
+    pairs, parts = ReadingPairs(design), []
     for measure, margin in zip(measures, margins(question.margin, measures), strict=True):
-        table = TestTable(design, measure, analysis.settings, margin)
-        means = methods.of_means(analysis.limits, evaluate(design, measure, analysis.settings), side, table)
-        model = UStatistics(design, means.evaluation, side, centred=method == "ustat")
-        for layout in design.layouts:
-            mean = _add_means(means, layout, method, *model.means(layout))
-            if method == "imrmc" and not layout.crossed:
-                design.studies.warn(
-                    any_at(layout.studies, design.studies.count),
-                    "some reader lacks a modality, where method='imrmc' rejects too often. Pass method='ustat'.",
-                )
-            _add_differences(means, layout, method, mean, question, *model.errors(layout, *question.pairs(layout)))
+        means = analysis.means(pairs, measure, margin)
+        model = UStatistics(design, means, centred=method == "ustat")
+        for layout in layouts:
+            mean = _add_means(means, layout, analysis.effects, *model.means(layout))
+            x, y = question.pairs(layout)
+            reader_df = np.minimum(mean.reader_df[x], mean.reader_df[y])
+            _add_differences(means, layout, method, mean, question, *model.errors(layout, x, y), reader_df)
         parts.append(means.rows(design.modalities))
     return parts
 
 
-def _add_means(means: Means, layout: Layout, method: str, estimate: Array, se: Array, df: Array) -> Mean:
+def _add_means(means: Means, layout: Layout, effects: RandomEffects, estimate: Array, se: Array, df: Array) -> Mean:
     """Add a row for each modality to the test table."""
-    studies, modalities = layout.studies, layout.modalities
-    mean = Mean(studies, estimate, se, np.zeros(len(modalities), dtype=bool))
-    sizes = {"n_readers": layout.n_readers, "n_cases": means.design.cases_by_modality[studies[:, None], modalities]}
-    means.table.add(studies, "modality", method, means.interval(mean, df), modality=modalities, **sizes)
+    studies, modalities, n_readers = layout.studies, layout.modalities, layout.n_readers
+    exact, repeats = np.zeros(len(modalities), dtype=bool), 1 if effects.random_cases else n_readers
+    mean = Mean(studies, estimate, se, exact, effects.reader_df(n_readers - 1), repeats)
+    sizes = {"n_readers": n_readers, "n_cases": means.design.cases_by_modality[studies[:, None], modalities]}
+    means.table.add(studies, "modality", effects.method, means.interval(mean, df), modality=modalities, **sizes)
     return mean
 
 
 def _add_differences(
-    means: Means, layout: Layout, method: str, mean: Mean, asked: Question, se: Array, df: Array
+    means: Means, layout: Layout, method: str, mean: Mean, asked: Question, se: Array, df: Array, reader_df: Array
 ) -> None:
     """Add a row for each difference that was asked for. Its readers are those of either modality."""
     (x, y), studies = asked.pairs(layout), layout.studies
     n_readers = [len(np.unique(layout.reader[np.isin(layout.modality, pair)])) for pair in zip(x, y, strict=True)]
     columns = {"modality": layout.modalities[x], "versus": layout.modalities[y], "n_readers": np.array(n_readers)}
-    numbers = means.difference(mean, x, y, se, df)
+    numbers = means.difference(mean, np.array([x, y]), se, df, reader_df)
     means.table.add(studies, "difference", method, numbers, n_cases=means.design.n_cases()[studies, None], **columns)

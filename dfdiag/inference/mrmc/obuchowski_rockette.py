@@ -18,6 +18,8 @@ class RandomEffects:
     random_readers: bool
     random_cases: bool
     method: str = "or"
+    # Whether the error term for random readers is at least that for fixed ones.
+    at_least_fixed: bool = False
 
     @classmethod
     def choose(cls, readers: str, cases: str, method: str = "or") -> "RandomEffects":
@@ -32,6 +34,10 @@ class RandomEffects:
                 f"method={method!r} takes readers and cases as random. Pass method='or', covariance='unbiased'."
             )
         return cls(readers == "random", cases == "random", method)
+
+    def reader_df(self, df: Array | int) -> Array:
+        """Give ν, the degrees of freedom of the readers' mean square. Fixed readers need no such estimate."""
+        return np.where(self.random_readers, df, np.inf)
 
 
 class ErrorTerm(NamedTuple):
@@ -169,17 +175,19 @@ class ObuchowskiRockette:
         """
         var, cov1, cov2, cov3 = self.covariances[..., None]
         ms, between = self.ms_residual[:, None], cov2 - cov3
+        if_fixed = var - cov1 + (n_readers - 1) * np.maximum(between, 0)
         if not effects.random_cases:
             value, df = ms + 0 * n_readers, np.array(float(self.residual_df))
         elif effects.random_readers:
             value = ms + n_readers * np.maximum(between, 0)
             df = satterthwaite(self.residual_df, value, ms)
+            value = np.maximum(value, if_fixed) if effects.at_least_fixed else value
         elif effects.method == "dbm":
             # The mean square of the pseudovalues is never negative, so it needs no truncation.
             value = var - cov1 + (n_readers - 1) * between
             df = max(self.n_modalities - 1, 1) * (n_cases[:, None] - 1.0)
         else:
-            value, df = var - cov1 + (n_readers - 1) * np.maximum(between, 0), np.array(np.inf)
+            value, df = if_fixed, np.array(np.inf)
         scale = np.abs(self.theta).max(axis=1, keepdims=True)
         value = standard_error(value, var, scale) ** 2
         return ErrorTerm(value, np.where(value > 0, df, np.nan))

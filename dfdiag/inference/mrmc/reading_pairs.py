@@ -54,15 +54,6 @@ class ReadingPairs:
         np.add.at(same_reader, self._study_of_reader, self._in_reader.sums(covariance, frequency, per_case))
         return np.stack([every, same_reader], axis=-1)
 
-    @cached_property
-    def overlap(self) -> Array:
-        """How far two sides have the same cases, from 0 to 1: studies by sides by sides."""
-        design, ones = self.design, np.ones(len(self.design.case))
-        counting = Influence(design.case_index, [(ones, ones)], Influence.constant(design.case_index, 0).by_group)
-        shared = self._in_study.sums(counting, design.frequency, False)
-        size = np.sqrt(np.diagonal(shared, 0, 1, 2))
-        return ratio(shared, size[:, :, None] * size[:, None])
-
 
 @dataclass(frozen=True)
 class _Scopes:

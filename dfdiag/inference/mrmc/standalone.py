@@ -10,7 +10,7 @@ from dfdiag.inference.core.design import Design
 from dfdiag.inference.core.verdicts import Question, margins
 from dfdiag.inference.intervals.means import Mean
 from dfdiag.inference.mrmc.analysis import Analysis
-from dfdiag.inference.mrmc.checks import check_panel, warn_of_two_readers
+from dfdiag.inference.mrmc.checks import check_panel, check_scales
 from dfdiag.inference.mrmc.matched import MatchedStudy
 from dfdiag.inference.mrmc.modalities import modality_rows
 from dfdiag.inference.mrmc.obuchowski_rockette import RandomEffects
@@ -40,25 +40,28 @@ def standalone(
     sides = pl.Series([labels.spell(design.readers[code]), "readers"])
     if check_choice("matched", matched, [True, False]):
         at_points = [(MatchedStudy(design, code, measure), its_margin) for measure, its_margin in asked]
-        parts = [_at_points(study, its_margin, analysis, sides) for study, its_margin in at_points]
+        parts = [
+            _at_points(study, its_margin, analysis.at_points(measure), sides)
+            for (study, its_margin), measure in zip(at_points, measures, strict=True)
+        ]
         return assemble(at_points[0][0].panel, design.studies, parts)
     design.warn_of_gaps()
-    if effects.random_readers:
-        warn_of_two_readers(design, algorithm=code)
     pairs, parts = ReadingPairs(design, design.reader != code), []
     for measure, its_margin in asked:
+        check_scales(design, code, measure)
         means, models = analysis.start(pairs, measure, its_margin)
         for layout, model in models:
             studies, counted = layout.studies, cases_that_count(design, means.evaluation)[layout.studies]
             of_algorithm = model.only(0).mean_error(RandomEffects(random_readers=False, random_cases=True), counted)
             se, df = map(np.hstack, zip(of_algorithm, model.only(1).mean_error(effects, counted), strict=True))
-            # On fixed cases, nothing about the algorithm varies.
-            mean = Mean(studies, model.means, se, np.array([not effects.random_cases, False]))
             n_readers, n_cases = model.n_readers, design.n_cases()[studies, None]
+            # On fixed cases, nothing about the algorithm varies.
+            exact, repeats = np.array([not effects.random_cases, False]), 1 if effects.random_cases else n_readers
+            reader_df = np.append(np.inf, effects.reader_df(n_readers[1] - 1))
+            mean = Mean(studies, model.means, se, exact, reader_df, repeats)
             numbers = means.interval(mean, df)
             means.table.add(studies, "modality", "or", numbers, modality=[0, 1], n_readers=n_readers, n_cases=n_cases)
-            se, df = model.differences().mean_error(effects, counted)
-            numbers = means.difference(mean, np.array([0]), np.array([1]), se, df)
+            numbers = means.against_readers(mean, df, *model.differences().mean_error(effects, counted))
             sizes = {"n_readers": n_readers[1], "n_cases": n_cases}
             means.table.add(studies, "difference", "or", numbers, modality=0, versus=1, **sizes)
         parts.append(means.rows(sides))
@@ -68,7 +71,7 @@ def standalone(
 def _at_points(matched: MatchedStudy, margin: float | None, analysis: Analysis, sides: pl.Series) -> Rows:
     """Give the rows of `matched=True`: a test of two modalities, which are the algorithm and the readers."""
     question = Question(1, {} if margin is not None and np.isnan(margin) else margin)
-    (rows,) = modality_rows(matched.design, [matched.measure], question, analysis, pooled=True)
+    (rows,) = modality_rows(matched.design, [matched.measure], question, analysis, pooled=False)
     table = pl.DataFrame([as_column(name, values, len(rows.group)) for name, values in rows.columns.items()])
     kept = table["kind"] != "global"
     columns = table.with_columns(sides.gather(table[name]).alias(name) for name in ("modality", "versus")).filter(kept)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from dfdiag.errors import listing
+from dfdiag.errors import InterpretationWarning, WithheldWarning, listing
 from dfdiag.inference.core.design import Design, Layout
-from dfdiag.inference.core.evaluation import Evaluation
+from dfdiag.inference.intervals.means import Means
 from dfdiag.inference.variance.u_statistics import Moments, sums_by_side
 from dfdiag.kernels.arrays import Array, any_at, ratio, root, sum_by
 
@@ -22,7 +22,8 @@ class UStatistics:
     Gallas et al. (2009), Communications in Statistics: Theory and Methods 38:2586.
     """
 
-    def __init__(self, design: Design, evaluation: Evaluation, side: Array, *, centred: bool) -> None:
+    def __init__(self, design: Design, means: Means, *, centred: bool) -> None:
+        evaluation, side, self._needs_spread = means.evaluation, means.side, means.needs_spread
         self._design, self._name, self._centred = design, evaluation.measure.name, centred
         moments, width = Moments(design, evaluation), int(side.max(initial=0)) + 1
 
@@ -78,12 +79,18 @@ class UStatistics:
         # iMRMC's uncentred sums leave more rounding.
         noise = (1e-24 if self._centred else 1e-14) * self.estimate[studies][:, x] ** 2
         failed, known = ~(variance > noise), ~np.isnan(self.estimate[studies][:, x] + self.estimate[studies][:, y])
-        self._design.studies.warn(
-            any_at(studies[(failed & known).any(axis=1)], self._design.studies.count),
-            f"the U-statistic variance of {listing(np.array(rows)[(failed & known).any(axis=0)], quote=False)} in "
-            f"{self._name} is not positive. The readers' spread alone takes its place or, if that "
-            "is 0, the row gets no test. Confirm it with method='or', where the design allows.",
-        )
         variance = np.where(failed, contrast(self._of_readers[studies]), variance)
-        usable = (variance > noise) & self._design.data.whole
-        return np.where(usable, root(variance), np.nan), np.where(usable, np.where(failed, source_df[0], df), np.nan)
+        usable = variance > noise
+        for chosen, outcome, kind in (
+            (failed & usable, "The readers' spread alone, which is larger, takes its place.", InterpretationWarning),
+            (known & ~usable & self._needs_spread, "The readers agree too, so the row gets no test.", WithheldWarning),
+        ):
+            self._design.studies.warn(
+                any_at(studies[chosen.any(axis=1)], self._design.studies.count),
+                f"the U-statistic variance of {listing(np.array(rows)[chosen.any(axis=0)], quote=False)} in "
+                f"{self._name} is not positive. {outcome}",
+                kind,
+            )
+        se = np.where(usable, root(variance), np.where(known & (not self._needs_spread), 0.0, np.nan))
+        df = np.where(usable, np.where(failed, source_df[0], df), np.nan)
+        return np.where(self._design.data.whole, se, np.nan), np.where(self._design.data.whole, df, np.nan)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from dfdiag.errors import InputError
+from dfdiag.errors import InputError, InterpretationWarning, WithheldWarning
 from dfdiag.inference.core.design import Design
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.mrmc.analysis import fit_models
@@ -64,30 +64,42 @@ class Pilot:
             variances.append([var - np.where(nested, cov3, cov1), cov2 - cov3])
             sizes.append(sum_by(design.study_of_case, design.frequency * cases, count))
             unseen |= (n_pairs == 0) & (design.n_cases(evaluation.counted & chosen) > 0)
+        for _, between in variances:
+            between[unseen[2]] = np.nan
         pilot = cls(interaction, ratio(sizes, design.n_cases()), np.array(variances))
 
-        for chosen, message in (
+        for chosen, message, kind in (
             (
                 nested,
                 "no reader of the pilot read two modalities, so the readers' skill counts as their gain from a "
                 "modality. The plan asks too much of a study in which they do.",
+                InterpretationWarning,
             ),
             (
                 unseen[1] & ~nested,
                 "no reader of the pilot read a case in two modalities, so the plan takes that covariance as 0. It "
                 "asks too much of a study in which they do.",
+                InterpretationWarning,
             ),
             (
-                unseen[2] | (unseen[3] & ~unseen[1]),
-                "no two readers of the pilot read the same case, in one modality or in two, so the plan takes that "
-                "covariance as 0. It can promise too much of a study in which they do.",
+                unseen[3] & ~unseen[1] & ~unseen[2],
+                "no two readers of the pilot read the same case in two modalities, so the plan takes that covariance "
+                "as 0. It asks too much of a study in which they do.",
+                InterpretationWarning,
+            ),
+            (
+                unseen[2],
+                "no two readers of the pilot read the same case, so it cannot plan a study in which they do. Only a "
+                "plan with as many blocks= as readers has a power.",
+                WithheldWarning,
             ),
             (
                 pilot.per_case(None)[0] + interaction <= 0,
                 "the pilot's modalities never differ, so it says nothing about power.",
+                WithheldWarning,
             ),
         ):
-            design.studies.warn(chosen, message)
+            design.studies.warn(chosen, message, kind)
         return pilot
 
     def per_case(self, prevalence: float | None) -> Array:

@@ -7,11 +7,13 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import InputError, check_number, check_whole, some
+from dfdiag.errors import InputError, check_choice, check_number, check_whole, some
 from dfdiag.inference.core.design import Design
 from dfdiag.inference.core.settings import Settings
+from dfdiag.inference.intervals.guarded_means import capped_df
 from dfdiag.inference.mrmc.checks import checked_layouts
 from dfdiag.inference.mrmc.reading_pairs import ReadingPairs
+from dfdiag.inference.power.ceiling import Ceiling
 from dfdiag.inference.power.pilot import Pilot
 from dfdiag.inference.variance.covariance import evaluate
 from dfdiag.kernels.arrays import Array, ratio, root
@@ -55,6 +57,8 @@ class _Plans:
     within_reader: Array
     between_readers: Array
     settings: Settings
+    # None for the classical test, which has no guards.
+    ceiling: Ceiling | None
 
     @property
     def blocks(self) -> Array:
@@ -67,24 +71,29 @@ class _Plans:
         J readers read K cases in G blocks. Let σ be the `interaction`, W = G(var − cov1) / K and
         S = (J − G)(cov2 − cov3) / K. The error term is D = σ + W + S, on (J − 1) D² / (σ + W − S / (J − 1))² degrees of
         freedom. The power is that of an F test with the noncentrality J·effect² / (2D) or, with a margin, of a
-        one-sided t test with the noncentrality (effect + margin) √(J / (2D)).
+        one-sided t test with the noncentrality (effect + margin) √(J / (2D)). The default test's guards enter
+        through its degrees of freedom and its critical value.
 
         Hillis, Obuchowski and Berbaum (2011), Academic Radiology 18:129; Hillis (2014), Statistics in Medicine 33:330.
         """
-        from scipy.special import fdtri, ncfdtr, nctdtr, stdtrit
+        from scipy.special import ncfdtr, nctdtr, stdtrit
 
         readers, effect = self.choices["n_readers"][:, None], self.choices["effect"][:, None]
         unshared = self.interaction[:, None] + self.blocks * self.within_reader[:, None] / n_cases
-        shared = (readers - self.blocks) * self.between_readers[:, None] / n_cases
+        shared = np.where(readers > self.blocks, (readers - self.blocks) * self.between_readers[:, None] / n_cases, 0.0)
         error = unshared + shared
         # Past these sizes the answer no longer changes, but the special functions lose their footing.
         df = np.minimum((readers - 1) * ratio(error, unshared - shared / (readers - 1)) ** 2, 1e8)
         margin = self.choices["margin"][:, None] if "margin" in self.choices else 0.0
-        shift = ratio(effect + margin, root(2 * error / readers)).clip(-1e4, 1e4)
+        se = root(2 * error / readers)
+        df = df if self.ceiling is None else capped_df(df, readers - 1)
+        shift, critical = ratio(effect + margin, se).clip(-1e4, 1e4), -stdtrit(df, self.settings.tail)
+        if self.ceiling is not None:
+            critical = self.ceiling.critical_value(critical, se, n_cases, margin)
         if "margin" in self.choices:
-            missed, deep = nctdtr(df, shift, -stdtrit(df, self.settings.tail)), shift < 0
+            missed, deep = nctdtr(df, shift, critical), shift < 0
         else:
-            missed, deep = ncfdtr(1, df, shift**2, fdtri(1, df, self.settings.level)), np.array(False)
+            missed, deep = ncfdtr(1, df, shift**2, critical**2), np.array(False)
         # Deep in its tails the distribution function gives up, where a miss is impossible or certain.
         return np.where(error > 0, 1 - np.where(np.isnan(missed) & (np.abs(shift) > 5), deep, missed), np.nan)
 
@@ -124,6 +133,7 @@ class Planner:
     measures: Sequence[Measure]
     choices: Mapping[str, list[float]]
     covariance: str
+    limits: str
     settings: Settings
 
     def power(self, n_cases: object) -> pl.DataFrame:
@@ -141,7 +151,7 @@ class Planner:
 
     def _plans(self) -> Iterator[_Plans]:
         """Yield the plans of each measure at each prevalence."""
-        design = self.design
+        design, is_guarded = self.design, check_choice("limits", self.limits, ["auto", "t"]) == "auto"
         for layout in checked_layouts(design, random_readers=False):
             if min(len(layout.modalities), layout.n_readers.min()) < 2:
                 raise InputError(
@@ -164,4 +174,5 @@ class Planner:
                 elif prevalence is not None:
                     choices["prevalence"] = np.full(len(study), prevalence)
                 within, between = pilot.per_case(prevalence)[:, study]
-                yield _Plans(shown, study, choices, pilot.interaction[study], within, between, self.settings)
+                ceiling = Ceiling.of(design, evaluation, pilot.shares, prevalence, study) if is_guarded else None
+                yield _Plans(shown, study, choices, pilot.interaction[study], within, between, self.settings, ceiling)

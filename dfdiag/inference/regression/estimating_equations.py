@@ -148,8 +148,8 @@ class EstimatingEquations:
         variance = self._over_cases(np.zeros_like(self._pairs.reader), self._mean)
         return variance, np.full(len(variance), np.inf)
 
-    def with_random_readers(self) -> tuple[Array, Array]:
-        """Return each coefficient's variance V + E and its df, ν(1 + E / V)²; NaN if it rests on one reader.
+    def with_random_readers(self) -> tuple[Array, Array, Array]:
+        """Return each coefficient's variance V + E, its df ν(1 + E / V)², and ν; NaN if it rests on one reader.
 
         V and ν are Bell and McCaffrey's, with readers as the clusters. E = max(V_case − V_own, 0) / (1 − overlap) is
         what readers have in common through their cases. V_own adds up each reader's own V_case, with the residuals
@@ -165,7 +165,7 @@ class EstimatingEquations:
             [(leverage.variance(a, scores), leverage.df(a), leverage.overlap(a)) for a in self._contrasts]
         ).T
         variance = by_reader + ratio(shared, 1 - overlap)
-        return variance, satterthwaite(df, variance, by_reader)
+        return variance, satterthwaite(df, variance, by_reader), df
 
     def _over_cases(self, panel: Array, mean: Array) -> Array:
         """Give each coefficient's variance over cases, taken within each `panel` of items and added up."""

@@ -7,13 +7,14 @@ from typing import Protocol
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import InputError, check_choice, counted, listing, warn
+from dfdiag.errors import DroppedRowsWarning, InputError, WithheldWarning, check_choice, counted, listing
 from dfdiag.inference.core.design import Design
 from dfdiag.inference.core.sample import owners
 from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.core.verdicts import NUMBERS
 from dfdiag.inference.core.wald import standard_error, t_test
-from dfdiag.inference.mrmc.checks import ONE_READER, warn_of_two_readers
+from dfdiag.inference.intervals.guarded_means import capped_df
+from dfdiag.inference.mrmc.checks import ONE_READER
 from dfdiag.inference.regression.estimating_equations import LINKS, EstimatingEquations, PairOutcomes
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, any_at, varies_within
@@ -49,21 +50,26 @@ class Model:
     link: str
     readers: str
     within: list[str] | None
+    limits: str
 
 
 def regress(design: Design, measures: Sequence[Measure], model: Model, settings: Settings) -> pl.DataFrame:
     """Fit the model of `EstimatingEquations` to each study and measure, and give a row for each term."""
     check_choice("link", model.link, LINKS)
     check_choice("readers", model.readers, ["random", "fixed"])
+    check_choice("limits", model.limits, ["auto", "t"])
     if model.readers == "random" and design.reader_name in model.formula.columns:
         raise InputError(f"With random readers, {design.reader_name!r} cannot be in the formula. Pass readers='fixed'.")
     design.warn_of_gaps()
+    in_formula = design.modality_name in model.formula.columns, design.reader_name in model.formula.columns
     for layout in design.layouts:
-        if not (layout.crossed or layout.nested):
-            warn(f"{design.describe_absences(layout)} Their skill may show as an effect of the modality.")
+        # The variance for random readers includes their skill, and that for fixed ones does not.
+        if model.readers == "fixed" and in_formula == (True, False) and not (layout.crossed or layout.nested):
+            raise InputError(
+                f"{design.describe_absences(layout)} Their skill would show as an effect of the modality. "
+                f"Add C({design.reader_name}) to the formula, or pass readers='random'."
+            )
     rows = [_Regression(design, measure, model).rows(settings) for measure in measures]
-    if model.readers == "random" and design.data.whole:
-        warn_of_two_readers(design)
     return assemble(design.data, design.studies, rows)
 
 
@@ -95,7 +101,7 @@ class _Regression:
             agreeing = f" that agrees on {listing(within)}" if within else ""
             unused = self.items.group[~self.paired]
             problem = f"{counted(len(unused), 'rating')} had no partner of the other class{agreeing}, and went unused."
-            data.groups.warn(any_at(unused, data.groups.count), problem)
+            data.groups.warn(any_at(unused, data.groups.count), problem, DroppedRowsWarning)
 
     def _column(self, name: str) -> pl.Series:
         """Read a covariate for each item."""
@@ -125,7 +131,7 @@ class _Regression:
             )
 
     def _default_within(self) -> list[str]:
-        """List the formula's categorical case columns, and warn of the continuous ones.
+        """List the formula's categorical case columns, and refuse the continuous ones.
 
         In a study where such a column is constant within each reading, pairing within it changes nothing.
         """
@@ -138,13 +144,12 @@ class _Regression:
                 or not varies_within(self.items.group, labels.encode(values)[0], self.items.n_groups).any()
             ):
                 continue
-            if self.model.formula.is_categorical(values):
-                within.append(name)
-            else:
-                warn(
-                    f"Column {name!r} is continuous, so diseased cases are paired with normal ones of any {name}. "
-                    "If it shifts all scores, that shows as an effect. Bin it for within=, or pass within=[]."
+            if not self.model.formula.is_categorical(values):
+                raise InputError(
+                    f"Column {name!r} is continuous, so if it shifts all scores, that would show as an effect. Cut it "
+                    f"into categories, or pass within=[] to pair diseased cases with normal ones of any {name}."
                 )
+            within.append(name)
         return within
 
     def rows(self, settings: Settings) -> Rows:
@@ -162,6 +167,7 @@ class _Regression:
             & design.data.whole,
             "a standard error is 0, or unknown because a class has one case or a level has one random reader. That "
             "term gets no test.",
+            WithheldWarning,
         )
         # A study without pairs has the terms of the others, undefined.
         seen = list(dict.fromkeys(term for terms, _ in fits.values() for term in terms))
@@ -199,6 +205,9 @@ class _Regression:
                 f"In {where}, the terms {listing(terms)} single out one reader, so that reader's variation is unknown. "
                 "Pass readers='fixed', or use levels that several readers share."
             )
-        variance, df = fit.with_random_readers() if random else fit.with_fixed_readers()
+        variance, df, reader_df = fit.with_random_readers() if random else (*fit.with_fixed_readers(), np.inf)
+        _, readers_by_modality = np.unique(design.modality[np.unique(reading)], return_counts=True)
+        if model.limits == "auto" and readers_by_modality.min() <= 3:
+            df = capped_df(df, reader_df)
         se = standard_error(variance, 0.0, 1 / np.abs(matrix).max(axis=0))
         return terms, t_test(fit.estimate, se, np.where(se > 0, df, np.nan), settings)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dfdiag.errors import InputError, check_choice
+from dfdiag.errors import InputError, WithheldWarning, check_choice
 from dfdiag.inference.core.averages import evaluation_of, sample_of
 from dfdiag.inference.core.design import Design
 from dfdiag.inference.core.evaluation import Evaluation
@@ -22,7 +22,7 @@ def evaluate(design: Design, measure: Measure, settings: Settings) -> Evaluation
     """Estimate a measure in each reading, keeping the cases apart so that readings can be paired."""
     evaluation = evaluation_of(design.data, sample_of(design.data, measure, by_case=True), measure, settings)
     infinite = f"{measure.name} is infinite and so has no variance. The tests that need it are null."
-    evaluation.groups.warn(np.isinf(evaluation.estimate), infinite)
+    evaluation.groups.warn(np.isinf(evaluation.estimate), infinite, WithheldWarning)
     return evaluation
 
 
@@ -55,6 +55,7 @@ def over_cases(design: Design, evaluation: Evaluation, method: str) -> Influence
         result.unknown & np.isfinite(evaluation.estimate),
         f"{name} has no variance, so the tests that need it are null. Without some one case it is infinite, "
         f"or undefined because {evaluation.statistic.undefined}.",
+        WithheldWarning,
     )
     return result
 

@@ -9,17 +9,16 @@ from hypothesis import given
 from scipy import stats
 
 import dfdiag
-from dfdiag import DataWarning, InputError
+from dfdiag import InputError
+from dfdiag.errors import DataWarning, InterpretationWarning, WithheldWarning
 from tests import oracles, strategies
-from tests.support import close, only, plain, quietly, same, shuffled
+from tests.support import allowing, close, only, plain, same, shuffled
 
 STUDY = dfdiag.simulate.ratings(3, 12, 10, auc=(0.7, 0.8), levels=6, seed=3).with_columns(
     located=pl.col("case") % 3 > 0
 )
 MARKS, TRUTH = dfdiag.simulate.marks(2, 7, 7, levels=5, seed=2)
 COVARIANCES = ["var", "cov1", "cov2", "cov3"]
-TWO_READERS = pytest.mark.filterwarnings("ignore:.*two readers are taken as random")
-AT_A_BOUND = pytest.mark.filterwarnings("ignore:.*reaches 0 or 1")
 
 
 def by_deleting(data, cases, **options):
@@ -58,7 +57,7 @@ SHAPES = {
 def test_the_jackknife_of_ratings_equals_deleting_each_case(options, shape):
     data = SHAPES[shape]
     counted = {"sensitivity": data.filter(truth=1), "fpr": data.filter(truth=0)}.get(options["metric"], data)
-    with quietly():
+    with allowing(InterpretationWarning):
         found = data.diag.variance_components(**options, unit="unit" if shape == "clustered" else None)
     close(found.select(COVARIANCES).row(0), by_deleting(data, counted["case"].unique(), **options))
 
@@ -113,8 +112,6 @@ def test_dbm_is_the_analysis_of_pseudovalues():
     )
 
 
-@TWO_READERS
-@AT_A_BOUND
 @pytest.mark.parametrize("counts", [(3, 3), (3, 2)])
 def test_readers_nested_in_modalities_extend_the_two_sample_t_test(counts, backend):
     nested = STUDY.filter(pl.col("reader") <= pl.col("modality").replace_strict({"A": counts[0], "B": counts[1]}))
@@ -135,8 +132,6 @@ def test_one_modality_alone_has_a_mean_and_no_test(backend):
     assert only(backend(STUDY.filter(modality="A").drop("modality")).diag.mrmc()) == expected | {"modality": None}
 
 
-@TWO_READERS
-@AT_A_BOUND
 def test_studies_subgroups_weights_and_row_order(backend):
     studies = pl.concat(
         dfdiag.simulate.ratings(2 + seed % 2, 9, 9, seed=seed).with_columns(study=seed) for seed in range(4)
@@ -171,7 +166,7 @@ def test_the_three_covariances_are_close():
 
 
 def test_non_inferiority_is_one_sided(backend):
-    row = only(backend(STUDY).diag.mrmc(reference="B", margin=0.4), kind="difference")
+    row = only(backend(STUDY).diag.mrmc(reference="B", margin=0.4, limits="t"), kind="difference")
     close(row["p_noninferior"], stats.t.sf((row["estimate"] + 0.4) / row["se"], row["df"]))
     assert row["noninferior"] == (row["ci_low"] > -0.4)
 
@@ -179,18 +174,18 @@ def test_non_inferiority_is_one_sided(backend):
 def test_readers_who_agree_exactly_leave_infinite_degrees_of_freedom():
     clones = pl.concat(STUDY.filter(reader=1).with_columns(reader=reader) for reader in range(3))
     row, single = (
-        only(clones.diag.mrmc(), kind="difference"),
-        only(STUDY.filter(reader=1).diag.mrmc(readers="fixed"), kind="difference"),
+        only(clones.diag.mrmc(limits="t"), kind="difference"),
+        only(STUDY.filter(reader=1).diag.mrmc(readers="fixed", limits="t"), kind="difference"),
     )
     assert row["df"] > 1e20
     close([row["se"], row["p_value"], row["ci_low"]], [single["se"], single["p_value"], single["ci_low"]])
     assert only(clones.diag.variance_components())["var_reader_modality"] == pytest.approx(0, abs=1e-15)
 
 
-def test_identical_modalities_get_no_verdict():
+def test_identical_modalities_get_no_classical_verdict():
     twins = pl.concat(STUDY.filter(modality="A").with_columns(modality=pl.lit(name)) for name in "AB")
     with pytest.warns(DataWarning, match="standard error of 0"):
-        found = twins.diag.mrmc(reference="A", margin=0.1)
+        found = twins.diag.mrmc(reference="A", margin=0.1, limits="t")
     assert found.select("se", "p_value", "noninferior").rows()[2:] == [(0, None, None), (None, None, None)]
 
 
@@ -201,11 +196,9 @@ def test_a_reading_with_one_class_makes_its_tests_null():
     assert found["ci_low"].is_null().to_list() == [False, True, True, True]
 
 
-@TWO_READERS
-@AT_A_BOUND
 def test_standalone_is_the_one_modality_analysis_of_differences(backend):
     panel = STUDY.filter(modality="A")
-    found = plain(backend(panel).diag.standalone(algorithm=1, margin=0.5))
+    found = plain(backend(panel).diag.standalone(algorithm=1, margin=0.5, limits="t"))
     assert found.select("kind", "modality", "versus", "n_readers").rows() == [
         ("modality", "1", None, 1),
         ("modality", "readers", None, 2),
@@ -213,7 +206,7 @@ def test_standalone_is_the_one_modality_analysis_of_differences(backend):
     ]
     # An algorithm is a modality in which every reader gives the same answers.
     copies = [panel.filter(reader=1).with_columns(modality=pl.lit("0"), reader=pl.lit(r, pl.Int64)) for r in (2, 3)]
-    expected = pl.concat([*copies, panel.filter(pl.col("reader") > 1)]).diag.mrmc(reference="A", margin=0.5)
+    expected = pl.concat([*copies, panel.filter(pl.col("reader") > 1)]).diag.mrmc(reference="A", margin=0.5, limits="t")
     columns = ["estimate", "se", "df", "p_value", "p_noninferior"]
     close(found.select(columns).row(2), expected.select(columns).row(2), 1e-10)
 
@@ -260,7 +253,6 @@ def test_a_plan_of_the_pilots_own_size_has_the_pilots_error_term_when_cov2_is_be
     assert pilot.diag.sample_size(effect=0.05, n_readers=5)["n_cases"].item() == 539
 
 
-@TWO_READERS
 @pytest.mark.parametrize(
     ("verb", "options"),
     [
@@ -274,9 +266,9 @@ def test_a_plan_of_the_pilots_own_size_has_the_pilots_error_term_when_cov2_is_be
 )
 def test_fractional_weights_give_estimates_alone(verb, options, backend):
     whole = (STUDY.filter(modality="A") if verb == "standalone" else STUDY).with_columns(w=1 + pl.col("case") % 3)
-    with pytest.warns(DataWarning, match="not all whole numbers"):
+    with pytest.warns(WithheldWarning, match="not all whole numbers"):
         found = plain(getattr(backend(whole.with_columns(pl.col("w") / 7)).diag, verb)(weight="w", **options))
-    with quietly():
+    with allowing(WithheldWarning):
         close(found["estimate"], getattr(whole.diag, verb)(weight="w", **options)["estimate"])
     assert "n_cases" not in found.columns or set(found["n_cases"]) == {22}
     inferred = found.select(pl.col("^se|df|statistic|p_.*|ci_low|ci_high|noninferior$"))
@@ -288,9 +280,9 @@ def test_what_is_lacking_is_warned_of(backend):
     with pytest.warns(DataWarning, match=r"site=2.*no reading of the reference 'A'"):
         backend(sites).diag.mrmc(by="site", reference="A")
     eyes = pl.concat([STUDY.with_columns(eye=1), STUDY.with_columns(pl.col("score").reverse(), eye=2)[2:]])
-    with pytest.warns(DataWarning, match="lacks 2 readings of 264"):
+    with pytest.warns(InterpretationWarning, match="lacks 2 readings of 264"):
         backend(eyes).diag.mrmc(unit="eye")
-    with pytest.warns(DataWarning, match="lr_positive is infinite"):
+    with pytest.warns(WithheldWarning, match="lr_positive is infinite"):
         backend(STUDY.with_columns(pl.col("score") + 9 * pl.col("truth"))).diag.mrmc(
             metric="lr_positive", threshold=9, cases="fixed"
         )
@@ -298,4 +290,4 @@ def test_what_is_lacking_is_warned_of(backend):
 
 def test_identical_readers_leave_only_the_cases_error(backend):
     copies = backend(pl.concat(STUDY.filter(reader=1).with_columns(reader=number) for number in range(7)))
-    assert set(copies.diag.mrmc()["df"]) == set(copies.diag.regress("modality")["df"]) == {math.inf}
+    assert set(copies.diag.mrmc(limits="t")["df"]) == set(copies.diag.regress("modality")["df"]) == {math.inf}

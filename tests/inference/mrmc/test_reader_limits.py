@@ -1,4 +1,4 @@
-"""Reader studies where the defaults are poor: logit limits, an error term for each pair, and plans of other designs."""
+"""Reader studies: logit limits, an error term for each pair, and plans of other designs."""
 
 import numpy as np
 import polars as pl
@@ -6,18 +6,18 @@ import pytest
 from scipy import special, stats
 
 import dfdiag
-from dfdiag import DataWarning, InputError
+from dfdiag import InputError
+from dfdiag.errors import WithheldWarning
 from tests.support import close, only, plain, same
 
 STRONG = dfdiag.simulate.ratings(4, 25, 25, auc=(0.93, 0.98), seed=1)
 PILOT = dfdiag.simulate.ratings(6, 60, 40, var_modality_reader=0.02)
 
 
-def test_a_mean_near_1_warns_and_has_logit_limits_at_its_own_degrees_of_freedom(backend):
-    with pytest.warns(DataWarning, match="Pass limits='logit'"):
-        default = plain(backend(STRONG).diag.mrmc())
+def test_a_mean_near_1_has_logit_limits_at_its_own_degrees_of_freedom(backend):
+    symmetric = plain(backend(STRONG).diag.mrmc(limits="t"))
     found = plain(backend(STRONG).diag.mrmc(limits="logit"))
-    same(*(table.select("estimate", "se", "df", "statistic") for table in (found, default)))
+    same(*(table.select("estimate", "se", "df", "statistic") for table in (found, symmetric)))
     row = only(found, kind="modality", modality="B")
     reach = stats.t.ppf([0.025, 0.975], row["df"]) * row["se"] / (row["estimate"] * (1 - row["estimate"]))
     close([row["ci_low"], row["ci_high"]], special.expit(special.logit(row["estimate"]) + reach))
@@ -41,14 +41,8 @@ def test_logit_limits_need_a_metric_from_0_to_1():
 @pytest.mark.parametrize("readers", ["random", "fixed"])
 def test_a_pairs_own_error_term_is_that_of_the_study_without_the_third(readers, backend):
     three = dfdiag.simulate.ratings(4, 30, 30, auc=(0.7, 0.75, 0.8))
-    found = plain(backend(three).diag.mrmc(pooled=False, readers=readers)).filter(kind="difference", versus="B")
+    found = plain(backend(three).diag.mrmc(readers=readers)).filter(kind="difference", versus="B")
     same(found, three.filter(pl.col("modality") != "C").diag.mrmc(readers=readers).filter(kind="difference"))
-
-
-def test_pooling_over_modalities_of_which_only_some_share_cases_warns(backend):
-    three = dfdiag.simulate.ratings(4, 40, 40, auc=(0.7, 0.7, 0.7))
-    with pytest.warns(DataWarning, match="Pass pooled=False"):
-        backend(three.filter((pl.col("modality") == "C") == (pl.col("case") % 2 == 0))).diag.mrmc()
 
 
 @pytest.mark.parametrize("margin", [None, 0.04])
@@ -95,7 +89,25 @@ def test_plans_that_cannot_be_made_are_refused(options, message):
         PILOT.diag.power(effect=0.1, n_readers=6, n_cases=100, **options)
 
 
-@pytest.mark.parametrize(("verb", "options"), [("mrmc", {}), ("regress", {"formula": "modality"})])
-def test_two_random_readers_warn(verb, options, backend):
-    with pytest.warns(DataWarning, match="two readers are taken as random.*readers='fixed'"):
-        getattr(backend(PILOT.filter(pl.col("reader") < 3)).diag, verb)(**options)
+def test_a_pilot_whose_readers_share_no_case_plans_only_such_a_study():
+    apart = PILOT.with_columns(case=pl.format("{}-{}", "reader", "case"))
+    with pytest.warns(WithheldWarning, match="as many blocks= as readers"):
+        plans = apart.diag.power(effect=0.1, n_readers=6, n_cases=600, blocks=[1, 6])
+    assert plans["power"].is_null().to_list() == [True, False]
+
+
+def test_a_plan_for_three_readers_has_the_capped_degrees_of_freedom():
+    parts = only(PILOT.diag.variance_components())
+    error = parts["var_reader_modality"] + parts["var"] - parts["cov1"] + 2 * (parts["cov2"] - parts["cov3"])
+    expected = stats.ncf.sf(stats.f.isf(0.05, 1, 3), 1, 3, 3 * 0.1**2 / (2 * error))
+    default, classical = (PILOT.diag.power(effect=0.1, n_readers=3, n_cases=100, limits=name) for name in ("auto", "t"))
+    close(default["power"], [expected], 1e-9)
+    assert classical["power"].item() > expected
+
+
+@pytest.mark.parametrize("options", [{}, {"metric": "specificity", "threshold": 1.9}], ids=str)
+def test_a_plan_near_the_ceiling_asks_for_more_cases_than_the_classical_one(options):
+    pilot = dfdiag.simulate.ratings(6, 100, 100, auc=(0.97, 0.97))
+    plan = {"effect": 0, "margin": 0.04, "n_readers": 8, "prevalence": 0.4, **options}
+    default, classical = (pilot.diag.sample_size(**plan, limits=name)["n_cases"].item() for name in ("auto", "t"))
+    assert default > 1.2 * classical

@@ -33,7 +33,8 @@ def gaps(frame, rate):
 
 @pytest.mark.parametrize("rate", ["sensitivity", "specificity"])
 def test_the_algorithm_is_read_at_each_readers_point_and_that_point_varies_too(rate, backend):
-    found = backend(PANEL).diag.standalone(**OPTIONS, metric=rate, threshold=CUTS, matched=True)
+    classical = {"covariance": "jackknife", "limits": "t"}
+    found = backend(PANEL).diag.standalone(**OPTIONS, metric=rate, threshold=CUTS, matched=True, **classical)
     assert plain(found)["modality"].to_list() == ["ai", "readers", "ai"]
     covariance = oracles.jackknife_covariance(
         lambda case: gaps(PANEL.filter(pl.col("case") != case), rate), range(1, 46)
@@ -53,6 +54,27 @@ def test_readers_calls_need_no_threshold_in_a_wide_frame(backend):
 def test_what_has_no_operating_point_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         PANEL.diag.standalone(**OPTIONS, matched=True, **options)
+
+
+def test_matched_points_are_bootstrapped_and_random_readers_are_no_surer_than_fixed_ones():
+    options = {**OPTIONS, "metric": "sensitivity", "threshold": CUTS, "matched": True, "resamples": 200}
+    default = PANEL.diag.standalone(**options)
+    assert set(default["limits"]) == {"score"}
+    same(default, PANEL.diag.standalone(**options, covariance="bootstrap", limits="score"))
+    random, fixed = (
+        PANEL.diag.standalone(**options, covariance="bootstrap", limits="t", readers=readers)["se"].to_numpy()
+        for readers in ("random", "fixed")
+    )
+    assert (fixed > random).any()
+    close(default["se"], np.maximum(random, fixed))
+
+
+@pytest.mark.parametrize("options", [{}, {"metric": "partial_auc", "fpr": (0, 0.2)}], ids=str)
+def test_the_curve_of_readers_who_say_yes_or_no_is_not_set_against_scores(options, backend):
+    calls = PANEL.with_columns(score=pl.when(who="ai").then("score").otherwise(1.0 + (pl.col("score") > 0.4)))
+    with pytest.raises(InputError, match="Pass matched=True"):
+        backend(calls).diag.standalone(**OPTIONS, **options)
+    assert len(backend(PANEL.with_columns(pl.col("score") > 0.4)).diag.standalone(**OPTIONS, **options)) == 3
 
 
 def test_the_method_that_standalone_shows_can_be_passed_back():

@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dfdiag
-from dfdiag import DataWarning, InputError
+from dfdiag import InputError
+from dfdiag.errors import InterpretationWarning, UndefinedWarning, WithheldWarning
 from tests import oracles
-from tests.support import close, only, plain, quietly, same
+from tests.support import allowing, close, only, plain, same
 
 N_CASES = 12
 READINGS = list(itertools.product("AB", range(1, 4)))
@@ -55,7 +56,7 @@ def test_the_unbiased_covariance(frame, ties):
             for a, e in zip(centred, pairs, strict=True)
         ]
     )
-    with quietly():
+    with allowing(InterpretationWarning, UndefinedWarning, WithheldWarning):
         found = frame.diag.variance_components(covariance="unbiased", ties=ties, unit="unit")
     close(found.select("var", "cov1", "cov2", "cov3").row(0), oracles.mean_covariances(covariance, READINGS))
 
@@ -73,8 +74,8 @@ def test_the_variance_of_a_mean_and_of_a_difference(frame, method, lacking):
         )
         covariance[x, y] = (areas - centre)[x] * (areas - centre)[y] - sums / count
     expected = np.array([*np.diag(covariance), [1, -1] @ covariance @ [1, -1]])
-    with quietly():
-        found = frame.diag.mrmc(method=method, unit="unit")
+    with allowing(InterpretationWarning, UndefinedWarning, WithheldWarning):
+        found = frame.diag.mrmc(method=method, unit="unit", limits="t")
     close(found["estimate"], [*areas, areas[0] - areas[1]])
     close((found["se"] ** 2).filter(expected > 1e-12), expected[expected > 1e-12], 1e-11)
 
@@ -131,13 +132,12 @@ def test_what_does_not_suit_is_refused(frame, options, message):
 
 def test_a_variance_of_zero_gives_no_verdict():
     alike = STUDY.with_columns(pl.col("seconds").first().over("who", "case"))
-    with pytest.warns(DataWarning, match="'A' less 'B' in auc is not positive"):
-        row = only(alike.diag.mrmc(**NAMES, method="ustat"), kind="difference")
+    with pytest.warns(WithheldWarning, match="'A' less 'B' in auc is not positive"):
+        row = only(alike.diag.mrmc(**NAMES, method="ustat", limits="t"), kind="difference")
     assert row["estimate"] == 0 and row["se"] is row["p_value"] is row["ci_low"] is None
 
 
-def test_imrmcs_own_figures_warn_where_a_reader_lacks_a_modality():
-    study = dfdiag.simulate.ratings().filter((pl.col("reader") > 1) | (pl.col("modality") == "A"))
-    with pytest.warns(dfdiag.DataWarning) as caught:
-        study.diag.mrmc(method="imrmc")
-    assert any("rejects too often" in str(one.message) for one in caught)
+def test_u_statistics_refuse_to_pool_three_modalities():
+    with pytest.raises(InputError, match="Leave out pooled=True"):
+        dfdiag.simulate.ratings(auc=(0.7, 0.7, 0.7)).diag.mrmc(method="ustat", pooled=True)
+    same(STUDY.diag.mrmc(**NAMES, method="ustat", pooled=True), STUDY.diag.mrmc(**NAMES, method="ustat"))

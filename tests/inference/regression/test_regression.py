@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 
 import dfdiag
-from dfdiag import DataWarning, InputError
+from dfdiag import InputError
+from dfdiag.errors import DroppedRowsWarning, WithheldWarning
 from tests import oracles
 from tests.support import agrees, close, only, plain, same, shuffled
 
@@ -101,7 +102,7 @@ def test_a_shift_of_one_sites_scores_is_no_effect():
     assert only(shifted.diag.regress("dense", within=[]), term="dense[T.True]")["estimate"] > 0.3
     coded = shifted.with_columns(pl.col("dense").cast(int))
     close(coded.diag.regress("C(dense)")["estimate"], RATINGS.diag.regress("dense")["estimate"])
-    with pytest.warns(DataWarning, match="'dense' is continuous"):
+    with pytest.raises(InputError, match=r"'dense' is continuous.*within=\[\]"):
         coded.diag.regress("dense")
 
 
@@ -177,7 +178,7 @@ def test_transforms_find_their_columns(term, backend):
 
 
 def test_a_group_with_one_class_is_null_and_a_group_that_cannot_be_fitted_is_named(backend):
-    with pytest.warns(DataWarning, match="no partner"):
+    with pytest.warns(DroppedRowsWarning, match="no partner"):
         found = plain(backend(RATINGS.with_columns(g=pl.col("case") > 4)).diag.regress("modality", by="g"))
     assert found.filter(g=False).select("term", "estimate").rows() == [("Intercept", None), ("modality[T.B]", None)]
     same(found.filter(g=True).drop("g"), RATINGS.filter(pl.col("case") > 4).diag.regress("modality"))
@@ -185,9 +186,12 @@ def test_a_group_with_one_class_is_null_and_a_group_that_cannot_be_fitted_is_nam
         backend(RATINGS.with_columns(g="dense")).diag.regress("dense", by="g")
 
 
-def test_a_reader_who_lacks_a_modality_is_warned_of(backend):
-    with pytest.warns(DataWarning, match="1 lacks 'A'"):
-        backend(RATINGS.remove(reader=1, modality="A")).diag.regress("modality")
+def test_fixed_readers_who_lack_a_modality_need_their_own_terms(backend):
+    lacking = backend(RATINGS.remove(reader=1, modality="A"))
+    with pytest.raises(InputError, match=r"1 lacks 'A'.*Add C\(reader\)"):
+        lacking.diag.regress("modality", readers="fixed")
+    adjusted = only(lacking.diag.regress("modality + C(reader)", readers="fixed"), term="modality[T.B]")
+    close(adjusted["estimate"], RATINGS.remove(reader=1).diag.regress("modality")["estimate"][1], 1e-9)
 
 
 @pytest.mark.parametrize("link", ["identity", "logit"])
@@ -214,15 +218,17 @@ def test_groups_of_readers_on_their_own_cases_get_welchs_standard_error():
 
 def test_a_term_that_rests_on_one_random_reader_gets_no_test(backend):
     extra = RATINGS.filter(reader=1, modality="A").with_columns(modality=pl.lit("C"))
-    with pytest.warns(DataWarning) as caught:
+    with pytest.warns(WithheldWarning) as caught:
         found = plain(backend(pl.concat([RATINGS, extra])).diag.regress("modality"))
     assert any("a level has one random reader" in str(warning.message) for warning in caught)
     same(found.head(2), RATINGS.diag.regress("modality"), 1e-9)
     assert found.select("se", "df", "p_value").row(2) == (None, None, None)
 
 
-def test_two_random_readers_are_warned_of(backend):
-    two = backend(RATINGS.filter(pl.col("reader") <= 2))
-    with pytest.warns(DataWarning, match="two readers are taken as random"):
-        two.diag.regress("modality")
-    two.diag.regress("modality", readers="fixed")
+@pytest.mark.parametrize(("n_readers", "most"), [(2, 1), (3, 3)])
+def test_two_or_three_random_readers_have_the_capped_degrees_of_freedom_of_mrmc(n_readers, most, backend):
+    few = backend(dfdiag.simulate.ratings(n_readers, 30, 30))
+    default, classical = (only(few.diag.regress("modality", limits=x), term="modality[T.B]") for x in ("auto", "t"))
+    expected = only(few.diag.mrmc(reference="A", covariance="delong"), kind="difference")
+    close([default["df"], default["se"], default["p_value"]], [most, classical["se"], expected["p_value"]], 1e-9)
+    assert classical["df"] > most

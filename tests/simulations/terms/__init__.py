@@ -10,7 +10,7 @@ import dfdiag
 from tests.simulations.terms.judging import HEADER
 from tests.tables import markdown
 
-MODULES = ["areas"]
+MODULES = ["areas", "readers"]
 
 
 def table(modules):

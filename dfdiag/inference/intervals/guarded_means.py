@@ -1,0 +1,161 @@
+"""The default limits of a reader study: Obuchowski and Rockette's, guarded against few readers and against the ceiling.
+
+The guards are this library's own, and their constants were set by simulation in Roe and Metz's model.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from dfdiag.errors import WithheldWarning
+from dfdiag.inference.core.design import Design
+from dfdiag.inference.core.distributions import quantile, upper_tail
+from dfdiag.inference.core.evaluation import Evaluation
+from dfdiag.inference.core.wald import Columns
+from dfdiag.inference.intervals.means import Mean, Means
+from dfdiag.inference.intervals.mover import select
+from dfdiag.inference.intervals.score import Score, ScoreMover, class_sizes
+from dfdiag.kernels.arrays import Array, ratio, sum_by
+from dfdiag.metrics.tables import Proportion
+
+# A side with this many cases, and no standard error, has its estimate for its limits.
+COUNTLESS = 1e15
+
+
+def capped_df(df: Array, reader_df: Array | float) -> Array:
+    """Cap the degrees of freedom at 2ν - 1, where the readers' mean square has only ν ≤ 2 of its own.
+
+    Two or three readers often agree by chance, and Satterthwaite's formula then takes their variance as known.
+    """
+    return np.where(np.less_equal(reader_df, 2 + 1e-9), np.minimum(df, np.maximum(2 * reader_df - 1, 1)), df)
+
+
+def variance_slope(mean: Score) -> Array:
+    """Give s, by which the variance of a difference grows with its distance from 0, between two sides of this mean p.
+
+    Near the ceiling a true difference moves one side away from it, where readings vary more. With x = |2p - 1| and the
+    effective size n, s = x²·min(1, x/0.9)¹²/n. So it acts in full from 0.95, and fades below.
+    """
+    nearness = np.abs(2 * mean.estimate - 1)
+    return ratio(nearness**2 * np.minimum(nearness / 0.9, 1) ** 12, mean.effective_size)
+
+
+def sizes_by_side(design: Design, evaluation: Evaluation, side: Array) -> Array:
+    """Give the effective number of cases in each class, or in a rate's denominator: classes by studies by sides.
+
+    Each reading's number is taken as a share of its cases, and the side has that share of all its own.
+    """
+    total, statistic = evaluation.case_index.total, evaluation.statistic
+    if isinstance(statistic, Proportion):
+        w = evaluation.sample.cells.add(statistic.below)
+        power = 2.0 if design.data.sampled else 1.0
+        sizes = ratio(total(w) * total(w**power), total(w ** (power + 1)))[None]
+    else:
+        sizes = class_sizes(evaluation)
+    cases = design.cases_by(side)
+    cell = design.study * cases.shape[1] + side
+    read = sum_by(cell, total(np.ones(len(design.case))), cases.size)
+    return np.array(
+        [ratio(sum_by(cell, size, cases.size) * cases.ravel(), read).reshape(cases.shape) for size in sizes]
+    )
+
+
+class GuardedMeans(Means):
+    """Student's limits within the metric's range, on fewer degrees of freedom where the readers are few.
+
+    A difference has Hillis's df, as `capped_df` leaves it. A mean has at most √(ν·df), since readers differ more in
+    their skill than in their gain, and at most k - 1 for k cases.
+    """
+
+    name, is_guarded = "guarded_t", True
+
+    @cached_property
+    def _sizes(self) -> Array:
+        return self.design.cases_by(self.side, self.evaluation.counted)
+
+    def _size(self, mean: Mean) -> Array:
+        return self._sizes[mean.studies, : len(mean.exact)] * mean.repeats
+
+    def _mean_df(self, mean: Mean, df: Array) -> Array:
+        df = np.minimum(df, np.sqrt(df * mean.reader_df))
+        return np.minimum(capped_df(df, mean.reader_df), np.maximum(self._size(mean) - 1, 1))
+
+    def interval(self, mean: Mean, df: Array) -> Columns:
+        numbers = super().interval(mean, self._mean_df(mean, df))
+        limits = (np.where(mean.se > 0, numbers[name], np.nan) for name in ("ci_low", "ci_high"))
+        low, high = (np.clip(limit, *self.table.measure.metric.range) for limit in limits)
+        return numbers | {"ci_low": low, "ci_high": high}
+
+    def guard(self, mean: Mean, sides: Array, se: Array, df: Array, reader_df: Array) -> tuple[Array, Array]:
+        return se, capped_df(df, reader_df)
+
+    def difference(self, mean: Mean, sides: Array, se: Array, df: Array, reader_df: Array) -> Columns:
+        numbers = super().difference(mean, sides, se, df, reader_df)
+        least, most = self.table.measure.metric.range
+        return numbers | {name: numbers[name].clip(least - most, most - least) for name in ("ci_low", "ci_high")}
+
+    def _warn_of_no_spread(self, studies: Array) -> None:
+        message = f"a mean {self.table.measure.name} has a standard error of 0, and so gets no limits."
+        self.design.studies.warn(studies, message, WithheldWarning)
+
+
+class ScoreMeans(GuardedMeans):
+    """Score limits for the mean of an area or a rate, and a difference that allows for the ceiling.
+
+    A mean has the limits of `Score`, from its own standard error, with k the effective cases of its smaller class or
+    of its denominator. A difference d keeps the t test, on S = max(se, √λ/k). With s from `variance_slope` and
+    g = t - max(d, 0)/S, its lower limit is
+
+        L(d) = d - tS if g ≤ 0, and otherwise min(d, 0) - sg²/2 - g√(S² + s²g²/4).
+
+    The upper one is -L(-d). So the limits exclude 0 just when the t test rejects.
+    """
+
+    name, needs_spread = "score", False
+
+    @cached_property
+    def _sizes(self) -> Array:
+        return sizes_by_side(self.design, self.evaluation, self.side).min(axis=0)
+
+    def _score(self, mean: Mean, df: Array) -> Score:
+        df = self._mean_df(mean, np.where(mean.se == 0, np.inf, df))
+        return Score(mean.estimate, mean.se, np.where(mean.exact, COUNTLESS, self._size(mean)), df)
+
+    def interval(self, mean: Mean, df: Array) -> Columns:
+        score = self._score(mean, df)
+        low, high = score.limits(self.table.settings.tail)
+        numbers = {"se": mean.se, "df": score.df + 0 * mean.se, "ci_low": low, "ci_high": high}
+        return {"estimate": mean.estimate} | {name: np.where(mean.exact, np.nan, x) for name, x in numbers.items()}
+
+    def _between(self, mean: Mean, sides: Array, se: Array) -> Score:
+        """Describe the mean of each column of `sides`, with its smallest size."""
+        return Score(mean.estimate[:, sides].mean(axis=1), se, self._size(mean)[:, sides].min(axis=1), np.inf)
+
+    def guard(self, mean: Mean, sides: Array, se: Array, df: Array, reader_df: Array) -> tuple[Array, Array]:
+        least = np.sqrt(self._between(mean, sides, se).least_variance)
+        return np.maximum(se, least), capped_df(np.where(se == 0, np.inf, df), reader_df)
+
+    def difference(self, mean: Mean, sides: Array, se: Array, df: Array, reader_df: Array) -> Columns:
+        table, slope = self.table, variance_slope(self._between(mean, sides, se))
+        numbers = super().difference(mean, sides, se, df, reader_df)
+        estimate, se, df = (numbers[name] for name in ("estimate", "se", "df"))
+        t = quantile(table.settings.tail, df)
+
+        def lower(d: Array) -> Array:
+            g = t - np.maximum(d, 0) / se
+            below_zero = np.minimum(d, 0) - slope * g**2 / 2 - g * np.hypot(se, slope * g / 2)
+            return np.maximum(np.where(g <= 0, d - t * se, below_zero), -1)
+
+        gain = table.sign * estimate
+        room = np.minimum(gain, 0) + (table.margin or 0.0)
+        statistic = np.maximum(gain, 0) / se + room / np.sqrt(se**2 + slope * np.maximum(room, 0))
+        limits = {"ci_low": lower(estimate), "ci_high": -lower(-estimate)}
+        return numbers | limits | {"p_noninferior": upper_tail(statistic, df)}
+
+    def against_readers(self, mean: Mean, mean_df: Array, se: Array, df: Array) -> Columns:
+        """Combine the two sides' score limits by MOVER, since the t test errs where one side is near the ceiling."""
+        score = self._score(mean, mean_df)
+        mover = ScoreMover(select(score, np.s_[:, :1]), select(score, np.s_[:, 1:]), se)
+        numbers = mover.test(self.table)
+        statistic = np.sign(mover.estimate) * quantile(numbers["p_value"] / 2) + 0.0
+        return numbers | {"estimate": mover.estimate, "se": se, "df": np.inf + 0 * se, "statistic": statistic}
