@@ -34,6 +34,7 @@ class AgreementVerbs(Verbs[Frame]):
         direction: Sense | None = None,
         scores_as: Literal["modality", "reader"] = "reader",
         missing: Missing = "drop",
+        interval: Literal["auto", "score", "t", "mls", "mcgraw_wong", "mover"] | None = "auto",
         level: float = 0.95,
     ) -> Frame:
         """Measure how well the readers of each modality agree. No truth is needed, and readings may be missing.
@@ -73,13 +74,18 @@ class AgreementVerbs(Verbs[Frame]):
             What a list of score columns has a column for, and so the name of that key.
         missing : {"drop", "raise"}
             Whether rows with no score are left out or refused.
+        interval : str or None
+            By default kappas, alphas, AC1, AC2 and the percent agreement get `"score"` limits, `icc_2_1` and `icc_2_k`
+            `"mls"`, `icc_3_1` `"mcgraw_wong"`, the bias `"t"`, and the limits of agreement `"mover"`. An ICC gets
+            `"score"` on clusters, for perfect agreement, or where one value holds half of the ratings. The classical
+            limits are `"t"` and, for an ICC, `"mcgraw_wong"`. None gives the estimates alone.
         level : float
             The confidence level. Tests are two-sided at `1 - level`, or one-sided at half of that.
 
         Returns
         -------
         DataFrame
-            The keys, then `metric, estimate, se, ci_low, ci_high, n_readers, n_cases`.
+            The keys, then `metric, estimate, se, ci_low, ci_high, n_readers, n_cases, ci_level, interval`.
 
         References
         ----------
@@ -102,4 +108,4 @@ class AgreementVerbs(Verbs[Frame]):
             raise InputError("Agreement is on ratings, and the frame holds findings. Call highest_rating() first.")
         roles_read = replace(ask.roles, scores_as=scores_as) if ask.roles.is_stack else ask.roles
         design, measures = replace(ask, roles=roles_read, kind="agreement").design()
-        return ask.answer(agreement(design, measures, pairs, categories, ask.settings))
+        return ask.answer(agreement(design, measures, pairs, categories, interval, ask.settings))

@@ -7,7 +7,7 @@ that name that applies, and leaves the other groups and metrics their defaults.
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -38,15 +38,17 @@ from dfdiag.inference.intervals import (
     wilson,
 )
 from dfdiag.inference.intervals.guarded_means import GuardedMeans, ScoreMeans
+from dfdiag.inference.intervals.agreement import limits_of_agreement, mcgraw_wong, mls, score_limits, t_limits
 from dfdiag.inference.intervals.interval import Interval, Target
 from dfdiag.inference.intervals.means import LogitMeans, Means
 from dfdiag.inference.subject import Subject
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.tables import OfTable
+from dfdiag.metrics.without_truth import BlandAltman
 
 # What a verb needs of a method: the field of `Method` that it calls.
-Purpose = Literal["interval", "difference", "means"]
+Purpose = Literal["interval", "difference", "means", "agreement"]
 Condition = Callable[[Subject], Array | bool]
 
 
@@ -67,6 +69,8 @@ class Method:
     interval: Callable[[Target], Interval] | None = None
     difference: Callable[[Comparison], Tester] | None = None
     means: Callable[[Evaluation, Array, TestTable], Means] | None = None
+    # The limits of a measure of agreement, from its `Summary` and the tail.
+    agreement: Callable[[Any, float], tuple[Array, Array]] | None = None
     # For a test with no interval of its own, the name of that on its modalities' rows. That name asks for the test too.
     beside: str | None = None
     # Whether the test is of a ratio, and not a difference.
@@ -76,6 +80,54 @@ class Method:
 
 
 DELONG = "DeLong, DeLong and Clarke-Pearson 1988"
+AGREEMENT = (
+    Method(
+        "mls",
+        "modified large-sample limits",
+        "Cappelleri and Ting 2003",
+        lambda s: s.is_icc(absolute=True, clustered=False),
+        is_default=Subject.may_be_normal,
+        agreement=mls.limits,
+    ),
+    Method(
+        "mcgraw_wong",
+        "McGraw and Wong's limits",
+        "McGraw and Wong 1996",
+        lambda s: s.is_icc(clustered=False),
+        is_default=Subject.may_be_normal,
+        agreement=mcgraw_wong.limits,
+    ),
+    Method(
+        "score",
+        "the wider of score limits and those for normal ratings",
+        "Wilson 1927; Cappelleri and Ting 2003; McGraw and Wong 1996",
+        Subject.is_icc,
+        agreement=score_limits.of_icc,
+    ),
+    Method(
+        "score",
+        "score limits at an effective size",
+        "Wilson 1927; Gwet 2008",
+        lambda s: s.is_coefficient,
+        agreement=score_limits.limits,
+    ),
+    Method(
+        "mover",
+        "MOVER limits",
+        "Bland and Altman 1999; Zou and Donner 2008",
+        lambda s: isinstance(s.statistic, BlandAltman) and s.statistic.side != 0,
+        is_default=Subject.differences_vary,
+        agreement=limits_of_agreement.limits,
+    ),
+    Method(
+        "t",
+        "Student's limits",
+        "Gwet 2008; Bland and Altman 1999",
+        lambda s: s.is_coefficient or isinstance(s.statistic, BlandAltman),
+        is_default=Subject.differences_vary,
+        agreement=t_limits.limits,
+    ),
+)
 METHODS = (
     Method(
         "venkatraman",
@@ -244,6 +296,7 @@ METHODS = (
     ),
     Method("t", "Student's limits", "Hillis 2007", lambda s: True, means=Means),
     Method("logit", "logit limits", "Hillis 2007; Zou and Donner 2008", lambda s: True, means=LogitMeans),
+    *AGREEMENT,
 )
 # The methods that each subject takes, with the flags of the groups that take each.
 Choice = list[tuple[Method, Array]]
@@ -257,9 +310,8 @@ def names(*purposes: Purpose) -> list[str]:
 
 def choose(purpose: Purpose, name: str, subjects: Sequence[Subject]) -> list[Choice]:
     """Choose the methods of each subject's groups. A name that applies to none of them is refused."""
-    argument, known = (
-        ("limits", names("means")) if purpose == "means" else ("interval", names("interval", "difference"))
-    )
+    argument = "limits" if purpose == "means" else "interval"
+    known = names("interval", "difference") if purpose in ("interval", "difference") else names(purpose)
     check_choice(argument, name, known)
     offers = [_offers(purpose, subject) for subject in subjects]
     if name != "auto" and not any(name in (method.name, method.beside) for offer in offers for method, _ in offer):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from dfdiag.inference.hypothesis.comparison import Comparison
 from dfdiag.inference.hypothesis.rate_pairing import RatePairing
+from dfdiag.inference.intervals.agreement.summaries import Coefficient, Differences, Icc, Summary
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.statistics import Area, Data, Statistic, WholeCurve
@@ -19,6 +20,8 @@ class Subject:
     data: Data
     count: int
     comparison: Comparison | None = None
+    # For a measure of agreement, what was estimated in each panel of readers.
+    agreement: Summary | None = None
 
     @property
     def statistic(self) -> Statistic:
@@ -38,6 +41,24 @@ class Subject:
     def is_area(self) -> bool:
         """Whether it is the share of pairs in which the positive wins."""
         return isinstance(self.statistic, Area)
+
+    @property
+    def is_coefficient(self) -> bool:
+        """Whether it is a kappa, an alpha, Gwet's coefficient or the percent agreement."""
+        return isinstance(self.agreement, Coefficient)
+
+    def is_icc(self, *, absolute: bool = False, clustered: bool = True) -> Array | bool:
+        """Flag the panels of an ICC, which may have to be of `absolute` agreement, and may be `clustered`."""
+        icc = self.agreement
+        return isinstance(icc, Icc) and (icc.squares.form.absolute or not absolute) and (clustered | ~icc.clustered)
+
+    def may_be_normal(self) -> Array | bool:
+        """Flag the panels of an ICC whose ratings vary between subjects, and are not mostly one value."""
+        return isinstance(icc := self.agreement, Icc) and ~icc.is_coarse & (icc.squares.subjects > 0)
+
+    def differences_vary(self) -> Array | bool:
+        """Flag the panels of Bland and Altman's measures in which the differences are not all alike."""
+        return isinstance(self.agreement, Differences) and self.agreement.sd > 0
 
     @property
     def is_whole_curve(self) -> bool:

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from dfdiag.inference.agreement.categories import Categories
+from dfdiag.inference.agreement.leverage import Leverage, of_values
 from dfdiag.inference.agreement.panels import Panels
-from dfdiag.inference.agreement.t_limits import Coefficient
+from dfdiag.inference.intervals.agreement.summaries import Coefficient
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, ratio, sum_by, value_at
 
@@ -49,6 +50,28 @@ class WeightedAgreement:
         sums = panels.by_subject(self.agreeing(panels.subject, self.categories.code, np.ones(len(panels.row))))
         return (sums - r) / (r * (r - 1))
 
+    @cached_property
+    def leverage(self) -> Leverage:
+        """What ratings that are paired at random would be like. Ordinal weights are quadratic in the midranks."""
+        panels, (code, _, position) = self.panels, self.categories
+        if self.weights == "ordinal":
+            cell, panel, _ = codes.combine(panels.of_rating, code, len(position))
+            sizes = sum_by(cell, panels.frequency[panels.subject], len(panel))
+            ranks = segments.running_total(sizes, segments.from_owners(panel, panels.count)) - sizes / 2
+            return of_values(panels, ranks[cell])
+        if self.weights == "quadratic":
+            return of_values(panels, position[code])
+        of_rating = 1 - self.in_panel(ratio(1, panels.total(panels.n_ratings))[panels.of_rating])
+        by_chance = panels.mean_of_ratings(of_rating)
+        squared = by_chance if self.weights == "none" else of_values(panels, position[code]).by_chance
+        return Leverage(by_chance, squared, panels.mean_of_ratings(of_rating**2))
+
+    def as_kappa(self, estimate: Array, se: Array) -> Coefficient:
+        """Describe a kappa or an alpha, whose chance term comes from the shares of the categories."""
+        leverage = self.leverage
+        dissent = leverage.dissent(leverage.by_chance)
+        return Coefficient(estimate, se, *self.panels.sizes, np.fmin(estimate, -1), dissent, leverage.consensus)
+
 
 def kappa(ratings: WeightedAgreement, chance: str) -> Coefficient:
     """Estimate κ = (p_a − p_e) / (1 − p_e), with Gwet's linearised standard error; NaN where p_e is 1.
@@ -63,7 +86,12 @@ def kappa(ratings: WeightedAgreement, chance: str) -> Coefficient:
     room = np.where(expected < 1 - 1e-12, 1 - expected, np.nan)
     estimate = (observed - expected) / room
     influence = ratings.observed - observed[panel] - 2 * (1 - estimate[panel]) * (by_chance - expected[panel])
-    return Coefficient(estimate, panels.se_of_mean(influence / room[panel]), panels.n_cases, most=1)
+    se = panels.se_of_mean(influence / room[panel])
+    if chance in ("fleiss", "conger"):
+        return ratings.as_kappa(estimate, se)
+    # Neither of the other chance terms comes near 1 with a rare class. Weights can take AC2 below −1.
+    least = 0 * room if chance == "none" else np.where(estimate < -1, 1 - 1 / room, -1)
+    return Coefficient(estimate, se, *panels.sizes, least, ratings.leverage.dissent(room), np.ones(panels.count))
 
 
 def fleiss(ratings: WeightedAgreement) -> Array:

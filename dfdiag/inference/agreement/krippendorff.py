@@ -5,7 +5,7 @@ import numpy as np
 from dfdiag.errors import InputError
 from dfdiag.inference.agreement.kappas import WeightedAgreement
 from dfdiag.inference.agreement.panels import Panels
-from dfdiag.inference.agreement.t_limits import Coefficient
+from dfdiag.inference.intervals.agreement.summaries import Coefficient
 from dfdiag.inference.variance.influence import inflation
 from dfdiag.kernels import codes, segments, threads
 from dfdiag.kernels.arrays import Array, ratio, root, sum_by
@@ -22,7 +22,7 @@ def alpha(ratings: WeightedAgreement) -> Coefficient:
     """
     panels, panel, r = ratings.panels, ratings.panels.panel, ratings.panels.n_ratings
     if ratings.weights == "ordinal":
-        return _ordinal_alpha(panels, ratings.categories.code)
+        return ratings.as_kappa(*_ordinal_alpha(panels, ratings.categories.code))
     total = panels.total(r)
     size = r * ratio(panels.n_subjects, total)[panel]
     chance = panels.by_subject(ratings.in_panel(ratio(1, total)[panels.of_rating])) / r
@@ -30,11 +30,11 @@ def alpha(ratings: WeightedAgreement) -> Coefficient:
     observed, room = plain + ratio(1 - plain, total), np.where(expected < 1 - 1e-12, 1 - expected, np.nan)
     by_chance = 2 * (1 - (plain - expected) / room)[panel] * size * (chance - expected[panel])
     influence = size * ratings.observed - observed[panel] * (size - 1) - plain[panel] - by_chance
-    return Coefficient((observed - expected) / room, panels.se_of_mean(influence / room[panel]), panels.n_cases, most=1)
+    return ratings.as_kappa((observed - expected) / room, panels.se_of_mean(influence / room[panel]))
 
 
-def _ordinal_alpha(panels: Panels, category: Array) -> Coefficient:
-    """Estimate α with quadratic weights on the categories' midranks, one panel at a time."""
+def _ordinal_alpha(panels: Panels, category: Array) -> Array:
+    """Estimate α with quadratic weights on the categories' midranks, and its error, one panel at a time."""
     numbers = np.full((2, panels.count), np.nan)
     subjects, ratings = (segments.from_owners(owner, panels.count) for owner in (panels.panel, panels.of_rating))
     for panel in np.flatnonzero(panels.n_subjects):
@@ -47,7 +47,7 @@ def _ordinal_alpha(panels: Panels, category: Array) -> Coefficient:
             )
         counts = sum_by((panels.subject[rated] - chosen.start) * len(seen) + code, None, len(case) * len(seen))
         numbers[:, panel] = _on_midranks(counts.reshape(len(case), -1), case - case[0], panels.frequency[chosen])
-    return Coefficient(numbers[0], numbers[1], panels.n_cases, most=1)
+    return numbers
 
 
 def _on_midranks(counts: Array, case: Array, frequency: Array) -> tuple[float, float]:

@@ -109,6 +109,24 @@ class Panels:
         """Each panel's number of cases."""
         return sum_by(self.clusters[1], self.clusters[2], self.count)
 
+    @cached_property
+    def effective_cases(self) -> Array:
+        """Each panel's (Σm)²/Σm², for cases of m subjects each."""
+        cluster, panel, frequency = self.clusters
+        return ratio(
+            self.n_subjects**2.0, sum_by(panel, frequency * sum_by(cluster, None, len(panel)) ** 2, self.count)
+        )
+
+    @property
+    def clustered(self) -> Array:
+        """Flag the panels in which some case has several subjects."""
+        return self.n_cases < self.n_subjects
+
+    @property
+    def sizes(self) -> tuple[Array, Array, Array]:
+        """What every `Summary` says of the cases."""
+        return self.n_cases, self.effective_cases, self.clustered
+
     def total(self, of_subjects: Array) -> Array:
         """Add up a value over each panel's subjects."""
         return sum_by(self.panel, of_subjects * self.frequency, self.count)
@@ -116,6 +134,10 @@ class Panels:
     def mean(self, of_subjects: Array) -> Array:
         """Average a value over each panel's subjects."""
         return ratio(self.total(of_subjects), self.n_subjects)
+
+    def mean_of_ratings(self, of_ratings: Array) -> Array:
+        """Average a value over each panel's ratings."""
+        return ratio(self.total(self.by_subject(of_ratings)), self.total(self.n_ratings))
 
     def se_of_mean(self, centred: Array) -> Array:
         """Give √(K / (K − 1) · Σu²) / n for each panel's K cases and n subjects; u is a case's sum of the values."""
