@@ -114,7 +114,7 @@ AGREEMENT = (
     Method(
         "mover",
         "MOVER limits",
-        "Bland and Altman 1999; Zou and Donner 2008",
+        "Bland and Altman 1999; Zou 2013",
         lambda s: isinstance(s.statistic, BlandAltman) and s.statistic.side != 0,
         is_default=Subject.differences_vary,
         agreement=limits_of_agreement.limits,

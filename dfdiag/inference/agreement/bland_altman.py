@@ -14,8 +14,8 @@ def bland_altman(panels: Panels, scores: Array, side: int) -> Differences:
     The n differences, first reader less second, have the mean m and the standard deviation s. The estimate is m + c·s,
     with c = 1.96·side whatever the level, and its standard error is s·√(1/n + c² / (2(n − 1))).
 
-    On clusters the mean's error is over cases, and at least s/√n. Its design effect, 1 + (k − 1)r for cases of
-    k units, gives the correlation r within a case. The n − 1 degrees of freedom of s are divided by 1 + (k − 1)r².
+    On clusters the mean's error is over cases, and at least s/√n. The n − 1 degrees of freedom of s are then
+    divided by the mean's design effect, which errs on the wide side.
 
     Bland and Altman (1999), Statistical Methods in Medical Research 8:135. The error assumes normal differences.
     """
@@ -23,10 +23,9 @@ def bland_altman(panels: Panels, scores: Array, side: int) -> Differences:
     mean = panels.mean(differences)
     centred = differences - mean[panels.panel]
     sd = root(ratio(panels.total(centred**2), n - 1))
-    independent, others = ratio(sd, root(n)), ratio(n, panels.effective_cases) - 1
+    independent = ratio(sd, root(n))
     se_of_mean = np.where(panels.clustered, np.maximum(panels.se_of_mean(centred), independent), independent)
-    correlation = np.where(panels.clustered, np.minimum(ratio(ratio(se_of_mean, independent) ** 2 - 1, others), 1), 0)
-    df = (n - 1) / (1 + others * correlation**2)
+    df = (n - 1) / np.fmax(ratio(se_of_mean, independent) ** 2, 1)
     se = root(se_of_mean**2 + ratio((c * sd) ** 2, 2 * df))
     # Differences that are all alike may still vary by rounding.
     sd = np.where(sd > 1e-13 * root(panels.mean(scores[::2] ** 2 + scores[1::2] ** 2)), sd, 0 * sd)

@@ -33,12 +33,10 @@ def icc(panels: Panels, scores: Array, form: Intraclass) -> Icc:
 
 def _as_a_kappa(panels: Panels, centred: Array, rho: Array) -> Coefficient:
     """Give ρ the standard error of 1 − (the variance within subjects)/(that of all ratings), which it nearly equals."""
-    r, panel = panels.n_ratings, panels.panel
-    total = panels.by_subject(centred**2) / r
-    within = (total - (panels.by_subject(centred) / r) ** 2) * r / (r - 1)
-    variance = panels.mean(total)
-    se = ratio(panels.se_of_mean(within - ratio(panels.mean(within), variance)[panel] * total), variance)
-    least, leverage = np.fmin(ratio(-1, panels.n_readers - 1), rho), of_values(panels, centred)
+    leverage, total = of_values(panels, centred), panels.by_subject(centred**2) / panels.n_ratings
+    within, variance = leverage.observed / 2, panels.mean(total)
+    se = ratio(panels.se_of_mean(within - ratio(panels.mean(within), variance)[panels.panel] * total), variance)
+    least = np.fmin(ratio(-1, panels.n_readers - 1), rho)
     return Coefficient(rho, se, *panels.sizes, least, leverage.dissent(leverage.by_chance), leverage.consensus)
 
 

@@ -52,7 +52,7 @@ class WeightedAgreement:
 
     @cached_property
     def leverage(self) -> Leverage:
-        """What ratings that are paired at random would be like. Ordinal weights are quadratic in the midranks."""
+        """The disagreements seen, and those of chance. Ordinal weights are quadratic in the midranks."""
         panels, (code, _, position) = self.panels, self.categories
         if self.weights == "ordinal":
             cell, panel, _ = codes.combine(panels.of_rating, code, len(position))
@@ -64,7 +64,7 @@ class WeightedAgreement:
         of_rating = 1 - self.in_panel(ratio(1, panels.total(panels.n_ratings))[panels.of_rating])
         by_chance = panels.mean_of_ratings(of_rating)
         squared = by_chance if self.weights == "none" else of_values(panels, position[code]).by_chance
-        return Leverage(by_chance, squared, panels.mean_of_ratings(of_rating**2))
+        return Leverage(panels, 1 - self.observed, by_chance, squared, panels.mean_of_ratings(of_rating**2))
 
     def as_kappa(self, estimate: Array, se: Array) -> Coefficient:
         """Describe a kappa or an alpha, whose chance term comes from the shares of the categories."""

@@ -7,18 +7,31 @@ import numpy as np
 from dfdiag.inference.agreement.panels import Panels
 from dfdiag.kernels.arrays import Array, ratio
 
+# How many observed disagreements the one of randomly paired ratings counts as.
+PRIOR_CASES = 3
+
 
 class Leverage(NamedTuple):
-    """Describes the disagreement δ = 1 − w of two ratings that are drawn at random from a panel's."""
+    """Describes the disagreement δ = 1 − w of two ratings."""
 
-    # E[δ], E[δ²], and E[c²] for a rating's own mean disagreement c with the others.
+    panels: Panels
+    # Each subject's mean δ over its pairs of ratings.
+    observed: Array
+    # For ratings drawn at random from a panel's: E[δ], E[δ²], and E[c²] for a rating's own mean δ with the others.
     by_chance: Array
     squared: Array
     of_rating_squared: Array
 
     def dissent(self, room: Array) -> Array:
-        """Give the size E[δ²]/E[δ] of a typical disagreement, or 1 if there is none, over `room` = 1 − p_e."""
-        return ratio(np.where(self.by_chance > 1e-12 * room, ratio(self.squared, self.by_chance), 1), room)
+        """Give the size of a typical disagreement, over `room` = 1 − p_e.
+
+        That is the mean of Σd²/Σd for the subjects' d, with the weight (Σd)²/Σd², and of E[δ²]/E[δ], with the weight
+        `PRIOR_CASES`. The latter is 1 where the ratings are all alike.
+        """
+        observed = np.where(self.observed > 1e-12 * room[self.panels.panel], self.observed, 0)
+        total, squares = self.panels.total(observed), self.panels.total(observed**2)
+        at_random = np.where(self.by_chance > 1e-12 * room, ratio(self.squared, self.by_chance), 1)
+        return ratio(total + PRIOR_CASES * at_random, (np.nan_to_num(ratio(total**2, squares)) + PRIOR_CASES) * room)
 
     @property
     def consensus(self) -> Array:
@@ -27,7 +40,8 @@ class Leverage(NamedTuple):
 
 
 def of_values(panels: Panels, values: Array) -> Leverage:
-    """Describe δ = (x − y)², from the second and fourth moments of each rating's value."""
-    squares = (values - panels.mean_of_ratings(values)[panels.of_rating]) ** 2
+    """Describe δ = (x − y)², from the moments of the ratings' values."""
+    r, squares = panels.n_ratings, (values - panels.mean_of_ratings(values)[panels.of_rating]) ** 2
+    within = panels.by_subject((values - (panels.by_subject(values) / r)[panels.subject]) ** 2) / (r - 1)
     second, fourth = panels.mean_of_ratings(squares), panels.mean_of_ratings(squares**2)
-    return Leverage(2 * second, 2 * fourth + 6 * second**2, fourth + 3 * second**2)
+    return Leverage(panels, 2 * within, 2 * second, 2 * fourth + 6 * second**2, fourth + 3 * second**2)

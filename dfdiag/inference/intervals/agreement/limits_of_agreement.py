@@ -13,7 +13,7 @@ def limits(differences: Differences, tail: float) -> tuple[Array, Array]:
     On each side the reach is the root of the sum of the squared reaches of m and of c·s. So it is longer away from the
     mean. The differences are taken to be normal.
 
-    Zou and Donner (2008), Statistics in Medicine 27:1693.
+    Zou (2013), Statistical Methods in Medical Research 22:630. The allowance for clusters is this library's own.
     """
     from scipy.special import chdtri
 

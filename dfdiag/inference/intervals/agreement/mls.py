@@ -18,7 +18,7 @@ def limits(icc: Icc, tail: float) -> tuple[Array, Array]:
 
     q is 1 − tail for the lower limit, and tail for the upper. The ratings are taken to be normal.
 
-    Cappelleri and Ting (2003), Statistics in Medicine 22:1861.
+    Cappelleri and Ting (2003), doi:10.1002/sim.1402.
     """
     squares, rho = icc.squares, icc.squares.of_one_reader()
     low, high = np.minimum(_limit(squares, 1 - tail, -1), rho), np.maximum(_limit(squares, tail, 1), rho)

@@ -8,7 +8,7 @@ from dfdiag.inference.intervals.agreement.summaries import Coefficient, Icc
 from dfdiag.kernels.arrays import Array, ratio
 
 # λ and μ, chosen by simulation.
-UNSEEN_DISSENT, UNSEEN_CONSENSUS = 0.25, 0.5
+UNSEEN_DISSENT, UNSEEN_CONSENSUS = 0.5, 1.0
 
 
 def limits(coefficient: Coefficient, tail: float) -> tuple[Array, Array]:
