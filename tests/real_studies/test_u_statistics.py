@@ -4,6 +4,8 @@ import polars as pl
 import pytest
 
 from dfdiag.errors import InterpretationWarning
+import dfdiag
+from dfdiag import DataWarning
 from tests.real_studies.test_reader_studies import CALL, DESIGNS, NUMBERS, OPTIONS, ROW
 from tests.support import agrees, allowing, close, only, plain, quietly
 
@@ -61,13 +63,24 @@ def test_a_negative_variance_falls_back_on_the_readers(vandyke):
     close(difference(found, "se", "df"), [0.0041868, 1], 1e-8)
 
 
+def test_the_modified_large_sample_limits_of_an_icc(vandyke):
+    first = vandyke("full").diag.agreement(metric="icc_2_1").select("estimate", "ci_low", "ci_high").row(0)
+    close(first, [0.72930200, 0.62014654, 0.78872475], 1e-8)
+
+
 def test_agreement(study, vandyke):
     call = ["design", "threshold", "categories", "metric", "weights", pl.col("reader").is_not_null()]
     for (shape, threshold, scale, metric, weights, pairs), expected in study("vandyke/agreement").group_by(call):
         declared = [1, 2, 3, 4, 5] if (shape, scale) == ("no_threes", "1 2 3 4 5") else None
-        with quietly():
+        classical = "mcgraw_wong" if metric.startswith("icc") else "t"
+        with allowing(dfdiag.DroppedRowsWarning):
             found = vandyke(shape).diag.agreement(
-                metric=metric, weights=weights, threshold=threshold, pairs=pairs, categories=declared
+                metric=metric,
+                weights=weights,
+                threshold=threshold,
+                pairs=pairs,
+                categories=declared,
+                interval=classical,
             )
         keys = ["modality", "reader", "versus"] if pairs else ["modality"]
         agrees(found, expected, keys, ["estimate", "se", "ci_low", "ci_high", "n_readers", "n_cases"])

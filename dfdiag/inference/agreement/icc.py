@@ -37,7 +37,7 @@ def _as_a_kappa(panels: Panels, centred: Array, rho: Array) -> Coefficient:
     within, variance = leverage.observed / 2, panels.mean(total)
     se = ratio(panels.se_of_mean(within - ratio(panels.mean(within), variance)[panels.panel] * total), variance)
     least = np.fmin(ratio(-1, panels.n_readers - 1), rho)
-    return Coefficient(rho, se, *panels.sizes, least, leverage.dissent(leverage.by_chance), leverage.consensus)
+    return Coefficient(rho, se, *panels.sizes, least, leverage.dissent, leverage.consensus)
 
 
 def _commonest(panels: Panels, scores: Array) -> Array:

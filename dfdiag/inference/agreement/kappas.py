@@ -68,9 +68,8 @@ class WeightedAgreement:
 
     def as_kappa(self, estimate: Array, se: Array) -> Coefficient:
         """Describe a kappa or an alpha, whose chance term comes from the shares of the categories."""
-        leverage = self.leverage
-        dissent = leverage.dissent(leverage.by_chance)
-        return Coefficient(estimate, se, *self.panels.sizes, np.fmin(estimate, -1), dissent, leverage.consensus)
+        least, leverage = np.fmin(estimate, -1), self.leverage
+        return Coefficient(estimate, se, *self.panels.sizes, least, leverage.dissent, leverage.consensus)
 
 
 def kappa(ratings: WeightedAgreement, chance: str) -> Coefficient:
@@ -91,7 +90,7 @@ def kappa(ratings: WeightedAgreement, chance: str) -> Coefficient:
         return ratings.as_kappa(estimate, se)
     # Neither of the other chance terms comes near 1 with a rare class. Weights can take AC2 below −1.
     least = 0 * room if chance == "none" else np.where(estimate < -1, 1 - 1 / room, -1)
-    return Coefficient(estimate, se, *panels.sizes, least, ratings.leverage.dissent(room), np.ones(panels.count))
+    return Coefficient(estimate, se, *panels.sizes, least, ratings.leverage.at_random / room, np.ones(panels.count))
 
 
 def fleiss(ratings: WeightedAgreement) -> Array:

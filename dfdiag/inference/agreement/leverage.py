@@ -22,16 +22,22 @@ class Leverage(NamedTuple):
     squared: Array
     of_rating_squared: Array
 
-    def dissent(self, room: Array) -> Array:
-        """Give the size of a typical disagreement, over `room` = 1 − p_e.
+    @property
+    def at_random(self) -> Array:
+        """E[δ²]/E[δ], the size of a typical disagreement by chance. It is 1 where the ratings are all alike."""
+        return np.where(self.by_chance > 1e-12, ratio(self.squared, self.by_chance), 1)
 
-        That is the mean of Σd²/Σd for the subjects' d, with the weight (Σd)²/Σd², and of E[δ²]/E[δ], with the weight
-        `PRIOR_CASES`. The latter is 1 where the ratings are all alike.
+    @property
+    def dissent(self) -> Array:
+        """The size of a typical disagreement, over E[δ].
+
+        That size is the mean of Σd²/Σd for the subjects' d, with the weight (Σd)²/Σd², and of E[δ²]/E[δ], with the
+        weight `PRIOR_CASES`.
         """
-        observed = np.where(self.observed > 1e-12 * room[self.panels.panel], self.observed, 0)
+        observed = np.where(self.observed > 1e-12 * self.by_chance[self.panels.panel], self.observed, 0)
         total, squares = self.panels.total(observed), self.panels.total(observed**2)
-        at_random = np.where(self.by_chance > 1e-12 * room, ratio(self.squared, self.by_chance), 1)
-        return ratio(total + PRIOR_CASES * at_random, (np.nan_to_num(ratio(total**2, squares)) + PRIOR_CASES) * room)
+        cases, prior = np.nan_to_num(ratio(total**2, squares)), PRIOR_CASES * ratio(self.squared, self.by_chance)
+        return ratio(total + prior, (cases + PRIOR_CASES) * self.by_chance)
 
     @property
     def consensus(self) -> Array:

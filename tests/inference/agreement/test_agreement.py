@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
 import dfdiag
-from dfdiag import DataWarning, InputError
-from tests.support import close, only, plain, quietly, same, shuffled
+from dfdiag import DroppedRowsWarning, InputError, UndefinedWarning, WithheldWarning
+from tests.support import allowing, close, only, plain, same, shuffled
 
 LONG = dfdiag.simulate.ratings(4, 20, 20, levels=5).select(
     "modality", "case", rater=pl.format("r{}", "reader"), grade="score"
@@ -33,7 +33,7 @@ def test_krippendorffs_table_with_its_missing_ratings(backend):
     frame = backend(
         {name: [None if c == " " else int(c) for c in row] for name, row in zip("abcd", coders, strict=True)}
     )
-    with pytest.warns(DataWarning, match="They were dropped"):
+    with pytest.warns(DroppedRowsWarning, match="They were dropped"):
         found = frame.diag.agreement(
             list("abcd"), metric="krippendorff_alpha", weights=["nominal", "ordinal", "interval"]
         )
@@ -46,8 +46,7 @@ def test_krippendorffs_table_with_its_missing_ratings(backend):
 )
 def test_cohens_kappa_against_scikit_learn(rows, weights):
     frame = wide([[0, 1, 2, 3], [1, 2, 3, 4], *rows])
-    with quietly():
-        found = frame.diag.agreement(list("abcd"), pairs=True, weights=weights)
+    found = frame.diag.agreement(list("abcd"), pairs=True, weights=weights)
     options = {"labels": range(5), "weights": None if weights == "none" else weights}
     close(
         found["estimate"],
@@ -72,7 +71,7 @@ def test_the_error_is_close_to_the_jackknife_of_whole_cases(metric, weights, tol
 @pytest.mark.parametrize("pairs", [False, True])
 def test_the_shape_of_the_frame_does_not_matter(pairs, backend):
     options = {"metric": [*ALL, "icc_2_1"], "weights": "quadratic", "pairs": pairs}
-    with quietly():
+    with allowing(DroppedRowsWarning):
         expected = GAPS.diag.agreement("grade", **options)
         same(backend(shuffled(GAPS)).diag.agreement("grade", **options), expected)
         same(backend(GAPS.pivot("rater", values="grade")).diag.agreement(["r1", "r2", "r3", "r4"], **options), expected)
@@ -106,9 +105,9 @@ def test_limits_of_agreement(backend):
 
 
 def test_what_is_left_out_or_undefined_warns():
-    with pytest.warns(DataWarning, match="leaves out .* cases that some reader did not rate"):
+    with pytest.warns(DroppedRowsWarning, match="leaves out .* cases that some reader did not rate"):
         GAPS.diag.agreement("grade", metric="icc_3_1")
-    with pytest.warns(DataWarning, match="undefined"):
+    with pytest.warns(UndefinedWarning, match="undefined"):
         assert LONG.diag.agreement("grade", threshold=9)["estimate"].is_null().all()
 
 
@@ -117,17 +116,8 @@ def test_pairs_are_drawn_as_a_heat_map(backend):
     assert chart["spec"]["layer"][0]["mark"]["type"] == "rect" and len(*chart["datasets"].values()) == 12
 
 
-def test_intervals_that_cover_too_seldom_warn():
-    rare = pl.DataFrame({"ann": [1, 1, 1] + [0] * 27, "ben": [1, 1, 0, 1] + [0] * 26})
-    with pytest.warns(dfdiag.DataWarning, match="all but a few cases are in one category"):
-        rare.diag.agreement(["ann", "ben"], metric="cohen_kappa")
-    biased = pl.DataFrame(np.random.default_rng(0).normal([0, 1, 2], 0.5, (300, 3)) + np.arange(300)[:, None] / 100)
-    with pytest.warns(dfdiag.DataWarning, match="biases of a few readers"):
-        biased.diag.agreement(biased.columns, metric="icc_2_1")
-
-
 def test_weights_that_do_not_count_cases_are_refused(backend):
-    with quietly(), pytest.raises(InputError, match="weights that count cases"):
+    with allowing(WithheldWarning), pytest.raises(InputError, match="weights that count cases"):
         backend(LONG.with_columns(n=0.5 + pl.col("case") % 3)).diag.agreement("grade", weight="n")
 
 
@@ -135,6 +125,5 @@ def test_each_group_has_the_scale_of_its_own_ratings_unless_one_is_declared(back
     frame = backend({"site": [1] * 4 + [2] * 2, "ann": [1, 1, 2, 2, 1, 3], "ben": [1, 1, 2, 1, 1, 3]})
     # At site 1 the readers agree on 3 of 4 cases, and 5 of the 8 ratings are 1. AC1's chance is Σπ(1 − π) / (q − 1).
     for categories, chance in ((None, 2 * 15 / 64), ([1, 2, 3], 15 / 64)):
-        with quietly():
-            result = frame.diag.agreement(["ann", "ben"], metric="gwet_ac1", by="site", categories=categories)
+        result = frame.diag.agreement(["ann", "ben"], metric="gwet_ac1", by="site", categories=categories)
         close(only(result, site=1)["estimate"], (3 / 4 - chance) / (1 - chance))

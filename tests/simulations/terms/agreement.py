@@ -100,7 +100,10 @@ def coefficients():
 
 
 def correlations():
-    absolute, consistency = Row("ICC(2,1), ICC(2,k)", "mls", "mcgraw_wong"), Row("ICC(3,1)", "mcgraw_wong", "mcgraw_wong")
+    absolute, consistency = (
+        Row("ICC(2,1), ICC(2,k)", "mls", "mcgraw_wong"),
+        Row("ICC(3,1)", "mcgraw_wong", "mcgraw_wong"),
+    )
     coarse = Row("ICCs of clusters or coarse ratings", "score", "mcgraw_wong")
     for seed, (n, j, alike, biases) in enumerate(product((20, 200), (2, 5), (0.6, 0.9), (0, 0.5))):
         panel = Panel(n, j, alike, of_readers=biases)
