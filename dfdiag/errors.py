@@ -97,7 +97,8 @@ def nearest(name: object, known: Iterable[str], argument: str = "") -> str:
 
 
 def check_choice(name: str, value: Choice, choices: Collection[object]) -> Choice:
-    if not any(value is choice or (isinstance(value, str) and value == choice) for choice in choices):
+    plain = bool(value) if isinstance(value, np.bool_) else value
+    if not any(plain is choice or (isinstance(plain, str) and plain == choice) for choice in choices):
         raise InputError(f"{name}={value!r} is not known. Pass one of {listing(choices, most=50)}.")
     return value
 
