@@ -127,6 +127,9 @@ def diag(frame: Any) -> Diag[Any]:
         Where `specificity_at_sensitivity` is read.
     rates : list of float, optional
         The false marks per case over which `cpm` averages; by default 1/8, 1/4, ..., 8.
+    fp_per_case : (low, high), optional
+        The range of `froc_area`, over which a curve is flat past its last point. Curves that end apart need one to be
+        tested against each other.
     located : column, optional
         Whether a diseased case's mark was on the lesion; by default `located`. Normal cases may leave it null.
     bins : int, optional

@@ -64,6 +64,7 @@ class OfMetrics(OfEstimates, total=False):
     specificity: Numbers | None
     sensitivity: Numbers | None
     rates: Numbers | None
+    fp_per_case: Numbers | None
     located: Column | None
     bins: int | Sequence[int] | None
     binning: Literal["quantile", "uniform"] | None

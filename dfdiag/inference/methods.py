@@ -44,7 +44,6 @@ from dfdiag.inference.intervals.means import LogitMeans, Means
 from dfdiag.inference.subject import Subject
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.measures import Measure
-from dfdiag.metrics.tables import OfTable
 from dfdiag.metrics.without_truth import BlandAltman
 
 # What a verb needs of a method: the field of `Method` that it calls.
@@ -267,7 +266,6 @@ METHODS = (
         "a Bayesian bootstrap of cases, with two phantom cases",
         "Rubin 1981",
         lambda s: s.takes_phantoms,
-        is_default=lambda s: isinstance(s.statistic, OfTable),
         interval=phantom.interval,
         difference=phantom_test,
         missing_if="it is the same however the cases are weighted",

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dfdiag.errors import check_number, some
+from dfdiag.errors import InputError, as_list, check_number, is_number, some
 from dfdiag.findings.items import afroc_items, froc_items, froc_trace, highest_rating_items
 from dfdiag.kernels import precision_without
 from dfdiag.kernels.arrays import Array, ratio, sum_by
@@ -22,6 +22,13 @@ from dfdiag.schema.findings import UNMARKED, Findings
 
 CPM_RATES = (0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 RATES = Option("rates", lambda name, rates: [tuple(check_number(name, rate) for rate in some(name, rates))])
+
+
+def _range_of_rates(name: str, value: object) -> list[tuple[float, float]]:
+    ends = as_list(value)
+    if len(ends) != 2 or not all(map(is_number, ends)) or not 0 <= ends[0] < ends[1] < math.inf:
+        raise InputError(f"{name}={value!r} is not a range. Pass (low, high) from 0 up, as in {name}=(0, 2).")
+    return [(float(ends[0]), float(ends[1]))]
 
 
 def rated_cases(findings: Findings, options: Options) -> Items:
@@ -55,6 +62,23 @@ FROC = Curve(froc_trace, _froc_without)
 
 def _cpm(lines: Lines, options: Options) -> Array:
     return np.mean([lines.height(rate) for rate in options.get("rates", CPM_RATES)], axis=0)
+
+
+def _froc_area(lines: Lines, options: Options) -> Array:
+    """Integrate up to the curve's last point or else over a range, in which it is flat past that point."""
+    if "fp_per_case" not in options:
+        return lines.area()
+    low, high = options["fp_per_case"]
+    end = lines.transposed().height(2.0)  # no curve rises that far, so this reads its last point
+    return lines.area(low, high) + lines.height(high) * (high - np.clip(end, low, high))
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrocArea(OfSteps):
+    """Given a range, it no longer ends where its curve does."""
+
+    def given(self, options: Options) -> "FrocArea":
+        return replace(self, ends_at=None) if "fp_per_case" in options else self
 
 
 def _false_marks_per_case(findings: Findings) -> Array:
@@ -103,10 +127,10 @@ register(
     _area("highest_rating_auc", "Highest rating AUC", rated_cases),
     Metric(
         "froc_area",
-        replace(
-            _of_findings(OfSteps.reading(FROC, lambda lines, options: lines.area())), ends_at=_false_marks_per_case
-        ),
+        replace(_of_findings(FrocArea.reading(FROC, _froc_area)), ends_at=_false_marks_per_case),
         label="FROC area",
+        range=(0.0, math.inf),
+        options=(Option("fp_per_case", _range_of_rates),),
     ),
     Metric(
         "lesion_sensitivity",

@@ -11,7 +11,18 @@ from dfdiag.schema.ratings.averaged import AVERAGES
 Options = Mapping[str, Any]
 Check = Callable[[str, object], Sequence[object]]
 # The order of their columns in a result. Other options follow.
-COLUMN_ORDER = ("threshold", "prevalence", "ties", "fpr", "tpr", "specificity", "sensitivity", "rates", "located")
+COLUMN_ORDER = (
+    "threshold",
+    "prevalence",
+    "ties",
+    "fpr",
+    "tpr",
+    "specificity",
+    "sensitivity",
+    "rates",
+    "fp_per_case",
+    "located",
+)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from dfdiag.errors import InputError, check_number
+from dfdiag.errors import InputError, WithheldWarning, check_number
 from dfdiag.inference.core.design import Design, Layout
 from dfdiag.inference.core.distributions import upper_tail
 from dfdiag.inference.core.settings import Settings
@@ -104,14 +104,15 @@ class TestTable:
         if not self.design.data.whole:
             stacked |= {name: np.full(len(order), np.nan) for name in (*NUMBERS[1:], "p_noninferior")}
         kind = np.array(KINDS)[stacked["kind"]]
-        studies = self.design.studies
+        studies, is_test = self.design.studies, kind != "modality"
+        unfair = is_test & self._ends_apart(any_at(stacked["study"][is_test], studies.count))[stacked["study"]]
+        stacked |= {name: np.where(unfair, np.nan, stacked[name]) for name in (*NUMBERS[1:], "p_noninferior")}
         no_spread = (stacked["se"] == 0) & np.isnan(stacked["p_value"]) & np.isin(kind, ("difference", "ratio"))
         studies.warn(
             any_at(stacked["study"][no_spread], studies.count),
             f"a difference in {self.measure.name} has a standard error of 0, as when no case is discordant. "
             "That is no evidence either way, so it gets no verdict.",
         )
-        self._warn_of_unequal_ends(any_at(stacked["study"][kind == "difference"], studies.count))
         columns = {
             "kind": kind,
             "modality": labels.take(modalities, stacked["modality"]),
@@ -131,13 +132,16 @@ class TestTable:
             columns["compared"] = compared
         return Rows(self.measure, stacked["study"], columns)
 
-    def _warn_of_unequal_ends(self, tested: Array) -> None:
-        """Warn where FROC areas of different lengths are compared."""
+    def _ends_apart(self, tested: Array) -> Array:
+        """Flag the tested studies whose FROC areas have different lengths, and say that they get no test."""
         design, statistic = self.design, self.measure.statistic
-        if isinstance(statistic, OfTally) and statistic.ends_at and isinstance(design.data, Findings):
-            design.studies.warn(
-                tested & varies_within(design.study, statistic.ends_at(design.data), design.studies.count),
-                f"the readings end at different rates of false marks, and {self.measure.name} grows with that rate, so "
-                "its test favours whichever marks more. Pass metric='wafroc', or metric='cpm' with rates= that all "
-                "reach.",
-            )
+        if not (isinstance(statistic, OfTally) and statistic.ends_at and isinstance(design.data, Findings)):
+            return np.zeros_like(tested)
+        apart = tested & varies_within(design.study, statistic.ends_at(design.data), design.studies.count)
+        design.studies.warn(
+            apart,
+            f"the readings end at different rates of false marks, and {self.measure.name} grows with that rate, so a "
+            "difference has no limits or p value. Pass a common range, as in fp_per_case=(0, 2), or metric='wafroc'.",
+            WithheldWarning,
+        )
+        return apart

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dfdiag.errors import InterpretationWarning
 from dfdiag.inference.core.wald import without_noise
 from dfdiag.inference.intervals.interval import Interval, Target
 from dfdiag.inference.variance import bootstrap
@@ -26,5 +27,6 @@ def interval(target: Target) -> Interval:
         shifted,
         f"{evaluation.measure.name} is within the reach of noise, which only raises it, so its interval lies too high. "
         "Use fewer bins, or judge by calibration_intercept and calibration_slope.",
+        InterpretationWarning,
     )
     return Interval(without_noise(numbers[:, 0], evaluation.estimate), *numbers.T[1:])

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from dfdiag.errors import InterpretationWarning
 from dfdiag.inference.core.averages import MacroAverage
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.variance.influence import Influence
@@ -32,7 +33,7 @@ def resamples(
             gaps[groups] = np.isnan(draws).any(axis=0)
             yield groups, np.where(evaluation.resampleable[groups], draws, np.nan)
     message = f"{evaluation.measure.name} is undefined in some resamples. Its interval rests on the others."
-    evaluation.groups.warn(gaps & evaluation.resampleable, message)
+    evaluation.groups.warn(gaps & evaluation.resampleable, message, InterpretationWarning)
 
 
 def reweighted(evaluation: Evaluation, groups: Array, block: Array, *, by_class: bool) -> Reweighted:

@@ -48,7 +48,7 @@ class Phantoms:
 def of_groups(evaluation: Evaluation, *, compared: bool) -> Phantoms:
     """Make each group's phantoms."""
     sizes = _sizes(evaluation, compared)[:, :, None].repeat(2, axis=2)
-    if evaluation.statistic.kind == "findings" and isinstance(evaluation.statistic, OfTable):
+    if evaluation.statistic.kind == "findings":
         sizes[:, 1, 1] = 0  # a false mark that is not made is no further case
     return Phantoms(_scores(evaluation), sizes * _heaviest(evaluation)[:, None, None])
 
