@@ -64,7 +64,8 @@ class ReaderStudyVerbs(Verbs[Frame]):
         method : {"or", "dbm", "ustat", "imrmc"}
             Obuchowski-Rockette with Hillis's degrees of freedom; Dorfman-Berbaum-Metz on pseudovalues; or Gallas's
             U-statistics, for areas, proportions and means in any design, with no global row. `"imrmc"` gives that
-            program's own figures, with `limits="t"`; they reject too often where a reader lacks a modality.
+            program's own figures: `limits="t"`, at `df` rounded down or, from 50, on the normal distribution. They
+            reject too often where a reader lacks a modality.
         pooled : bool
             Whether every difference has the error term of all the modalities, or that of its own two. Pooling assumes
             that all pairs are alike, and U-statistics do not offer it.

@@ -59,7 +59,8 @@ class RegressionVerbs(Verbs[Frame]):
             trapezoids'.
         readers : {"random", "fixed"}
             Whether the conclusion is to hold for other readers. If so, the variance has Bell and McCaffrey's
-            correction, and a term that rests on few readers has few degrees of freedom.
+            correction, and a term that rests on few readers has few degrees of freedom. Data with no reader column
+            has only its cases to vary.
         reference : dict, optional
             The baseline level of categorical columns, such as `{"modality": "DM"}`. By default it is the first.
         within : str or list of str, optional
@@ -96,5 +97,6 @@ class RegressionVerbs(Verbs[Frame]):
         parsed = ParsedFormula(formula, ask.table, factors, reference)
         agree_on = None if within is None else [ask.table.require(name, "within") for name in as_list(within)]
         extra = [name for name in [*parsed.columns, *(agree_on or [])] if name not in factors]
-        design, measures = ask.design(has_panel=readers != "fixed", extra=extra)
+        of_modalities = ask.reading_columns()[0] in parsed.columns
+        design, measures = ask.design(has_panel=readers != "fixed", one_will_do=of_modalities, extra=extra)
         return ask.answer(regress(design, measures, Model(parsed, link, readers, agree_on, limits), ask.settings))

@@ -3,11 +3,10 @@
 import polars as pl
 import pytest
 
-from dfdiag.errors import InterpretationWarning
 import dfdiag
-from dfdiag import DataWarning
+from dfdiag.errors import InterpretationWarning
 from tests.real_studies.test_reader_studies import CALL, DESIGNS, NUMBERS, OPTIONS, ROW
-from tests.support import agrees, allowing, close, only, plain, quietly
+from tests.support import agrees, allowing, close, only, plain
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*The design lacks")
 

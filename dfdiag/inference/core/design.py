@@ -8,7 +8,7 @@ import polars as pl
 
 from dfdiag.errors import InputError, InterpretationWarning, WithheldWarning, counted, listing, warn
 from dfdiag.kernels import codes, segments
-from dfdiag.kernels.arrays import Array, any_at, sum_by, value_at
+from dfdiag.kernels.arrays import Array, any_at, sum_by, value_at, varies_within
 from dfdiag.metrics.statistics import Data
 from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.groups import group_rows
@@ -201,20 +201,38 @@ class Design:
         return sum_by(cell, self.frequency[case], self.studies.count * width).reshape(self.studies.count, width)
 
     def warn_of_gaps(self) -> None:
-        """Warn of missing readings: cases that some readings of a block have, and others lack."""
+        """Warn of missing readings: cases that some readings of a block have, and others lack by no plan."""
         data, block, size = self.data, self.block, len(self.block)
         reading, read, case = self.case_index.group, self.case, np.arange(len(self.frequency))
         if isinstance(data, Ratings) and data.unit is not None:
             unit, units = group_rows([data.column(data.unit)], len(data.group))
             reading, (read, case, _) = data.group, codes.combine(self.case[data.owner], unit, units.count)
-        frequency = self.frequency[case]
-        expected = sum_by(value_at(read, block[reading], len(case)), frequency, size) @ sum_by(block, None, size)
-        if gaps := int(expected - frequency[read].sum()):
+        frequency, block_of_read = self.frequency[case], value_at(read, block[reading], len(case))
+        made = sum_by(block[reading], frequency[read], size)
+        expected = sum_by(block_of_read, frequency, size) * sum_by(block, None, size)
+        if (made < expected).any():
+            expected = np.where(self._overlaps_by_plan(reading, read, block_of_read), made, expected)
+        if gaps := int((expected - made).sum()):
             warn(
-                f"The design lacks {counted(gaps, 'reading')} of {int(expected):,}, and is analysed as partly crossed: "
+                f"The design lacks {counted(gaps, 'reading')} of {int(expected.sum()):,}, and is analysed as partly crossed: "
                 "each estimate uses the cases that were read.",
                 InterpretationWarning,
             )
+
+    def _overlaps_by_plan(self, reading: Array, read: Array, block_of_read: Array) -> Array:
+        """Flag the blocks that are whole split plots whose groups of readers have some cases in common.
+
+        Either every case is read equally often; or nobody reads them all, and each reader has the same cases in every
+        modality, as another reader does too. `read` numbers the case, or its unit, of each entry in a `reading`.
+        """
+        block, size = self.block, len(self.block)
+        evenly = ~varies_within(block_of_read, sum_by(read, None, len(block_of_read)), size)
+        columns = {"block": block, "reader": self.reader, "cases": self.case_set, "count": sum_by(reading, None, size)}
+        changes = pl.struct("cases", "count").n_unique().over("block", "reader") > 1
+        alone = pl.col("reader").n_unique().over("cases", "count") == 1
+        stray = pl.DataFrame(columns).select(changes | alone).to_series().to_numpy()
+        reads_all = columns["count"] == sum_by(block_of_read, None, size)[block]
+        return evenly | ~any_at(block[stray | reads_all], size)
 
     def _refuse_pooling(self, remedy: str) -> None:
         """Refuse groups that mix several readers' or modalities' readings of a case."""

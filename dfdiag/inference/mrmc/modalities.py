@@ -1,6 +1,7 @@
 """The multi-reader multi-case test of modalities."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -15,7 +16,7 @@ from dfdiag.inference.mrmc.checks import check_dbm, checked_layouts
 from dfdiag.inference.mrmc.obuchowski_rockette import ObuchowskiRockette, RandomEffects
 from dfdiag.inference.mrmc.reading_pairs import ReadingPairs
 from dfdiag.inference.mrmc.sphericity import box_test, sphericity
-from dfdiag.inference.mrmc.ustat import UStatistics
+from dfdiag.inference.mrmc.ustat import UStatistics, imrmc_df
 from dfdiag.inference.variance.covariance import cases_that_count
 from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.metrics.measures import Measure, Rows, assemble
@@ -110,13 +111,19 @@ def _by_u_statistics(
     return parts
 
 
+def _at_df(numbers: Callable[[Array], Columns], df: Array, means: Means, method: str) -> Columns:
+    """Give a row's numbers. iMRMC shows its degrees of freedom as they are, but rounds them for its limits and tests."""
+    return numbers(imrmc_df(df)) | {"df": df} if method == "imrmc" and not means.is_guarded else numbers(df)
+
+
 def _add_means(means: Means, layout: Layout, effects: RandomEffects, estimate: Array, se: Array, df: Array) -> Mean:
     """Add a row for each modality to the test table."""
     studies, modalities, n_readers = layout.studies, layout.modalities, layout.n_readers
     exact, repeats = np.zeros(len(modalities), dtype=bool), 1 if effects.random_cases else n_readers
     mean = Mean(studies, estimate, se, exact, effects.reader_df(n_readers - 1), repeats)
     sizes = {"n_readers": n_readers, "n_cases": means.design.cases_by_modality[studies[:, None], modalities]}
-    means.table.add(studies, "modality", effects.method, means.interval(mean, df), modality=modalities, **sizes)
+    numbers = _at_df(partial(means.interval, mean), df, means, effects.method)
+    means.table.add(studies, "modality", effects.method, numbers, modality=modalities, **sizes)
     return mean
 
 
@@ -127,5 +134,5 @@ def _add_differences(
     (x, y), studies = asked.pairs(layout), layout.studies
     n_readers = [len(np.unique(layout.reader[np.isin(layout.modality, pair)])) for pair in zip(x, y, strict=True)]
     columns = {"modality": layout.modalities[x], "versus": layout.modalities[y], "n_readers": np.array(n_readers)}
-    numbers = means.difference(mean, np.array([x, y]), se, df, reader_df)
+    numbers = _at_df(partial(means.difference, mean, np.array([x, y]), se, reader_df=reader_df), df, means, method)
     means.table.add(studies, "difference", method, numbers, n_cases=means.design.n_cases()[studies, None], **columns)

@@ -9,6 +9,11 @@ from dfdiag.inference.variance.u_statistics import Moments, sums_by_side
 from dfdiag.kernels.arrays import Array, any_at, ratio, root, sum_by
 
 
+def imrmc_df(df: Array) -> Array:
+    """Give the degrees of freedom behind iMRMC's limits and p values: rounded down, and infinite from 50."""
+    return np.where(df >= 50, np.inf, np.floor(df))
+
+
 class UStatistics:
     """Gallas's U-statistic analysis, in which readers and cases are both random samples.
 

@@ -1,7 +1,7 @@
 """Regress an area on covariates: which pairs count, and what is known about each positive."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -58,6 +58,8 @@ def regress(design: Design, measures: Sequence[Measure], model: Model, settings:
     check_choice("link", model.link, LINKS)
     check_choice("readers", model.readers, ["random", "fixed"])
     check_choice("limits", model.limits, ["auto", "t"])
+    if design.reader_name is None:
+        model = replace(model, readers="fixed")
     if model.readers == "random" and design.reader_name in model.formula.columns:
         raise InputError(f"With random readers, {design.reader_name!r} cannot be in the formula. Pass readers='fixed'.")
     design.warn_of_gaps()

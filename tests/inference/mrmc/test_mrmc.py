@@ -291,3 +291,30 @@ def test_what_is_lacking_is_warned_of(backend):
 def test_identical_readers_leave_only_the_cases_error(backend):
     copies = backend(pl.concat(STUDY.filter(reader=1).with_columns(reader=number) for number in range(7)))
     assert set(copies.diag.mrmc(limits="t")["df"]) == set(copies.diag.regress("modality")["df"]) == {math.inf}
+
+
+GROUP, CASE = pl.col("reader") % 3, pl.col("case")
+OVERLAPPING = {
+    "two sets of three": GROUP != CASE % 3,
+    "a common set": (GROUP == CASE % 4) | (CASE % 4 == 3),
+    "another set in each modality": (GROUP + (pl.col("modality") == "B")) % 3 == CASE % 3,
+}
+
+
+@pytest.mark.parametrize("design", OVERLAPPING)
+def test_an_overlapping_split_plot_lacks_readings_only_if_it_is_not_whole(design, backend):
+    whole = dfdiag.simulate.ratings(6, 24, 24).filter(OVERLAPPING[design])
+    assert only(backend(whole).diag.mrmc(), kind="difference")["n_cases"] == 48
+    with pytest.warns(InterpretationWarning, match="The design lacks"):
+        backend(whole[1:]).diag.mrmc()
+
+
+def test_a_case_that_two_readers_skip_is_lacking():
+    with pytest.warns(InterpretationWarning, match="lacks 4 readings"):
+        dfdiag.simulate.ratings(4, 12, 12).remove(pl.col("reader") <= 2, case=1).diag.mrmc()
+
+
+def test_pooled_takes_numpys_booleans():
+    three = dfdiag.simulate.ratings(4, 12, 12, auc=(0.7, 0.8, 0.8))
+    for flag in (np.True_, np.False_):
+        same(three.diag.mrmc(pooled=flag), three.diag.mrmc(pooled=bool(flag)))

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 import dfdiag
 from dfdiag import InputError
@@ -141,3 +142,16 @@ def test_u_statistics_refuse_to_pool_three_modalities():
     with pytest.raises(InputError, match="Leave out pooled=True"):
         dfdiag.simulate.ratings(auc=(0.7, 0.7, 0.7)).diag.mrmc(method="ustat", pooled=True)
     same(STUDY.diag.mrmc(**NAMES, method="ustat", pooled=True), STUDY.diag.mrmc(**NAMES, method="ustat"))
+
+
+@pytest.mark.parametrize("n_readers", [5, 40])
+def test_imrmc_rounds_its_degrees_of_freedom_down_and_is_normal_from_50(n_readers, backend):
+    study = dfdiag.simulate.ratings(n_readers, 2 * n_readers, 2 * n_readers, auc=(0.8, 0.83))
+    found = plain(backend(study).diag.mrmc(method="imrmc", reference="A", margin=0.05))
+    estimate, se, df = found.select("estimate", "se", "df").to_numpy().T
+    close(df, study.diag.mrmc(method="ustat", limits="t")["df"], 1e-6)
+    assert ((df > 50) == (n_readers == 40)).all()
+    referred = stats.norm() if n_readers == 40 else stats.t(np.floor(df))
+    close(found["ci_low"], estimate - referred.isf(0.025) * se)
+    close(found["p_value"][2], 2 * referred.sf(abs(estimate) / se)[2])
+    close(found["p_noninferior"][2], referred.sf((estimate + 0.05) / se)[2])

@@ -232,3 +232,13 @@ def test_two_or_three_random_readers_have_the_capped_degrees_of_freedom_of_mrmc(
     expected = only(few.diag.mrmc(reference="A", covariance="delong"), kind="difference")
     close([default["df"], default["se"], default["p_value"]], [most, classical["se"], expected["p_value"]], 1e-9)
     assert classical["df"] > most
+
+
+def test_data_with_no_readers_has_only_its_cases_to_vary(backend):
+    one = RATINGS.filter(reader=1)
+    expected = one.diag.regress("modality", readers="fixed")
+    same(backend(one.drop("reader")).diag.regress("modality"), expected)
+    wide = one.pivot("modality", index=["case", "truth"], values="score")
+    same(backend(wide).diag.regress("modality", score=["A", "B"]), expected)
+    with pytest.raises(InputError, match="repeats cases"):
+        backend(RATINGS.drop("reader", "years")).diag.regress("modality")

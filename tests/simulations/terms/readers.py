@@ -1,6 +1,7 @@
 """Reader studies: means, differences and the global test of `mrmc`; `standalone`; and `regress` on few readers."""
 
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 from scipy.special import ndtri
@@ -50,6 +51,18 @@ def modalities(estimate, panels, **options):
         mrmc, (first, second) = panel.draw(seed=seed).diag.mrmc, panel.truth()
         asked = options | (SENSITIVITY if panel.rate else {}) | {"by": "study", "reference": 0}
         judge(rows, panel, lambda limits, f=mrmc, kw=asked: f(limits=limits, **kw), (first, round(second - first, 12)))
+    return rows
+
+
+def other_metrics():
+    """The normal cases' scores are lowered so that every reader has the same true specificity."""
+    rows = pair("readers' balanced accuracy", "guarded_t")
+    for seed, panel in enumerate([HARD[0], *HARD[2:], FEW[1], LARGE[0]]):
+        panel, specificity = replace(panel, rate=True, spread=1), panel.values[0]
+        ratings = panel.draw(seed=seed).with_columns(pl.col("score") - ~pl.col("truth") * ndtri(specificity))
+        test = partial(ratings.diag.mrmc, metric="balanced_accuracy", threshold=0, by="study", reference=0)
+        first, second = (panel.truth() + specificity) / 2
+        judge(rows, panel, lambda limits, test=test: test(limits=limits), (first, round(second - first, 12)))
     return rows
 
 
@@ -117,6 +130,7 @@ def rows():
         *modalities("fixed readers", fixed, readers="fixed"),
         *modalities("split plots and nested readers", designs),
         *modalities("`ustat`", [HARD[0], *HARD[2:], *FEW[1:], designs[0], lacking, LARGE[0]], method="ustat"),
+        *other_metrics(),
         three_modalities(),
         standalone(),
         matched(),
