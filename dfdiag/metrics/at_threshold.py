@@ -85,7 +85,7 @@ def _f1(cells: Cells, options: Options) -> Array:
     return ratio(2 * cells.tp, cells.add("tp tp fp fn"))
 
 
-def _mcc(cells: Cells) -> Array:
+def _mcc(cells: Cells, options: Options) -> Array:
     tp, fp, tn, fn = cells
     return ratio(tp * tn - fp * fn, np.sqrt((tp + fp) * (tp + fn)) * np.sqrt((tn + fp) * (tn + fn))).clip(-1, 1)
 
@@ -99,13 +99,13 @@ register(
     table_metric("ppv", _after_test("tp", "tp fp", LR_POSITIVE), "PPV", SHARE),
     table_metric("npv", _after_test("tn", "tn fn", LR_NEGATIVE), "NPV", SHARE),
     table_metric("accuracy", replace(ACCURACY, restated=SumOfRates(formula=ACCURACY.formula)), range=SHARE),
-    table_metric("f1", Dice(formula=_f1), range=SHARE),
+    table_metric("f1", Dice(formula=_f1, is_smooth=True), range=SHARE),
     replace(
         table_metric("balanced_accuracy", SumOfRates(formula=_balanced_accuracy), range=SHARE, chance=0.5),
         is_proportion=True,
     ),
     table_metric("youden", SumOfRates(formula=_youden), "Youden index", (-1.0, 1.0), 0.0),
-    table_metric("mcc", _mcc, "MCC", (-1.0, 1.0), 0.0),
+    table_metric("mcc", OfTable(formula=_mcc, is_smooth=True), "MCC", (-1.0, 1.0), 0.0),
     table_metric("lr_positive", LR_POSITIVE, "Positive likelihood ratio", RATIO, 1.0),
     table_metric("lr_negative", LR_NEGATIVE, "Negative likelihood ratio", RATIO, 1.0, lower_is_better=True),
     table_metric("odds_ratio", _log_ratio(_odds_ratio, None), range=RATIO, chance=1.0),

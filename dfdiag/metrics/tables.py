@@ -30,6 +30,8 @@ class OfTable(Statistic):
     undefined: str = "its denominator is 0"
     # The form to take at a stated prevalence, if that has a closed interval too.
     restated: "OfTable | None" = None
+    # Whether the formula is known to be smooth, and to depend on the cells' shares alone.
+    is_smooth: bool = False
 
     def value(self, tally: Tally, options: Options) -> Array:
         return self.formula(Cells.of(tally), options)
@@ -52,7 +54,8 @@ class OfTable(Statistic):
 
         depends = not ignores(TRIALS.at_prevalence(0.001), TRIALS.at_prevalence(0.999))
         if depends and "prevalence" in options:
-            return replace(self.restated or OfTable(formula=restate, items=self.items), formula=restate)
+            plain = OfTable(formula=restate, items=self.items, is_smooth=self.is_smooth)
+            return replace(self.restated or plain, formula=restate)
         tp, fp, tn, fn = TRIALS
         diseased, normal = ignores(Cells(tp, 3 * tn, fp, fn)), ignores(Cells(3 * fn, fp, tn, tp))
         stratum = None if diseased == normal else "diseased" if diseased else "normal"

@@ -7,7 +7,7 @@ import numpy as np
 
 from dfdiag.inference.core.wald import standard_error, wald_test
 from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, Contrasts, Tester
-from dfdiag.inference.hypothesis.score_test import inverted
+from dfdiag.inference.hypothesis.inversion import inverted
 from dfdiag.inference.variance.influence import inflation
 from dfdiag.kernels.arrays import Array, ratio, root
 

@@ -1,4 +1,4 @@
-"""MOVER for a difference of rates, of F1 or of weighted sums of rates, whichever cases the modalities share."""
+"""MOVER for a difference in a metric of the 2x2 table, whichever cases the modalities share."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,13 +8,13 @@ import numpy as np
 from dfdiag.inference.core.distributions import quantile
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, Contrasts, Tester
-from dfdiag.inference.intervals import two_rates, wilson
+from dfdiag.inference.intervals import propagated, two_rates, wilson
 from dfdiag.inference.intervals.mover import Mover, select
 from dfdiag.inference.variance.rates import Rate, standard_error
 from dfdiag.kernels.arrays import Array, ratio
-from dfdiag.metrics.tables import Dice, SumOfRates
+from dfdiag.metrics.tables import Dice, Proportion, SumOfRates
 
-Score = wilson.Wilson | wilson.WilsonF1 | two_rates.WeightedSum
+Score = wilson.Wilson | wilson.WilsonF1 | two_rates.WeightedSum | propagated.Propagated
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,9 @@ class TableMover(Mover):
     @cached_property
     def _correlation(self) -> Array:
         assert self.side_se is not None
-        observed, lowering = (
-            super()._correlation,
-            ratio(self.first.step * self.second.step, 2 * np.multiply(*self.side_se)),
-        )
-        return observed - np.minimum(lowering, np.maximum(observed, 0))
+        observed = super()._correlation
+        lowering = ratio(self.first.step * self.second.step, 2 * np.multiply(*self.side_se))
+        return observed - np.fmin(lowering, np.maximum(observed, 0))
 
     def _reach(self, recovered: Array, tail: Array | float) -> Array:
         return recovered
@@ -47,6 +45,8 @@ def _described(evaluation: Evaluation) -> tuple[Score, Array]:
         return wilson.of_f1(evaluation)
     if isinstance(evaluation.statistic, SumOfRates):
         return two_rates.of_sum(evaluation)
+    if not isinstance(evaluation.statistic, Proportion):
+        return propagated.of_table(evaluation)
     rate = Rate(evaluation)
     return wilson.Wilson(rate.estimate, rate.cautious_size(evaluation.settings.tail)), rate.errors
 
@@ -62,13 +62,13 @@ def table_mover_test(comparison: Comparison) -> Tester:
     side_se = standard_error(evaluation, errors)
 
     def mover(contrasts: Contrasts) -> TableMover:
-        se = contrasts.differences(evaluation.estimate[contrasts.readings], contrasts.blocks(covariances))[1]
+        se = contrasts.differences(evaluation.finite[contrasts.readings], contrasts.blocks(covariances))[1]
         one, other = (contrasts.readings[:, side] for side in (contrasts.first, contrasts.second))
         return TableMover(select(scores, one), select(scores, other), se, (side_se[one], side_se[other]), most - least)
 
     def test(contrasts: Contrasts) -> ContrastResults:
-        (readings, first, second), difference = contrasts, mover(contrasts)
-        estimate = evaluation.estimate[readings[:, first]] - evaluation.estimate[readings[:, second]]
+        readings, difference = contrasts.readings, mover(contrasts)
+        estimate = difference.estimate
         each = difference.test(table)
         statistic = np.sign(estimate) * quantile(each["p_value"] / 2) + 0.0
         each |= {"estimate": estimate, "se": difference.se, "df": np.array(np.inf), "statistic": statistic}

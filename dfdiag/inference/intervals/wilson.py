@@ -39,11 +39,15 @@ class Wilson:
         """Say how many standard errors a goal g lies above the estimate, at the variance g(1 - g)/size."""
         return ratio(goal - self.estimate, root(ratio(goal * (1 - goal), self.size)))
 
+    def at(self, z: Array | float) -> Array:
+        """Give the upper limit for a positive z, and the lower for a negative one."""
+        share, size = self.estimate, self.size
+        limit = ratio(share * size + z * z / 2 + z * np.sqrt(share * (1 - share) * size + z * z / 4), size + z * z)
+        return np.where(share == (z > 0), share, limit.clip(0, 1))
+
     def limits(self, tail: Array | float) -> tuple[Array, Array]:
-        share, size, z = self.estimate, self.size, quantile(tail)
-        middle, reach = share * size + z * z / 2, z * np.sqrt(share * (1 - share) * size + z * z / 4)
-        low, high = ratio(middle - reach, size + z * z), ratio(middle + reach, size + z * z)
-        return np.where(share == 0, 0.0, low), np.where(share == 1, 1.0, high)
+        z = quantile(tail)
+        return self.at(-z), self.at(z)
 
 
 @dataclass(frozen=True)

@@ -28,19 +28,20 @@ def inverted(table: TestTable, counts: Proportions, se: Array, informative: Arra
     """The limits are the two differences whose score is ±z.
 
     With `exact`, the exact test alone judges a difference of 0. If it accepts 0, the limits are widened to reach it.
-    If it rejects a 0 that lies between them, as Fisher's rarely does, there are none.
+    If it rejects a 0 that lies between them, as Fisher's rarely does, there are none, and no verdict.
     """
     estimate, z = counts.estimate, table.settings.z
     low = bisect(lambda difference: counts.score(difference) - z, 0 * estimate - 1, estimate)
     high = bisect(lambda difference: counts.score(difference) + z, estimate, 0 * estimate + 1)
     test = z_test(np.where(informative, counts.score(0.0), np.nan))
+    p_noninferior = table.p_noninferior(counts.score(float(np.clip(table.null_difference, -1, 1))), np.inf)
     if exact:
         test = {"p_value": np.where(informative, counts.exact_p_value(), np.nan)}
         rejects = test["p_value"] < 2 * table.settings.tail
         widened = np.minimum(low, 0), np.maximum(high, 0)
         low, high = np.where(rejects, np.where(low * high > 0, (low, high), np.nan), widened)
+        p_noninferior = p_noninferior + 0 * low
     # When every case differs the same way, the usual standard error is 0 but the score test is sound.
     se = np.where(informative & (se == 0), np.nan, se)
-    beyond_margin = counts.score(float(np.clip(table.null_difference, -1, 1)))
     numbers = {"estimate": estimate, "se": se, "ci_low": low, "ci_high": high}
-    return numbers | test | {"p_noninferior": table.p_noninferior(beyond_margin, np.inf)}
+    return numbers | test | {"p_noninferior": p_noninferior}
