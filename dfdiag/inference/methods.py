@@ -33,6 +33,7 @@ from dfdiag.inference.intervals import (
     percentile,
     phantom,
     probit,
+    propagated,
     score,
     two_rates,
     wilson,
@@ -220,15 +221,33 @@ METHODS = (
     Method(
         "mover",
         "MOVER on score limits",
-        "Mee 1984; Zou and Donner 2008",
-        lambda s: s.is_sum_of_rates or ((s.is_rate or s.is_f1) and s.data.sampled),
+        "Mee 1984; Newcombe 2011; Zou and Donner 2008",
+        lambda s: (
+            s.is_sum_of_rates or ((s.is_rate or s.is_f1) and s.data.sampled) or (s.follows_a_ratio and not s.is_average)
+        ),
         difference=table_mover_test,
         beside="score",
     ),
     Method(
+        "propagated",
+        "limits propagated from Wilson's for sensitivity, specificity and prevalence",
+        "Wilson 1927; Newcombe 2011",
+        lambda s: s.is_smooth,
+        interval=propagated.interval,
+        missing_if="a rate's effective size is unknown",
+    ),
+    Method(
+        "mover",
+        "MOVER on propagated limits",
+        "Newcombe 2011; Zou and Donner 2008",
+        lambda s: s.is_smooth,
+        difference=table_mover_test,
+        beside="propagated",
+    ),
+    Method(
         "exact",
         "Clopper and Pearson's limits, with the binomial test of discordant pairs",
-        "",
+        "Clopper and Pearson 1934; McNemar 1947",
         lambda s: s.is_rate and s.is_plain if s.comparison is None else s.paired_rates(clustered=False),
         interval=clopper_pearson.interval,
         difference=partial(tango_test, exact=True),
@@ -236,7 +255,7 @@ METHODS = (
     Method(
         "exact",
         "Fisher's exact test",
-        "",
+        "Fisher 1935",
         lambda s: s.independent_rates(clustered=False),
         difference=partial(mee_test, exact=True),
         beside="exact",

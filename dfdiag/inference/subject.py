@@ -8,7 +8,7 @@ from dfdiag.inference.intervals.agreement.summaries import Coefficient, Differen
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.statistics import Area, Data, Statistic, WholeCurve
-from dfdiag.metrics.tables import Dice, LogRatio, Proportion, SumOfRates, is_ratio
+from dfdiag.metrics.tables import Dice, LogRatio, OfTable, Proportion, SumOfRates, is_ratio
 from dfdiag.schema.ratings.averaged import Averaged
 
 
@@ -85,6 +85,11 @@ class Subject:
     def is_sum_of_rates(self) -> bool:
         """Whether it is one label's weighted sum of sensitivity and specificity, as Youden's index is."""
         return isinstance(self.statistic, SumOfRates) and not self.is_average
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether it is another smooth function of one label's table, as MCC and net benefit are."""
+        return isinstance(self.statistic, OfTable) and self.statistic.is_smooth and not (self.is_average or self.is_f1)
 
     @property
     def is_ratio(self) -> bool:

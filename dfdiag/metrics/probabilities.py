@@ -167,7 +167,7 @@ register(
     ),
     Metric(
         "net_benefit",
-        OfTable(formula=net_benefit, items=_called_at_a_risk, needs="probabilities"),
+        OfTable(formula=net_benefit, items=_called_at_a_risk, needs="probabilities", is_smooth=True),
         chance=0.0,
         options=(Option("threshold", check_risks, required=True), PREVALENCE),
     ),

@@ -32,7 +32,12 @@ class Calls:
     def __str__(self):
         cases = f"{self.n_diseased} + {self.n_normal} {self.clusters}{' clusters' * bool(self.clusters)}".strip()
         rates = " and ".join(dict.fromkeys(f"{se}/{sp}" for se, sp in self.rates))
-        notes = ["cohort" * self.cohort, self.design, "sampled" * self.sampled, f"r = {self.alike}" * (self.alike != 0.5)]
+        notes = [
+            "cohort" * self.cohort,
+            self.design,
+            "sampled" * self.sampled,
+            f"r = {self.alike}" * (self.alike != 0.5),
+        ]
         return ", ".join([cases, rates, *filter(None, notes)])
 
     @property
