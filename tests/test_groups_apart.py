@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dfdiag
-from dfdiag import DataWarning, InputError
-from tests.support import quietly, same
+from dfdiag import DroppedRowsWarning, InputError, InterpretationWarning, UndefinedWarning, WithheldWarning
+from tests.support import allowing, same
 from tests.test_package import VERBS
 
 case, reader, modality, score = (pl.col(name) for name in ("case", "reader", "modality", "score"))
@@ -114,7 +114,7 @@ def check(make, call, designs, seed):
     roles = {"unit": "eye"} if "clusters" in designs else {}
     roles |= {"weight": "n"} if "whole weights" in designs else {}
     sites, alone = [], {}
-    with quietly():
+    with allowing(UndefinedWarning, WithheldWarning, InterpretationWarning, DroppedRowsWarning):
         for place, design in enumerate(designs):
             rows = make(design, seed + place).with_columns(site=pl.lit(design))
             with suppress(*([] if design == "crossed" else [InputError])):
@@ -159,8 +159,8 @@ def test_fractional_weights_at_one_site_keep_the_others_estimates_and_withhold_a
     """What a column means is decided once. If some weights are no counts, those that happen to be whole are none."""
     whole = ratings("whole weights", 0).with_columns(site=1)
     fractional = ratings("crossed", 1).with_columns(n=0.5 + case % 3, site=2)
-    with pytest.warns(DataWarning, match="not all whole numbers"):
+    with pytest.warns(WithheldWarning, match="not all whole numbers"):
         together = result(pl.concat([whole, fractional]), call, weight="n")
-    with quietly():
+    with allowing(UndefinedWarning, WithheldWarning, InterpretationWarning, DroppedRowsWarning):
         same(together.filter(site=1).select("estimate"), result(whole, call, weight="n").select("estimate"))
     assert together["ci_low"].is_null().all()

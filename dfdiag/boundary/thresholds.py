@@ -25,6 +25,9 @@ def as_thresholds(threshold: object, table: Table) -> object:
                 f"threshold= is a Series whose index, {listing(threshold.index)}, is named after no key. To match it "
                 "to the groups use rename_axis(key); to try each threshold on every group, use to_list()."
             )
+    entries = [*threshold.values()] if isinstance(threshold, dict) else threshold
+    if isinstance(entries, list | tuple) and any(map(is_frame, entries)):
+        raise InputError("threshold= takes one frame, and not a list or dict of them. Make a call for each.")
     if not is_frame(threshold):
         return threshold
     given = as_table(threshold, "threshold")

@@ -14,8 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dfdiag
-from dfdiag import DataWarning, InputError
-from tests.support import close, plain, quietly, same
+from dfdiag import InputError, UndefinedWarning, WithheldWarning
+from tests.support import allowing, close, plain, same
 
 STUDY = dfdiag.simulate.ratings(3, 12, 12, auc=(0.7, 0.8), levels=6).select(
     arm="modality",
@@ -51,7 +51,7 @@ def forms(frame, name):
 def test_every_way_of_giving_a_column(kind, data, verb, grouped):
     frame, roles = FRAMES[kind](), ROLES | ({"by": "site"} if grouped else {})
     given = {role: data.draw(st.sampled_from(forms(frame, name))) for role, name in roles.items()}
-    with quietly():
+    with allowing(UndefinedWarning, WithheldWarning):
         found, expected = plain(getattr(frame.diag, verb)(**given)), getattr(STUDY.diag, verb)(**roles)
     found, expected = (result.drop("compared", strict=False) for result in (found, expected))  # an array has no name
     same(found.rename(dict(zip(found.columns, expected.columns, strict=True))), expected)
@@ -183,7 +183,7 @@ class Once:
     ],
 )
 def test_a_stream_is_read_in_one_pass(open_, verb, options):
-    with quietly():
+    with allowing(UndefinedWarning, WithheldWarning):
         found = getattr(dfdiag.diag(open_(LONG)), verb)(**options)
         assert isinstance(found, pl.DataFrame)
         same(found, getattr(LONG.diag, verb)(**options))
@@ -191,7 +191,7 @@ def test_a_stream_is_read_in_one_pass(open_, verb, options):
 
 def test_a_stream_keeps_the_guards_and_says_when_it_is_spent():
     stream = Once(LONG.rename({"reader": "readerID"}))
-    with pytest.warns(DataWarning, match="reader='readerID'"):
+    with pytest.warns(WithheldWarning, match="reader='readerID'"):
         dfdiag.diag(stream).auc()
     with pytest.raises(InputError, match="read only once"):
         dfdiag.diag(stream).auc()

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dfdiag
-from dfdiag import InputError
+from dfdiag import InputError, UndefinedWarning
 from dfdiag.metrics.registry import suited
-from tests.support import close, quietly
+from tests.support import allowing, close
 
 SCORE = pl.col("s")
 ROWS = st.lists(
@@ -31,7 +31,7 @@ def test_the_expression_equals_the_verb(rows, metric, direction):
     value = SCORE.diag.auc("y", **options) if metric == "auc" else SCORE.diag.metric(metric, "y", **options)
 
     def by_verb(data, **by):
-        with quietly():
+        with allowing(UndefinedWarning):
             return data.diag.metrics("y", "s", metric=metric, interval=None, **by, **options)["estimate"]
 
     expected = by_verb(frame, by="g")

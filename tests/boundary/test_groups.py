@@ -89,7 +89,7 @@ def test_a_time_grouper_labels_each_row_with_its_period():
 
 def test_pandas_drops_null_keys_with_a_warning_unless_told_not_to():
     frame = pd.DataFrame({"site": ["b", None, "a", None], "truth": [0, 1, 1, 0], "score": [True] * 4})
-    with pytest.warns(dfdiag.DataWarning, match="drops the 2 rows with a null in 'site'"):
+    with pytest.warns(dfdiag.DroppedRowsWarning, match="drops the 2 rows with a null in 'site'"):
         assert frame.groupby("site").diag.confusion()["site"].tolist() == ["a", "b"]
     assert plain(frame.groupby("site", dropna=False).diag.confusion())["site"].to_list() == ["a", "b", None]
 
@@ -209,7 +209,7 @@ def test_a_time_grouper_treats_a_missing_date_as_a_null_key():
     frame = pd.DataFrame({"truth": 1, "score": [1, 2, 3, 4], "site": ["a", "a", "b", "b"]}, index=[3, 3, 1, 2])
     frame["day"] = pd.to_datetime(["2020-05-02", None, None, "2020-01-09"])
     month = pd.Grouper(key="day", freq="MS")
-    with pytest.warns(dfdiag.DataWarning, match="drops the 2 rows with a null in 'day'"):
+    with pytest.warns(dfdiag.DroppedRowsWarning, match="drops the 2 rows with a null in 'day'"):
         assert frame.groupby(month).diag.confusion(threshold=4)["tp"].tolist() == [1, 0]
     assert frame.groupby(month, dropna=False).diag.confusion(threshold=3)["p"].tolist() == [1, 1, 2]
     kept = frame.groupby(["site", month], dropna=False).diag.confusion(threshold=3)

@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 import dfdiag
-from dfdiag import DataWarning, InputError
+from dfdiag import DroppedRowsWarning, InputError, WithheldWarning
 from dfdiag.boundary import lazy_table
 from tests.support import same
 
@@ -77,11 +77,11 @@ def test_the_guards_hold(deferred):
     last_missing = ROWS.with_columns(score=pl.when(pl.int_range(pl.len()) < pl.len() - 2).then("score"))
     with pytest.raises(InputError, match="'score' is missing in 2 of 480 rows"):
         deferred(last_missing).diag.auc()
-    with pytest.warns(DataWarning, match="dropped"):
+    with pytest.warns(DroppedRowsWarning, match="dropped"):
         same(deferred(last_missing).diag.auc(missing="drop"), ROWS.head(-2).diag.auc())
     with pytest.raises(InputError, match="differs between readings of case 7"):
         deferred(STUDY.with_columns(truth=pl.when(case=7, reader=2).then(1).otherwise("truth"))).diag.roc()
-    with pytest.warns(DataWarning, match="pooled"):
+    with pytest.warns(WithheldWarning, match="pooled"):
         deferred(ROWS).diag.auc(by="modality")
 
 

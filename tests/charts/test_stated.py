@@ -12,8 +12,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import dfdiag
-from dfdiag import InputError
-from tests.support import quietly
+from dfdiag import InferredColumnWarning, InputError, WithheldWarning
+from tests.support import allowing
 
 STUDY = dfdiag.simulate.ratings(n_readers=3, n_normal=30, n_diseased=20, levels=5)
 ONE = STUDY.filter(reader=1)
@@ -64,7 +64,7 @@ def copies(result):
 @pytest.mark.parametrize("name", ESTIMATES | BANDS)
 def test_headers_and_captions_state_the_true_level(name, level, copy):
     """Charts are slow, so at each level only the result and one of its copies are drawn."""
-    with quietly():
+    with allowing(WithheldWarning, InferredColumnWarning):
         result = (ESTIMATES | BANDS)[name](level)
     frames = copies(result)
     headers = [list(frame.diag.table().columns) for frame in frames if name in ESTIMATES]
@@ -134,7 +134,7 @@ def test_a_legend_does_not_take_the_limits_of_another_metric_that_equals_the_are
 
 def test_only_the_curves_of_independent_cases_get_limits_from_their_counts():
     paired = ONE.with_columns(case=pl.when(modality="A").then(100 + (pl.col("case") + 1) // 2).otherwise("case"))
-    with quietly():
+    with allowing(WithheldWarning, InferredColumnWarning):
         roc, areas = paired.diag.roc(), paired.diag.auc(level=0.9)
     for frame in copies(roc):
         assert legend_limits(frame) == [[], limits(ONE.diag.auc())[1]]
@@ -191,7 +191,7 @@ def test_a_metrics_label_comes_from_its_row():
 
 def test_a_tooltip_says_when_lower_scores_are_positive():
     for verb, options in (("roc", {}), ("confusion", {"threshold": 3})):
-        with quietly():
+        with allowing(WithheldWarning, InferredColumnWarning):
             result = getattr(ONE.diag, verb)(direction="lower", **options)
         assert '"direction": "lower"' in drawn(result, points=verb == "confusion")
 
@@ -243,7 +243,7 @@ def stacked(result):
 @cache
 def keyed(kind):
     """Give a result whose first key is `qqq`, with values that the library would reword if they were its own."""
-    with quietly():
+    with allowing(WithheldWarning, InferredColumnWarning):
         result = KEYED[kind]()
     key = result.columns[0]
     values = pl.col(key).cast(pl.String).replace({"A": "auc", "B": "pr", "1": "auc", "2": "C(x)[T.pr]", "3": "var"})

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dfdiag
-from dfdiag import DataWarning, InputError
+from dfdiag import DroppedRowsWarning, InputError, UndefinedWarning
 from tests import oracles
 from tests.support import close, only, plain, same, shuffled
 
@@ -73,7 +73,7 @@ def test_froc_curves_average_as_far_as_all_reach(backend):
 
 
 def test_an_undefined_curve_is_left_out_of_the_average(backend):
-    with pytest.warns(DataWarning, match=r"\(reader=1, curve='roc'\): the curve is undefined"):
+    with pytest.warns(DroppedRowsWarning, match=r"\(reader=1, curve='roc'\): the curve is undefined"):
         mean = backend(curves_of([([1], [2]), ([1], [])])).diag.average()
     assert plain(mean).select("fpr", "tpr", "n_curves").rows() == [(0, 0, 1), (0, 1, 1), (1, 1, 1)]
 
@@ -127,7 +127,7 @@ def test_the_end_of_an_afroc_curve_is_no_operating_point():
     findings = pl.DataFrame({"case": [1, 3], "lesion": [None, 1], "score": [1, 2]}).diag.match(truth)
     assert only(findings.diag.afroc().diag.at(tpr=0.9, interpolate=False))["fpr"] is None
     assert only(findings.diag.froc().diag.at(tpr=0.9))["fp_per_case"] is None
-    with pytest.warns(DataWarning, match="no cutoff"):
+    with pytest.warns(UndefinedWarning, match="no cutoff"):
         assert only(findings.diag.afroc().diag.cutoff(min_sensitivity=0.9))["sensitivity"] is None
 
 
@@ -170,7 +170,7 @@ def test_a_cutoff_of_saved_curves_whose_first_rates_are_all_null():
         how="vertical_relaxed",
     )
     curves = ratings.diag.roc(by="g")
-    with pytest.warns(DataWarning, match="no cutoff"):
+    with pytest.warns(UndefinedWarning, match="no cutoff"):
         same(pl.read_csv(io.StringIO(curves.write_csv())).diag.cutoff(), curves.diag.cutoff())
 
 

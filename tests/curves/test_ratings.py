@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from sklearn import metrics as sklearn
 
 import dfdiag
+from dfdiag import InterpretationWarning, UndefinedWarning, WithheldWarning
 from tests import oracles, strategies
-from tests.support import close, only, plain, quietly, same, shuffled
+from tests.support import allowing, close, only, plain, same, shuffled
 
 FINITE = st.integers(-3, 3).map(float)
 SMALL = {"truth": [0, 0, 0, 1, 1, 1], "score": [1, 2, 3, 2, 3, 4]}
@@ -31,7 +32,7 @@ def expanded(frame):
 @pytest.mark.parametrize(("ties", "credit"), [("half", 0.5), ("zero", 0.0)])
 @given(frame=strategies.ratings())
 def test_auc_counts_every_pair(backend, ties, credit, frame):
-    with quietly():
+    with allowing(UndefinedWarning, WithheldWarning, InterpretationWarning):
         found = plain(backend(frame).diag.auc(by="site", ties=ties))
     assert found["site"].to_list() == list(groups_of(frame))
     for row, rows in zip(found.to_dicts(), groups_of(frame).values(), strict=True):
@@ -129,7 +130,7 @@ VERBS = {
 @given(frame=strategies.ratings())
 def test_backend_row_order_and_weights_change_nothing(verb, frame):
     def run(data, **options):
-        with quietly():
+        with allowing(UndefinedWarning, WithheldWarning, InterpretationWarning):
             return getattr(data.diag, verb)(by="site", **VERBS[verb], **options)
 
     in_pandas = shuffled(frame).to_pandas()
@@ -200,19 +201,21 @@ def test_a_decision_needs_no_threshold(truth, score, options, backend):
     assert [found[name] for name in ("threshold", "tp", "fp", "tn", "fn")] == [None, 1, 0, 2, 1]
 
 
-def test_calls_that_could_also_be_the_truths_labels_are_never_read_in_silence(backend):
+def test_calls_that_could_also_be_the_truths_labels_are_refused(backend):
     numbers = pl.DataFrame({"truth": [1, 1, 0, 0], "score": [1, 1, 0, 1]})
-    for frame, positive, reading in [
-        (backend(numbers), 0, "the truth column's labels"),
-        (backend(numbers.cast(bool)), False, "the truth column's labels"),
-        (numbers.cast(bool).to_pandas().astype("category"), False, "the truth column's labels"),
-        (backend(numbers.with_columns(pl.col("score") == 0)), 0, "calls"),
+    for frame, positive in [
+        (backend(numbers), 0),
+        (backend(numbers.cast(bool)), False),
+        (numbers.cast(bool).to_pandas().astype("category"), False),
+        (backend(numbers.cast({"score": bool})), 0),
     ]:
-        with pytest.warns(dfdiag.DataWarning, match=f"read as {reading}.*threshold=1"):
-            found = only(frame.diag.confusion(positive=positive))
+        for verb, options in [("confusion", {}), ("metrics", {"metric": "sensitivity"})]:
+            with pytest.raises(dfdiag.InputError, match="threshold=1, or threshold=0 with direction='lower'"):
+                getattr(frame.diag, verb)(positive=positive, **options)
+        found = only(frame.diag.confusion(positive=positive, threshold=0, direction="lower"))
         assert [found[name] for name in ("tp", "fp", "tn", "fn")] == [1, 0, 2, 1]
     grades = pl.DataFrame({"truth": [0, 1, 2, 2], "score": [False, False, True, True]})
-    with quietly():
+    with allowing(UndefinedWarning, WithheldWarning, InterpretationWarning):
         assert only(backend(grades).diag.confusion(positive=2))["sensitivity"] == 1
         with pytest.raises(dfdiag.InputError, match="could hold 0/1 calls or the truth column's labels"):
             backend(grades.cast({"score": int})).diag.confusion(positive=2)
@@ -249,14 +252,14 @@ def test_several_score_columns_are_stacked_each_in_its_own_type(backend):
 
 def test_an_empty_frame_has_no_area(backend):
     empty = backend(pl.DataFrame(SMALL).clear())
-    with pytest.warns(dfdiag.DataWarning, match="auc is undefined, because a class is absent"):
+    with pytest.warns(dfdiag.UndefinedWarning, match="auc is undefined, because a class is absent"):
         assert only(empty.diag.auc())["estimate"] is None
     assert only(empty.diag.roc().diag.area())["estimate"] is None
 
 
 def test_a_group_of_no_weight_is_null_and_leaves_the_others_alone(backend):
     frame = pl.concat([pl.DataFrame(SMALL).with_columns(site=site, w=pl.lit(site)) for site in (0, 1)])
-    with pytest.warns(dfdiag.DataWarning, match=r"\(site=0\): auc is undefined"):
+    with pytest.warns(dfdiag.UndefinedWarning, match=r"\(site=0\): auc is undefined"):
         close(backend(frame).diag.auc(by="site", weight="w")["estimate"], [None, 7 / 9])
 
 

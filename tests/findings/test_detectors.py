@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from dfdiag import DataWarning, InputError
+from dfdiag import DroppedRowsWarning, InputError, InterpretationWarning, UndefinedWarning
 from tests import oracles
-from tests.support import close, only, plain, quietly, same, shuffled
+from tests.support import allowing, close, only, plain, same, shuffled
 
 BOX, IOUS = ["x", "y", "w", "h"], np.linspace(0.5, 0.95, 10)
 OPTIONS = {"box": BOX, "box_format": "xywh", "label": "kind", "cases": range(8), "duplicates": "false"}
@@ -59,7 +59,7 @@ def coco_precisions(marks, truth):
 def test_against_pycocotools(seed):
     marks, truth = boxes(seed)
     expected = coco_precisions(marks, truth)
-    with quietly():
+    with allowing(UndefinedWarning, DroppedRowsWarning):
         findings = marks.diag.match(truth, iou=IOUS, **OPTIONS)
         each, mean = (findings.diag.metrics(metric="coco_ap", interval=None, average=a) for a in (None, "macro"))
     close(each["estimate"], expected[each["label"].unique().sort()].ravel(), 1e-9)
@@ -89,7 +89,7 @@ def test_classes_and_overlaps_are_matched_as_if_one_at_a_time(backend):
 def test_a_mark_on_another_classs_lesion_is_false():
     truth = pl.DataFrame({"case": [1, 2], "lesion": [1, None], "class": ["mass", None]})
     marks = pl.DataFrame({"case": [1], "lesion": [1], "class": ["cyst"], "score": [1]})
-    with pytest.warns(DataWarning, match="no mark can find one"):
+    with pytest.warns(InterpretationWarning, match="no mark can find one"):
         found = marks.diag.match(truth, label="class")
     assert found.select("label", "outcome").rows() == [
         ("cyst", "false_mark"),
@@ -193,7 +193,7 @@ def test_the_mean_leaves_out_a_class_with_no_lesion_even_when_a_case_is_dropped(
     marks, truth = boxes(3, 6)
     findings = marks.diag.match(truth, iou=[0.3, 0.6], **OPTIONS).select(pl.lit(0).alias("modality"), pl.all())
     options = {"metric": "average_precision", "average": "macro"}
-    with pytest.warns(DataWarning, match=r"label=3.*left out of the average"):
+    with pytest.warns(DroppedRowsWarning, match=r"label=3.*left out of the average"):
         found = findings.diag.variance_components(**options)
     covariance = oracles.jackknife_covariance(
         lambda case: findings.filter(pl.col("case") != case).diag.metrics(**options, interval=None)["estimate"],

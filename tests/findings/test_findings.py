@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given
 
 import dfdiag
-from dfdiag import DataWarning, InputError
+from dfdiag import DroppedRowsWarning, InputError, UndefinedWarning, WithheldWarning
 from dfdiag.findings import readings as planning
 from tests import oracles, strategies
-from tests.support import close, only, plain, quietly, same, shuffled
+from tests.support import allowing, close, only, plain, same, shuffled
 
 AREAS = ["afroc", "wafroc", "afroc1", "wafroc1", "highest_rating_auc"]
 TRUTH = {
@@ -55,7 +55,7 @@ def test_every_mark_lesion_and_case_has_a_row(backend):
 @given(study=strategies.free_response())
 def test_areas_and_their_variances_count_every_pair(backend, ties, credit, study):
     marks, truth = study
-    with quietly():
+    with allowing(UndefinedWarning, WithheldWarning):
         found = backend(marks).diag.match(backend(truth)).diag.metrics(metric=AREAS, ties=ties)
     for row in plain(found).to_dicts():
         items = oracles.finding_items(marks.filter(reader=row["reader"]).to_dicts(), truth.to_dicts(), row["metric"])
@@ -71,7 +71,7 @@ def test_each_curve_encloses_its_metric(study):
     for name in AREAS[:4]:
         curves[name] = findings.diag.afroc(weighted=name[0] == "w", negatives="all" if name[-1] == "1" else "normal")
     for name, curve in curves.items():
-        with quietly():
+        with allowing(UndefinedWarning, WithheldWarning):
             close(
                 shuffled(curve).diag.area()["estimate"], findings.diag.metrics(metric=name, interval=None)["estimate"]
             )
@@ -206,13 +206,13 @@ def test_bad_tables_are_refused_with_their_rows(marks, truth, message, backend):
 
 
 def test_a_mark_with_no_score_can_be_dropped(backend):
-    with pytest.warns(DataWarning, match="dropped"):
+    with pytest.warns(DroppedRowsWarning, match="dropped"):
         found = backend(MARKS | {"score": [None, 3, 5, 4, 1]}).diag.match(backend(TRUTH), missing="drop")
     assert only(found, case=1)["outcome"] == "clear"
 
 
-def test_lesion_zero_for_a_normal_case_draws_a_warning(backend):
-    with pytest.warns(DataWarning, match="If 0 means none, make it null"):
+def test_lesion_zero_for_a_normal_case_is_refused(backend):
+    with pytest.raises(InputError, match=r"make it null.*number the lesions from 1"):
         backend(MARKS).diag.match(backend({"case": TRUTH["case"], "lesion": [0, 0, 1, 2, 1]}))
 
 
@@ -244,7 +244,7 @@ def test_integers_past_64_bits_are_carried():
 
 def test_lesion_zero_is_suspect_beside_null_lesions_too_unless_it_starts_the_numbering(backend):
     marks = backend({"case": [3], "lesion": [1], "score": [1]})
-    with pytest.warns(DataWarning, match="In 2 cases, lesion 0 counts as a lesion"):
+    with pytest.raises(InputError, match="In 2 cases, the only lesion is numbered 0"):
         marks.diag.match(backend({"case": [1, 2, 3, 4], "lesion": [0, 0, 1, None]}))
     for lesions in ([0, 2, 1, None], [0, 0, 1, None]):
         found = marks.diag.match(backend({"case": [2, 3, 3, 4], "lesion": lesions}))
@@ -253,7 +253,7 @@ def test_lesion_zero_is_suspect_beside_null_lesions_too_unless_it_starts_the_num
 
 def test_dropping_the_clear_cases_of_several_readings_is_noticed(backend):
     marks, truth = dfdiag.simulate.marks(2, 10, 10)
-    with pytest.warns(DataWarning, match="No case is 'clear'"):
+    with pytest.raises(InputError, match="No case is 'clear'"):
         backend(marks.diag.match(truth).remove(outcome="clear")).diag.auc()
 
 
@@ -333,16 +333,17 @@ def test_findings_of_too_many_rows_are_refused(truth, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "cases", "options", "remedy"),
     [
-        ("readerID", [1, 2], {}, "reader='readerID'"),
-        ("Radiologist", [1, 1], {}, "reader='Radiologist'"),
-        ("model", [1, 1], {}, "modality='model'"),
+        ("readerID", [1, 2], {}, r"by=\['readerID'\]"),
+        ("Radiologist", [1, 1], {}, r"by=\['Radiologist'\]"),
+        ("model", [1, 1], {}, r"by=\['model'\]"),
+        ("seed", [1, 1], {}, r"by=\['seed'\]"),
         ("model", [1, 1], {"by": "site"}, r"by=\['site', 'model'\]"),
     ],
 )
 def test_marks_of_several_readings_are_not_pooled_in_silence(name, cases, options, remedy, backend):
     marks = pl.DataFrame({name: ["a", "b"], "site": "x", "case": cases, "lesion": 1, "score": [1, 2]})
     truth = backend({"case": [1, 2], "lesion": 1})
-    with pytest.warns(DataWarning, match=f"column '{name}' looks like.*Pass {remedy}"):
+    with pytest.raises(InputError, match=f"column '{name}' looks like.*Pass {remedy}"):
         backend(marks).diag.match(truth, **options)
     assert len(backend(marks).diag.match(truth, by=name)) == 4
     assert len(backend(marks.head(1)).diag.match(truth, **options)) == 2

@@ -10,11 +10,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dfdiag import DataWarning, InputError
+from dfdiag import InputError, InterpretationWarning
 from dfdiag.findings import outcomes, rows
 from dfdiag.kernels import matching, threads
 from tests import oracles
-from tests.support import only, outcomes_of, plain, quietly, same, shuffled
+from tests.support import allowing, only, outcomes_of, plain, same, shuffled
 
 CASES = [0, 1, 2]
 PLACE, SIZE = st.integers(0, 4), st.integers(1, 3)
@@ -36,7 +36,7 @@ def test_points_agree_with_nested_loops(backend, axes, data, max_marks):
     marks, regions = data.draw(table(14, **place, score=SIZE)), data.draw(table(3, **place, radius=SIZE))
     lesions = data.draw(table(5, **place, radius=SIZE)).with_row_index("lesion")
     options = {"point": axes, "radius": "radius", "cases": CASES, "max_marks": max_marks}
-    with quietly(), patch.object(threads, "CHUNK", 8):
+    with allowing(InterpretationWarning), patch.object(threads, "CHUNK", 8):
         found = backend(marks).diag.match(backend(lesions), ignore=backend(regions), **options)
         same(shuffled(marks).diag.match(shuffled(lesions), ignore=shuffled(regions), **options), found)
     expected = oracles.match_by_point(marks.to_dicts(), lesions.to_dicts(), regions.to_dicts(), axes, max_marks)
@@ -49,7 +49,7 @@ def test_boxes_agree_with_nested_loops(backend, axes, data, max_marks, iou):
     box = dict.fromkeys(axes, st.integers(0, 1)) | {f"{axis}2": st.integers(2, 4) for axis in axes}
     marks, lesions = data.draw(table(14, **box, score=SIZE)), data.draw(table(5, **box)).with_row_index("lesion")
     options = {"box": list(box), "iou": iou, "cases": CASES, "max_marks": max_marks}
-    with quietly():
+    with allowing(InterpretationWarning):
         found = backend(marks).diag.match(backend(lesions), **options)
         same(shuffled(marks).diag.match(shuffled(lesions), **options), found)
     assert outcomes_of(found) == Counter(
@@ -123,7 +123,7 @@ def test_bad_geometry_is_refused(marks, lesions, options, message, backend):
 
 
 def test_no_hit_at_all_suggests_other_axes_or_units(backend):
-    with pytest.warns(DataWarning, match="axis order or units"):
+    with pytest.warns(InterpretationWarning, match="axis order or units"):
         backend(MARKS | {"x": [100.0] * 3}).diag.match(backend(LESIONS), **BY_POINT)
 
 
@@ -168,18 +168,21 @@ MASS = {"case": [1], "x": [0], "y": [0], "radius": [2]}
     ("marked", "true"), [("class", "class"), ("Label", "label"), ("category_id", "CategoryID"), ("Lesion type",) * 2]
 )
 @pytest.mark.parametrize("classes", [("cyst", "mass"), (1, 2)])
-def test_classes_that_go_unused_are_warned_of(marked, true, classes, backend):
+def test_classes_that_go_unused_are_refused(marked, true, classes, backend):
     marks = backend(CYST | {marked: [classes[0]]})
-    with pytest.warns(DataWarning, match=f"marks' '{marked}' or the truth's '{true}'.*label="):
+    with pytest.raises(InputError, match=f"marks' '{marked}' or the truth's '{true}'.*label="):
         marks.diag.match(backend(MASS | {true: [classes[1]]}), **BY_POINT)
+    found = marks.diag.match(backend(MASS | {true: [classes[1]]}), label=False, **BY_POINT)
+    assert list(found["outcome"]) == ["hit"]
+    assert "label" not in found.columns
     for truth in (MASS, MASS | {true: [classes[0]]}):
         assert list(marks.diag.match(backend(truth), **BY_POINT)["outcome"]) == ["hit"]
 
 
-def test_classes_under_two_names_are_warned_of_unless_they_are_keys(backend):
+def test_classes_under_two_names_are_refused_unless_they_are_keys(backend):
     marks = pl.DataFrame(CYST).join(pl.DataFrame({"class": ["cyst", "mass"]}), how="cross")
     truth = backend(MASS | {"class": ["mass"]})
-    with pytest.warns(DataWarning, match="'pred_label' or the truth's 'class'"):
+    with pytest.raises(InputError, match="'pred_label' or the truth's 'class'"):
         backend(marks.rename({"class": "pred_label"})).diag.match(truth, **BY_POINT)
     found = backend(marks).diag.match(truth, by="class", cases=backend(marks.select("class", "case")), **BY_POINT)
     assert list(found["outcome"]) == ["false_mark", "hit"]

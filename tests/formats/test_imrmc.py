@@ -1,7 +1,7 @@
 import pytest
 
 import dfdiag
-from dfdiag import DataWarning, InputError
+from dfdiag import DroppedRowsWarning, InputError, InterpretationWarning
 from tests.formats.habits import HABITS
 
 PREAMBLE = 'A "small study\nN0: 1\nN1: 1\nNR: 2\nNM: 1\nBEGIN DATA:\n'
@@ -51,7 +51,7 @@ def test_a_table_may_mention_the_words_that_begin_the_data(save):
 
 
 def test_stale_counts_are_reported(save):
-    with pytest.warns(DataWarning, match="row 4: NR says 3 readers, but the data has 2"):
+    with pytest.warns(InterpretationWarning, match="row 4: NR says 3 readers, but the data has 2"):
         assert dfdiag.read_study(save(PREAMBLE.replace("NR: 2", "NR: 3") + DATA)).rows() == EXPECTED
 
 
@@ -67,7 +67,7 @@ def test_that_frame_keeps_its_other_columns_and_may_be_a_sheet(workbook):
 
 
 def test_a_case_that_nobody_rated_is_reported(save):
-    with pytest.warns(DataWarning, match=r"nobody rated 1 case \('n2'\)"):
+    with pytest.warns(DroppedRowsWarning, match=r"nobody rated 1 case \('n2'\)"):
         assert dfdiag.read_study(save(f"BEGIN DATA:\n{DATA}-1,n2,truth,0\n", "study.imrmc")).rows() == EXPECTED
 
 

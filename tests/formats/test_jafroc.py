@@ -2,7 +2,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import dfdiag
-from dfdiag import DataWarning, InputError
+from dfdiag import InputError, InterpretationWarning
 
 TRUTH = ["CaseID", "LesionID", "Weight", "ReaderID", "ModalityID", "Paradigm"]
 FP = ["ReaderID", "ModalityID", "CaseID", "FP_Rating"]
@@ -58,7 +58,7 @@ HABITS = {
 
 @pytest.fixture
 def read(workbook):
-    return lambda sheets: dfdiag.read_study(workbook(sheets))
+    return lambda sheets, **options: dfdiag.read_study(workbook(sheets), **options)
 
 
 def test_a_free_response_workbook_gives_findings(read):
@@ -108,33 +108,53 @@ def test_nested_readers_repeat_the_cases(read):
 
 
 def test_the_older_layout_is_crossed_and_says_so_where_a_reader_left_no_mark(read):
-    with pytest.warns(DataWarning, match="no mark by reader 2 in modality 'MR'"):
+    with pytest.warns(InterpretationWarning, match="no mark by reader 2 in modality 'MR'"):
         findings = read(plus(old(FROC), "FP", [1, "MR", 1, 3]))
     assert findings.filter(modality="MR", reader=2)["outcome"].to_list() == ["clear", "miss", "miss"]
 
 
-def test_an_older_workbook_that_is_nearly_roc_is_reported(read):
+def test_an_older_workbook_that_is_nearly_roc_must_be_told_what_it_is(read):
     cases = range(10, 30)
     sheets = plus(old(ROC), "TRUTH", *([case, 0, 0] for case in cases))
     rows = [[reader, "CT", case, 1] for reader in (1, 2) for case in cases]
     assert "truth" in read(plus(sheets, "FP", *rows)).columns
-    with pytest.warns(DataWarning, match="would be an ROC study, but for 1 reading"):
-        assert "outcome" in read(plus(sheets, "FP", *rows[1:])).columns
+    lacking = plus(sheets, "FP", *rows[1:])
+    with pytest.raises(InputError, match=r"would be an ROC study, but for 1 reading.*paradigm='roc'"):
+        read(lacking)
+    assert "outcome" in read(lacking, paradigm="froc").columns
+    assert_frame_equal(read(lacking, paradigm="roc"), read(plus(sheets, "FP", *rows)).remove(reader=1, case=10))
 
 
-def test_an_older_workbook_that_may_be_split_plot_roc_is_reported(read):
+def test_an_older_workbook_that_may_be_split_plot_roc_must_be_told_what_it_is(read):
     sheets = {
         "TRUTH": [TRUTH[:3], [1, 0, 0], [2, 1, 1], [3, 0, 0], [4, 1, 1]],
         "FP": [FP, [1, "CT", 1, 2], [2, "CT", 3, 1]],
         "TP": [TP, [1, "CT", 2, 1, 4], [2, "CT", 4, 1, 5]],
     }
-    with pytest.warns(DataWarning, match="would be an ROC study, but for 4 readings"):
-        assert "outcome" in read(sheets).columns
+    with pytest.raises(InputError, match="would be an ROC study, but for 4 readings"):
+        read(sheets)
+    assert read(sheets, paradigm="ROC").select("reader", "case", "truth", "score").rows() == [
+        (1, 1, 0, 2),
+        (1, 2, 1, 4),
+        (2, 3, 0, 1),
+        (2, 4, 1, 5),
+    ]
+    assert read(sheets, paradigm="froc").height == 8
+
+
+def test_a_paradigm_may_not_contradict_the_workbook(read):
+    assert_frame_equal(read(ROC, paradigm="roc"), read(ROC))
+    with pytest.raises(InputError, match="leave out paradigm="):
+        read(ROC, paradigm="froc")
+    with pytest.raises(InputError, match="paradigm='lroc' is not known"):
+        read(ROC, paradigm="lroc")
+    with pytest.raises(InputError, match="ROC study has one row"):
+        read(old(FROC), paradigm="roc")
 
 
 def test_a_sheet_may_have_no_marks(read):
     assert "false_mark" not in read(FROC | {"FP": [FP]})["outcome"]
-    with pytest.warns(DataWarning, match="every lesion counts as missed"):
+    with pytest.warns(InterpretationWarning, match="every lesion counts as missed"):
         assert set(read(FROC | {"FP": [FP], "TP": [TP]})["outcome"]) == {"clear", "miss"}
 
 
@@ -155,11 +175,15 @@ def test_a_numeric_cell_has_no_separator_to_doubt(read, written, expected):
 
 
 @pytest.mark.parametrize("regions", [(4, 4, 4), (2, 3, 5)])
-def test_an_older_workbook_of_regions_is_reported(read, regions):
+def test_an_older_workbook_of_regions_must_be_told_what_it_is(read, regions):
     normal = [case for case, count in enumerate(regions, 1) for _ in range(count - (case == 2))]
     sheets = old(plus(ROC, "TRUTH", [3, 0, 0])) | {"FP": [FP, *([r, "CT", c, 1] for r in (1, 2) for c in normal)]}
-    with pytest.warns(DataWarning, match="rates regions"):
-        assert "outcome" in read(sheets).columns
+    with pytest.raises(InputError, match=r"rates regions.*paradigm='roi'"):
+        read(sheets)
+    assert "outcome" in read(sheets, paradigm="froc").columns
+    found = read(sheets, paradigm="roi").filter(reader=1)
+    assert found.select("case", "region").rows() == [(c, r + 1) for c, n in enumerate(regions, 1) for r in range(n)]
+    assert found.filter(truth=1).select("case", "region", "score").rows() == [(2, 1, 4)]
 
 
 def test_a_blank_roc_rating_stays_as_a_missing_score(read):

@@ -1,7 +1,7 @@
 import pytest
 
 import dfdiag
-from dfdiag import DataWarning, InputError
+from dfdiag import InputError, InterpretationWarning
 
 STUDY = """Two readers
 Ann
@@ -65,7 +65,7 @@ def test_a_reader_may_be_named_with_a_hash(read):
 
 
 def test_small_means_diseased_so_those_scores_are_negated(read):
-    with pytest.warns(DataWarning, match="'CT', so they are negated"):
+    with pytest.warns(InterpretationWarning, match="'CT', so they are negated"):
         ratings = read(STUDY.replace("L L", "L S"))
     assert ratings.filter(reader="Ann")["score"].to_list() == [-2.5, -1, -5, 1, 2, 4]
 

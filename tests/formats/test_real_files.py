@@ -80,11 +80,15 @@ def test_marks_and_truth_read_as_they_match(reference, study, name):
     ],
 )
 def test_each_saved_file_gives_its_areas(reference, name):
-    with pytest.warns(dfdiag.DataWarning, match="NR says 3") if "stale" in name else nullcontext():
+    with pytest.warns(dfdiag.InterpretationWarning, match="NR says 3") if "stale" in name else nullcontext():
         ratings = dfdiag.read_study(reference(f"files/saved/{name}"))
     assert ratings.diag.auc(interval=None)["estimate"].to_list() == [0.75, 1]
 
 
-def test_the_older_workbook_of_regions_is_reported(reference):
-    with pytest.warns(dfdiag.DataWarning, match="regions"):
-        dfdiag.read_study(reference("files/saved/regions-older-layout.xlsx"))
+def test_the_older_workbook_of_regions_is_read_once_it_is_said_to_be_one(reference):
+    path = reference("files/saved/regions-older-layout.xlsx")
+    with pytest.raises(dfdiag.InputError, match="paradigm='roi'"):
+        dfdiag.read_study(path)
+    regions = dfdiag.read_study(path, paradigm="roi")
+    assert regions.columns == ["modality", "reader", "case", "truth", "score", "region"]
+    assert regions.diag.mrmc(unit="region")["estimate"].is_not_null().any()

@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 import dfdiag
-from dfdiag import InputError
+from dfdiag import InputError, UndefinedWarning, WithheldWarning
 from tests import manual
-from tests.support import only, plain, quietly
+from tests.support import allowing, only, plain
 
 STUDY = dfdiag.simulate.ratings(n_readers=4, levels=5)
 ONE = STUDY.filter(reader=1)
@@ -24,7 +24,7 @@ def cell(row, digits=3):
 
 
 def test_percent_applies_to_proportions_and_a_null_is_a_dash(backend):
-    with quietly():
+    with allowing(UndefinedWarning, WithheldWarning):
         result = backend(COUNTS).diag.metrics(metric=["sensitivity", "ppv", "lr_positive"], counts=True)
     table = plain(result.diag.table(percent=True))
     assert table.columns[:3] == ["site", "Sensitivity, % (95% CI)", "PPV, % (95% CI)"]
@@ -90,7 +90,7 @@ RESULTS = {
 
 @pytest.mark.parametrize("name", RESULTS)
 def test_any_result_reads_the_same_from_a_csv_file(name):
-    with quietly():
+    with allowing(UndefinedWarning, WithheldWarning):
         result = RESULTS[name]()
     table = result.diag.table()
     assert cell(result.row(0, named=True)) in table.row(0)

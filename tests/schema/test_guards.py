@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import dfdiag
-from dfdiag import DataWarning, InputError
+from dfdiag import DroppedRowsWarning, InputError, InterpretationWarning, WithheldWarning
 from tests.support import only, plain, same
 
 STUDY = dfdiag.simulate.ratings(3, 12, 12)
@@ -69,14 +69,14 @@ def test_unordered_categories_are_no_scores():
 
 def test_missing_rows_can_be_dropped_with_a_warning_at_the_callers_line(backend):
     frame = backend({"truth": [0, 0, 1, 1, None, 1], "score": [1, 2, 2, 3, 9, None]})
-    with pytest.warns(DataWarning, match="missing in 1 of 6 rows") as caught:
+    with pytest.warns(DroppedRowsWarning, match="missing in 1 of 6 rows") as caught:
         same(frame.diag.auc(missing="drop", interval=None), pl.DataFrame(SMALL).diag.auc(interval=None))
     assert [warning.filename for warning in caught] == [__file__] * 2
 
 
 def test_several_negative_labels_are_listed(backend):
     frame = backend(SMALL | {"truth": ["normal", "benign", "dcis", "invasive"]})
-    with pytest.warns(DataWarning, match="'benign', 'normal' count as not diseased"):
+    with pytest.warns(InterpretationWarning, match="'benign', 'normal' count as not diseased"):
         assert only(frame.diag.auc(positive=["dcis", "invasive"]))["estimate"] == 0.875
 
 
@@ -89,7 +89,7 @@ def test_a_cases_truth_may_not_differ_between_readings(verb, backend):
 
 @pytest.mark.parametrize("dropped", [[], ["case"]])
 def test_pooled_readers_get_an_estimate_but_no_interval(dropped, backend):
-    with pytest.warns(DataWarning, match=r"pooled.*mrmc\(\)"):
+    with pytest.warns(WithheldWarning, match=r"pooled.*mrmc\(\)"):
         found = plain(backend(STUDY.drop(dropped)).diag.auc(by="modality"))
     assert found["estimate"].null_count() == 0
     assert found.select("se", "ci_low", "ci_high", "interval").null_count().row(0) == (2, 2, 2, 2)
@@ -101,7 +101,7 @@ def test_readers_may_be_pooled_if_each_case_was_read_once(backend):
 
 
 def test_marks_pooled_over_readers_get_no_interval(backend):
-    with pytest.warns(DataWarning, match="pooled"):
+    with pytest.warns(WithheldWarning, match="pooled"):
         assert plain(backend(MARKS).diag.match(TRUTH, by="modality").diag.auc())["se"].null_count() == 2
 
 

@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 
 import dfdiag
-from dfdiag import DataWarning, InputError
+from dfdiag import InputError, InterpretationWarning, WithheldWarning
 from dfdiag.schema.columns import lookalikes
-from tests.support import close, only, plain, quietly, same, shuffled
+from tests.support import allowing, close, plain, same, shuffled
 
 STUDY = dfdiag.simulate.ratings(3, 20, 20, levels=9)
 ONE = STUDY.filter(modality="A", reader=1).drop("modality", "reader")
@@ -29,16 +29,18 @@ def held(request):
 
 
 @pytest.mark.parametrize("names", SPELLINGS)
-def test_pooled_readers_warn_and_name_the_arguments(names, held):
-    with pytest.warns(DataWarning, match=f"Pass reader='{names['reader']}', case='{names['case']}'"):
-        held(STUDY.rename(names)).diag.auc(by=names["modality"])
+def test_pooled_readers_get_the_estimate_alone(names, held):
+    with pytest.warns(WithheldWarning, match=rf"Pass by=.*mrmc\(reader='{names['reader']}'\)"):
+        found = plain(held(STUDY.rename(names)).diag.auc(by=names["modality"]))
+    close(found["estimate"], STUDY.drop("reader", "case").diag.auc()["estimate"])
+    assert found["ci_low"].is_null().all()
     same(plain(held(STUDY.rename(names)).diag.auc(**names))[:, 2:], STUDY.diag.auc()[:, 2:])
 
 
 @pytest.mark.parametrize("verb", ["roc", "pr", "auc", "fit"])
 @pytest.mark.parametrize("dropped", [[], ["case"]])
 def test_every_verb_notices_a_pooled_modality(verb, dropped):
-    with pytest.warns(DataWarning, match="Pass modality='Model'"):
+    with pytest.warns(InterpretationWarning if verb in ("roc", "pr") else WithheldWarning, match="Pass by=.*'Model'"):
         getattr(STUDY.drop(dropped).rename({"modality": "Model"}).diag, verb)()
 
 
@@ -57,7 +59,7 @@ def test_every_verb_notices_a_pooled_modality(verb, dropped):
     ],
 )
 def test_a_verb_that_needs_a_role_takes_the_column_that_fits(names, verb, kept, options, backend):
-    with quietly():
+    with allowing(WithheldWarning, InterpretationWarning):
         found, expected = (
             getattr(backend(f).diag, verb)(**options) for f in (STUDY.filter(kept).rename(names), STUDY.filter(kept))
         )
@@ -66,7 +68,7 @@ def test_a_verb_that_needs_a_role_takes_the_column_that_fits(names, verb, kept, 
 
 def test_the_real_study_under_imrmc_names(study, backend):
     ratings = study("vandyke/ratings").rename({"rating": "score"}, strict=False)
-    with quietly():
+    with allowing(WithheldWarning, InterpretationWarning):
         close(backend(ratings.rename(IMRMC)).diag.mrmc()["se"][0], 0.03317360, 1e-7)
 
 
@@ -78,21 +80,6 @@ def test_compare_refuses_readers_under_another_name():
 def test_two_columns_that_fit_are_not_chosen_between():
     with pytest.raises(InputError, match="'rater', 'observer' could each be the reader"):
         STUDY.rename({"reader": "rater"}).with_columns(observer="rater").diag.mrmc()
-
-
-def test_a_repeated_patient_warns(held):
-    with pytest.warns(DataWarning, match="Pass case='patient_id'"):
-        held(EYES.rename({"case": "patient_id"})).diag.auc()
-    exams = held(EYES.with_columns(patient_id="case", case=pl.int_range(pl.len())))
-    with pytest.warns(DataWarning, match="Pass case='patient_id'"):
-        exams.diag.auc()
-    assert only(exams.diag.auc(case="case"))["se"] < only(exams.diag.auc(case="patient_id"))["se"]
-
-
-def test_a_patient_with_several_cases_of_findings_warns():
-    findings = MARKS.diag.match(TRUTH.with_columns(patient=pl.col("case") // 2))
-    with pytest.warns(DataWarning, match="match.. with case='patient'"):
-        findings.diag.auc()
 
 
 def test_columns_that_only_have_the_name_stay_quiet(held):
@@ -107,7 +94,7 @@ def test_columns_that_only_have_the_name_stay_quiet(held):
 
 def test_a_long_lazy_frame_is_judged_by_its_first_cases(monkeypatch):
     monkeypatch.setattr(lookalikes, "MOST_ROWS", 20)
-    with pytest.warns(DataWarning, match="reader='readerID'"):
+    with pytest.warns(InterpretationWarning, match="reader='readerID'"):
         shuffled(STUDY.rename(IMRMC)).lazy().diag.roc(by="modalityID")
 
 
@@ -116,7 +103,7 @@ def test_a_key_holds_down_the_chain(how, held):
     ratings = held(MARKS.rename({"modality": "pipeline"}).diag.match(TRUTH, **how).diag.highest_rating())
     expected = MARKS.diag.match(TRUTH).diag.highest_rating()
     same(plain(ratings.diag.auc()).rename({"pipeline": "modality"}), expected.diag.auc())
-    with pytest.warns(DataWarning, match="'pipeline'. are pooled"):
+    with pytest.warns(WithheldWarning, match="'pipeline'. are pooled"):
         assert plain(ratings.diag.auc(by="reader"))["se"].is_null().all()
     with pytest.raises(InputError, match=r"'pipeline' shows.*modality="):
         ratings.diag.mrmc()
@@ -148,6 +135,7 @@ def test_arguments_for_ratings_are_checked_on_other_frames(kind):
     for arguments in ({"missing": "nonsense"}, {"case": "no_such"}, {"score": "no_such"}):
         with pytest.raises(InputError):
             frame.diag.metrics(**arguments)
-    for arguments in ({"missing": "drop"}, {"case": "reader"}):
-        with pytest.warns(DataWarning, match="has no effect"):
-            frame.diag.metrics(metric="afroc" if kind == "findings" else "ppv", **arguments)
+    with pytest.warns(InterpretationWarning, match="has no effect"):
+        frame.diag.metrics(metric="afroc" if kind == "findings" else "ppv", missing="drop")
+    with pytest.raises(InputError, match="Filter the frame instead"):
+        frame.diag.metrics(exclude=[1])

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 import dfdiag
-from dfdiag import DataWarning, InputError
-from tests.support import close, plain, quietly, same
+from dfdiag import InputError, WithheldWarning
+from tests.support import allowing, close, plain, same
 
 STUDY = dfdiag.simulate.ratings(3, 30, 30, levels=9)
 SITES = STUDY.filter(modality="A").drop("modality").rename({"reader": "site"})
@@ -44,7 +44,7 @@ def test_a_cutoff_gives_its_own_rates_back(backend):
 )
 def test_modalities_are_tested_at_their_own_thresholds(threshold, shown, backend):
     called = STUDY.with_columns(score=pl.col("score") >= pl.col("modality").replace_strict({"A": 4, "B": 6}))
-    with quietly():
+    with allowing(WithheldWarning):
         found = plain(backend(STUDY).diag.mrmc(metric="sensitivity", threshold=threshold))
         same(found.drop("threshold"), called.diag.mrmc(metric="sensitivity"))
     assert set(found["threshold"]) == {shown}
@@ -81,5 +81,11 @@ def test_a_group_needs_exactly_one_threshold(threshold, message):
 def test_a_series_with_no_key_is_a_list():
     expected = SITES.diag.confusion(by="site", threshold=[3, 5])
     same(SITES.diag.confusion(by="site", threshold=pd.Series([3, 5], index=[0.25, 0.5])), expected)
-    with pytest.warns(DataWarning, match="rename_axis"):
-        same(SITES.diag.confusion(by="site", threshold=pd.Series({"a": 3, "b": 5})), expected)
+    same(SITES.diag.confusion(by="site", threshold=pd.Series([3, 5])), expected)
+
+
+@pytest.mark.parametrize("index", [["a", "b"], [1, 2], pd.Index([0, 1], name="clinic")])
+@pytest.mark.parametrize(("verb", "options"), [("confusion", {}), ("metrics", {"metric": "sensitivity"})])
+def test_a_series_whose_labels_name_no_key_is_refused(index, verb, options, backend):
+    with pytest.raises(InputError, match=r"rename_axis\(key\).*to_list"):
+        getattr(backend(SITES).diag, verb)(by="site", threshold=pd.Series([3, 5], index=index), **options)

@@ -16,7 +16,7 @@ SUMS_OF_WEIGHTS = (
 def groups_with_intervals(study: Data) -> Array:
     """Flag the groups whose rows can be taken for a sample of cases, and warn about the rest."""
     if not study.whole:
-        warn(SUMS_OF_WEIGHTS if study.sampled else FRACTIONAL_WEIGHTS)
+        warn(SUMS_OF_WEIGHTS if study.sampled else FRACTIONAL_WEIGHTS, WithheldWarning)
         return np.zeros(study.groups.count, dtype=bool)
     for flagged, reason, remedy in study.dependences:
         study.groups.warn(

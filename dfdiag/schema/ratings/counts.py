@@ -109,7 +109,7 @@ def _added_over_studies(table: Table, rows: Array, group: Array, count: int) -> 
         Dependence(
             cases.varying(group, count, table.column(name).gather(rows)),
             f"the 2x2 tables of several studies ({name!r}) were added up, although studies differ",
-            f"A summary of them needs a meta-analysis. Pass by={name!r} for each study's own.",
+            f"Use pool() for a summary of the studies, or pass by={name!r} for each one's own.",
         )
         for name in table.names
         if is_named_like(name, STUDY)

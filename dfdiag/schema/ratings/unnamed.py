@@ -11,7 +11,7 @@ from dfdiag.schema.columns.lookalikes import Repeats
 def lone_case(repeats: Repeats, clusters: Sequence[str]) -> str | None:
     """Choose the column to take for the case, among those whose ids repeat: the only one, if every row has an id.
 
-    Beside a column `case`, it must be a person who holds whole cases. Those are then its units, so there can be no other.
+    Beside a column `case`, it must be a person who holds whole cases, which are then its only units.
     """
     if len(clusters) != 1 or repeats.has_blanks(clusters[0]):
         return None
@@ -48,7 +48,10 @@ def unnamed_readings(repeats: Repeats, groups: Groups, known: Sequence[str]) -> 
         if name in known:
             continue
         keys = [*repeats.keys, name]
-        mean = f", or use mrmc(reader={name!r}) for the mean over readers" * (role == "reader")
+        mean = {
+            "reader": f", or use mrmc(reader={name!r}) for the mean over readers",
+            "repeat": f", or folds=[{name!r}, 'fold'] for repeated cross-validation",
+        }.get(role, "")
         remedy = f"Pass by={listing(keys) if len(keys) == 1 else keys}{mean}. If the cases differ, drop the column."
         reason = f"going by the unused column {name!r}, several readings of the same cases are pooled"
         dependences.append(Dependence(flags, reason, remedy))

@@ -7,8 +7,9 @@ import pytest
 import vl_convert
 
 import dfdiag
+from dfdiag import UndefinedWarning
 from tests.charts.picture import Picture, traces
-from tests.support import quietly, shuffled
+from tests.support import allowing, shuffled
 
 
 def test_each_reader_has_a_panel_and_each_modality_a_colour(ratings, backend):
@@ -129,7 +130,7 @@ def test_observed_points_lie_over_a_fitted_curve(ratings, backend):
 
 
 def test_an_undefined_curve_is_reported_and_not_drawn(ratings):
-    with quietly():
+    with allowing(UndefinedWarning):
         roc = ratings.filter(pl.col("reader") == 1, (pl.col("modality") == "A") | (pl.col("truth") == 1)).diag.roc()
     picture = Picture(roc.diag.plot())
     assert len(picture.panel.curves()) == 1

@@ -65,7 +65,7 @@ def test_rows_of_at_are_never_joined_into_a_curve(backend):
 
 def test_points_follow_a_log_axis_and_those_off_it_are_reported(findings):
     froc = findings.filter(modality="A", reader=1).diag.froc()
-    with pytest.warns(dfdiag.DataWarning, match="leaves out 1 point"):
+    with pytest.warns(dfdiag.DroppedRowsWarning, match="leaves out 1 point"):
         chart = froc.diag.plot(scale="log2") + froc.diag.at(fp_per_case=[0.01, 0.25, 1]).diag.plot()
     assert [point["at"][0] for point in Picture(chart).panel.points] == pytest.approx([1 / 6, 3 / 6])
 

@@ -8,9 +8,9 @@ import polars as pl
 import pytest
 
 import dfdiag
-from dfdiag import DataWarning, InputError
+from dfdiag import InputError, WithheldWarning
 from dfdiag.schema.columns import lookalikes
-from tests.support import close, only, plain, quietly, same
+from tests.support import allowing, close, only, plain, same
 
 STUDY = dfdiag.simulate.ratings(3, 30, 30, levels=9)
 ONE = dfdiag.simulate.ratings(1, 31, 47).filter(modality="A").drop("modality", "reader")
@@ -106,7 +106,7 @@ def test_findings_are_clustered_if_a_case_counts_twice():
 
 def test_clustered_tables_give_the_estimate_alone(reopened):
     tables = reopened(SITES.diag.confusion(by="site", threshold=0.4))
-    with pytest.warns(DataWarning, match=r"In \(site='b', threshold=0.4\): .*metrics\(\) on the ratings"):
+    with pytest.warns(WithheldWarning, match=r"In \(site='b', threshold=0.4\): .*metrics\(\) on the ratings"):
         estimates = plain(tables.diag.metrics(metric="sensitivity"))
     expected = only(RISKS.diag.metrics(metric="sensitivity", threshold=0.4))
     close(estimates["estimate"], [expected["estimate"]] * 2)
@@ -127,7 +127,7 @@ def test_clustered_tables_give_the_estimate_alone(reopened):
 )
 def test_tables_of_the_same_cases_add_up_to_a_clustered_one(tables):
     assert only(tables.diag.confusion(by=[]))["clustered"]
-    with pytest.warns(DataWarning, match="no interval"):
+    with pytest.warns(WithheldWarning, match="no interval"):
         assert only(tables.diag.metrics(metric="sensitivity", by=[]))["ci_low"] is None
 
 
@@ -136,7 +136,7 @@ def test_tables_of_different_cases_add_up_to_the_whole():
 
 
 def test_a_clustered_cutoff_is_not_validated(reopened):
-    with pytest.warns(DataWarning, match=r"In \(site='b', curve='roc'\): the curve is clustered"):
+    with pytest.warns(WithheldWarning, match=r"In \(site='b', curve='roc'\): the curve is clustered"):
         cutoffs = plain(reopened(SITES.diag.roc(by="site")).diag.cutoff(validate=True, resamples=50))
     alone = RISKS.diag.roc().diag.cutoff(validate=True, resamples=50)
     same(cutoffs.filter(site="a").select(alone.columns), alone)
@@ -156,7 +156,7 @@ def test_a_cutoff_takes_each_score_s_direction_along(verb, reopened):
     cutoffs = TESTS.diag.roc(score=scores, direction=direction).diag.cutoff()
     assert dict(cutoffs.select("modality", "direction").rows()) == {"up": "higher", "down": "lower"}
     options = {"score": scores} | ({} if verb == "confusion" else {"metric": "sensitivity"})
-    with quietly():
+    with allowing(WithheldWarning):
         expected = getattr(TESTS.diag, verb)(threshold=cutoffs.drop("direction"), direction=direction, **options)
         same(getattr(TESTS.diag, verb)(threshold=reopened(cutoffs), **options), expected)
     close(expected["sensitivity" if verb == "confusion" else "estimate"][:2], cutoffs["sensitivity"])
@@ -218,7 +218,7 @@ def test_limits_state_their_level(level, backend):
         assert set(result["ci_level"]) == {level}
         assert result.columns[-1] == "ci_level"
     assert RISKS.diag.calibration(binning="isotonic")["ci_level"].is_null().all()
-    with pytest.warns(DataWarning, match="same level="):
+    with pytest.warns(WithheldWarning, match="same level="):
         assert only(banded.diag.cutoff(validate=True, level=0.9, resamples=20))["ci_level"] is None
 
 
@@ -263,7 +263,7 @@ CHAINS = {
 def test_a_key_may_have_any_name_that_the_results_do_not_use(chain):
     def run(key):
         ratings = STUDY.with_columns(located=True).rename({"modality": key})
-        with quietly():
+        with allowing(WithheldWarning):
             return CHAINS[chain](ratings.diag, key).rename({key: "site"})
 
     expected, accepted = run("site"), 0

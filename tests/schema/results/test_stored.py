@@ -11,7 +11,8 @@ import polars as pl
 import pytest
 
 import dfdiag
-from tests.support import close, plain, quietly, same
+from dfdiag import WithheldWarning
+from tests.support import allowing, close, plain, same
 
 STORED = Path(__file__).parents[2] / "stored"
 FILES = sorted(str(path.relative_to(STORED)) for path in STORED.rglob("*.*") if path.stem != "ratings")
@@ -68,12 +69,12 @@ def test_tables_without_clustered_are_independent(load):
 
 
 def test_sums_of_sampling_weights_still_give_no_interval(load):
-    with pytest.warns(dfdiag.DataWarning, match="sampling weights"):
+    with pytest.warns(dfdiag.WithheldWarning, match="sampling weights"):
         assert plain(load("format_2/confusion_sampled").diag.metrics(metric="ppv"))["ci_low"].is_null().all()
 
 
 @pytest.mark.parametrize("name", ["format_2/roc_band_90", "format_2/roc_band_90.parquet"])
 def test_a_band_of_unknown_level_is_given_none(name, load):
     assert not {"ci_level", "interval"} & {*load(name).diag.cutoff().columns}
-    with quietly():
+    with allowing(WithheldWarning):
         assert plain(load(name).diag.cutoff(validate=True, resamples=20))["ci_level"].is_null().all()
