@@ -67,7 +67,7 @@ def test_a_patient_holds_several_cases_unless_the_call_names_those(backend):
 
 
 def test_a_patient_is_the_case_in_each_group():
-    sites = pl.concat([EYES.with_columns(site="a"), EYES.filter(eye=1).with_columns(site="b")])
+    sites = pl.concat([EYES.with_columns(site=pl.lit("a")), EYES.filter(eye=1).with_columns(site=pl.lit("b"))])
     expected = sites.diag.auc(by="site", case="PatientID")
     for grouped in (sites.group_by("site"), sites.to_pandas().groupby("site"), sites.lazy().group_by("site")):
         with pytest.warns(InferredColumnWarning):
@@ -127,8 +127,8 @@ def test_a_legend_has_limits_only_for_independent_rows():
     def legend(frame):
         return " ".join(Picture(frame.diag.roc().diag.plot()).legend)
 
-    assert "95%" in legend(EYES.drop("PatientID"))
-    assert "95%" not in legend(EYES)
+    assert "–" in legend(EYES.drop("PatientID"))
+    assert "–" not in legend(EYES)
 
 
 @pytest.mark.parametrize("verb", PAIRING)
@@ -139,7 +139,7 @@ def test_no_test_pools_seeds(verb):
 
 def test_only_the_group_that_pools_seeds_loses_its_limits():
     seeds = EYES.rename({"eye": "seed", "PatientID": "case"})
-    sites = pl.concat([seeds.with_columns(site="a"), seeds.filter(seed=1).with_columns(site="b")])
+    sites = pl.concat([seeds.with_columns(site=pl.lit("a")), seeds.filter(seed=1).with_columns(site=pl.lit("b"))])
     for held in HOLDERS.values():
         with pytest.warns(WithheldWarning, match="site='a'"):
             assert has_limits(held(sites).diag.auc(by="site")).to_list() == [False, True]
