@@ -301,7 +301,7 @@ METHODS = (
         "score",
         "score limits at an effective size, with guarded degrees of freedom",
         "Hillis 2007; Wilson 1927",
-        lambda s: s.is_area or s.is_rate,
+        lambda s: s.has_ceiling,
         means=ScoreMeans,
     ),
     Method(

@@ -43,6 +43,13 @@ class Subject:
         return isinstance(self.statistic, Area)
 
     @property
+    def has_ceiling(self) -> bool:
+        """Whether it is an area, a rate, or another measure that runs up to 1 for a perfect test, as F1 does."""
+        metric = self.measure.metric
+        runs_to_1 = metric.range in ((0, 1), (-1, 1)) and not metric.lower_is_better and metric.name != "partial_auc"
+        return self.is_area or self.is_rate or runs_to_1
+
+    @property
     def is_coefficient(self) -> bool:
         """Whether it is a kappa, an alpha, Gwet's coefficient or the percent agreement."""
         return isinstance(self.agreement, Coefficient)

@@ -11,11 +11,13 @@ from dfdiag.errors import WithheldWarning
 from dfdiag.inference.core.design import Design
 from dfdiag.inference.core.distributions import quantile, upper_tail
 from dfdiag.inference.core.evaluation import Evaluation
+from dfdiag.inference.core.verdicts import TestTable
 from dfdiag.inference.core.wald import Columns
 from dfdiag.inference.intervals.means import Mean, Means
 from dfdiag.inference.intervals.mover import select
 from dfdiag.inference.intervals.score import Score, ScoreMover, class_sizes
 from dfdiag.kernels.arrays import Array, ratio, sum_by
+from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.tables import Proportion
 
 # A side with this many cases, and no standard error, has its estimate for its limits.
@@ -28,6 +30,11 @@ def capped_df(df: Array, reader_df: Array | float) -> Array:
     Two or three readers often agree by chance, and Satterthwaite's formula then takes their variance as known.
     """
     return np.where(np.less_equal(reader_df, 2 + 1e-9), np.minimum(df, np.maximum(2 * reader_df - 1, 1)), df)
+
+
+def span_of(measure: Measure) -> float:
+    """Give the width of a range that ends at 1. Score limits are worked on the share 1 - (1 - estimate)/span."""
+    return 2.0 if measure.metric.range == (-1, 1) else 1.0
 
 
 def variance_slope(mean: Score) -> Array:
@@ -100,7 +107,7 @@ class GuardedMeans(Means):
 
 
 class ScoreMeans(GuardedMeans):
-    """Score limits for the mean of an area or a rate, and a difference that allows for the ceiling.
+    """Score limits for the mean of an area, a rate or a like measure, and a difference that allows for the ceiling.
 
     A mean has the limits of `Score`, from its own standard error, with k the effective cases of its smaller class or
     of its denominator. A difference d keeps the t test, on S = max(se, √λ/k). With s from `variance_slope` and
@@ -108,7 +115,8 @@ class ScoreMeans(GuardedMeans):
 
         L(d) = d - tS if g ≤ 0, and otherwise min(d, 0) - sg²/2 - g√(S² + s²g²/4).
 
-    The upper one is -L(-d). So the limits exclude 0 just when the t test rejects.
+    The upper one is -L(-d). So the limits exclude 0 just when the t test rejects. A measure that runs from -1 to 1 is
+    first put on the scale of 0 to 1.
     """
 
     name, needs_spread = "score", False
@@ -117,26 +125,35 @@ class ScoreMeans(GuardedMeans):
     def _sizes(self) -> Array:
         return sizes_by_side(self.design, self.evaluation, self.side).min(axis=0)
 
+    @property
+    def _span(self) -> float:
+        return span_of(self.table.measure)
+
+    def _share(self, estimate: Array) -> Array:
+        return (estimate + (self._span - 1)) / self._span
+
     def _score(self, mean: Mean, df: Array) -> Score:
         df = self._mean_df(mean, np.where(mean.se == 0, np.inf, df))
-        return Score(mean.estimate, mean.se, np.where(mean.exact, COUNTLESS, self._size(mean)), df)
+        size = np.where(mean.exact, COUNTLESS, self._size(mean))
+        return Score(self._share(mean.estimate), mean.se / self._span, size, df)
 
     def interval(self, mean: Mean, df: Array) -> Columns:
         score = self._score(mean, df)
-        low, high = score.limits(self.table.settings.tail)
+        low, high = (self._span * limit - (self._span - 1) for limit in score.limits(self.table.settings.tail))
         numbers = {"se": mean.se, "df": score.df + 0 * mean.se, "ci_low": low, "ci_high": high}
         return {"estimate": mean.estimate} | {name: np.where(mean.exact, np.nan, x) for name, x in numbers.items()}
 
     def _between(self, mean: Mean, sides: Array, se: Array) -> Score:
         """Describe the mean of each column of `sides`, with its smallest size."""
-        return Score(mean.estimate[:, sides].mean(axis=1), se, self._size(mean)[:, sides].min(axis=1), np.inf)
+        share = self._share(mean.estimate[:, sides].mean(axis=1))
+        return Score(share, se / self._span, self._size(mean)[:, sides].min(axis=1), np.inf)
 
     def guard(self, mean: Mean, sides: Array, se: Array, df: Array, reader_df: Array) -> tuple[Array, Array]:
-        least = np.sqrt(self._between(mean, sides, se).least_variance)
+        least = self._span * np.sqrt(self._between(mean, sides, se).least_variance)
         return np.maximum(se, least), capped_df(np.where(se == 0, np.inf, df), reader_df)
 
     def difference(self, mean: Mean, sides: Array, se: Array, df: Array, reader_df: Array) -> Columns:
-        table, slope = self.table, variance_slope(self._between(mean, sides, se))
+        table, slope = self.table, self._span * variance_slope(self._between(mean, sides, se))
         numbers = super().difference(mean, sides, se, df, reader_df)
         estimate, se, df = (numbers[name] for name in ("estimate", "se", "df"))
         t = quantile(table.settings.tail, df)
@@ -144,7 +161,7 @@ class ScoreMeans(GuardedMeans):
         def lower(d: Array) -> Array:
             g = t - np.maximum(d, 0) / se
             below_zero = np.minimum(d, 0) - slope * g**2 / 2 - g * np.hypot(se, slope * g / 2)
-            return np.maximum(np.where(g <= 0, d - t * se, below_zero), -1)
+            return np.maximum(np.where(g <= 0, d - t * se, below_zero), -self._span)
 
         gain = table.sign * estimate
         room = np.minimum(gain, 0) + (table.margin or 0.0)
@@ -154,8 +171,12 @@ class ScoreMeans(GuardedMeans):
 
     def against_readers(self, mean: Mean, mean_df: Array, se: Array, df: Array) -> Columns:
         """Combine the two sides' score limits by MOVER, since the t test errs where one side is near the ceiling."""
-        score = self._score(mean, mean_df)
-        mover = ScoreMover(select(score, np.s_[:, :1]), select(score, np.s_[:, 1:]), se)
-        numbers = mover.test(self.table)
-        statistic = np.sign(mover.estimate) * quantile(numbers["p_value"] / 2) + 0.0
-        return numbers | {"estimate": mover.estimate, "se": se, "df": np.inf + 0 * se, "statistic": statistic}
+        score, span, table = self._score(mean, mean_df), self._span, self.table
+        mover = ScoreMover(select(score, np.s_[:, :1]), select(score, np.s_[:, 1:]), se / span)
+        numbers = mover.test(
+            TestTable(self.design, table.measure, table.settings, table.margin and table.margin / span)
+        )
+        numbers |= {name: span * numbers[name] for name in ("ci_low", "ci_high")}
+        estimate = mean.estimate[:, :1] - mean.estimate[:, 1:]
+        statistic = np.sign(estimate) * quantile(numbers["p_value"] / 2) + 0.0
+        return numbers | {"estimate": estimate, "se": se, "df": np.inf + 0 * se, "statistic": statistic}

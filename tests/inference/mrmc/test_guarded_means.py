@@ -1,5 +1,7 @@
 """The default limits of a reader study, against their definitions and on awkward data."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 import pytest
@@ -52,7 +54,7 @@ def test_perfect_readers_have_limits(method):
 
 
 @pytest.mark.parametrize(("n_readers", "most"), [(2, 1), (3, 3)])
-@pytest.mark.parametrize("options", [{}, {"metric": "f1", "threshold": 1}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"metric": "mean_score"}], ids=str)
 def test_two_or_three_random_readers_have_few_degrees_of_freedom(options, n_readers, most):
     clones = pl.concat(STUDY.filter(reader=1).with_columns(reader=number) for number in range(n_readers))
     assert set(clones.diag.mrmc(**options)["df"]) == {most}
@@ -60,7 +62,7 @@ def test_two_or_three_random_readers_have_few_degrees_of_freedom(options, n_read
 
 @pytest.mark.parametrize(
     ("options", "name"),
-    [({}, "score"), (RATE, "score"), ({"metric": "mcc", "threshold": 1}, "guarded_t"), ({"method": "imrmc"}, "t")],
+    [({}, "score"), (RATE, "score"), ({"metric": "mean_score"}, "guarded_t"), ({"method": "imrmc"}, "t")],
 )
 def test_the_last_column_names_the_limits_and_can_be_passed_back(options, name, backend):
     table = plain(backend(STUDY).diag.mrmc(**options))
@@ -71,8 +73,8 @@ def test_the_last_column_names_the_limits_and_can_be_passed_back(options, name, 
 
 def test_a_mean_of_another_metric_that_does_not_vary_gets_no_limits():
     with pytest.warns(WithheldWarning, match="standard error of 0"):
-        table = STUDY.filter(modality="A").with_columns(score="truth").diag.mrmc(metric="mcc")
-    assert table.select("estimate", "ci_low", "ci_high").rows() == [(1, None, None)]
+        table = STUDY.filter(modality="A").with_columns(score="truth").diag.mrmc(metric="brier")
+    assert table.select("estimate", "ci_low", "ci_high").rows() == [(0, None, None)]
 
 
 def test_the_global_test_allows_for_an_arm_with_cases_of_its_own():
@@ -125,3 +127,22 @@ def test_limits_are_in_range_have_width_and_agree_with_the_tests(metric, options
     assert (
         differences["noninferior"].to_list() == (high < 0.2 if metric.get("metric") == "fnr" else low > -0.2).to_list()
     )
+
+
+@pytest.mark.parametrize("verb", ["mrmc", "standalone"])
+def test_youdens_index_has_the_limits_of_the_area_of_the_calls_stretched(verb, backend):
+    study, options = (STUDY, {"reference": "A"}) if verb == "mrmc" else (STUDY.filter(modality="B"), {"algorithm": 1})
+    test = getattr(backend(study.with_columns((pl.col("score") > 1).cast(pl.Float64))).diag, verb)
+    area = plain(test(margin=0.05, **options))[:3]
+    youden = plain(test(metric="youden", threshold=1, margin=0.1, **options))[:3]
+    for name in ("estimate", "ci_low", "ci_high"):
+        close(youden[name], 2 * area[name].to_numpy() - [1, 1, 0], 1e-9)
+    same(*(table.select("df", "p_value", "p_noninferior", "limits") for table in (youden, area)), 1e-8)
+
+
+def test_a_plan_for_youdens_index_is_that_for_the_area_of_the_calls():
+    calls = dfdiag.simulate.ratings(5, 60, 60, auc=(0.99, 0.99)).with_columns((pl.col("score") > 1.6).cast(pl.Float64))
+    plan = partial(calls.diag.power, effect=0, n_readers=6, n_cases=100)
+    area = plan(margin=0.05)["power"]
+    close(plan(metric="youden", threshold=1, margin=0.1)["power"], area, 1e-9)
+    assert area.item() < plan(margin=0.05, limits="t")["power"].item()

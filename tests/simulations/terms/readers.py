@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from tests.simulations.common import rejects
 from tests.simulations.terms.judging import Row
-from tests.simulations.terms.panels import Panel
+from tests.simulations.terms.panels import READERS, Panel
 from tests.simulations.terms.scores import RESAMPLED_STUDIES
 
 SENSITIVITY = {"metric": "sensitivity", "threshold": 0}
@@ -54,15 +54,26 @@ def modalities(estimate, panels, **options):
     return rows
 
 
-def other_metrics():
+def youden():
     """The normal cases' scores are lowered so that every reader has the same true specificity."""
-    rows = pair("readers' balanced accuracy", "guarded_t")
+    rows = pair("readers' `youden`")
     for seed, panel in enumerate([HARD[0], *HARD[2:], FEW[1], LARGE[0]]):
         panel, specificity = replace(panel, rate=True, spread=1), panel.values[0]
         ratings = panel.draw(seed=seed).with_columns(pl.col("score") - ~pl.col("truth") * ndtri(specificity))
-        test = partial(ratings.diag.mrmc, metric="balanced_accuracy", threshold=0, by="study", reference=0)
-        first, second = (panel.truth() + specificity) / 2
+        test = partial(ratings.diag.mrmc, metric="youden", threshold=0, by="study", reference=0)
+        first, second = panel.truth() + specificity - 1
         judge(rows, panel, lambda limits, test=test: test(limits=limits), (first, round(second - first, 12)))
+    return rows
+
+
+def mean_score():
+    """Half of the cases are diseased, and the others' scores have a mean of 0."""
+    rows = pair("readers' `mean_score`", "guarded_t")
+    for seed, panel in enumerate([HARD[3], *FEW[:2], LARGE[0]]):
+        panel = replace(panel, rate=True, spread=1)
+        test = partial(panel.draw(seed=seed).diag.mrmc, metric="mean_score", by="study", reference=0)
+        first, second = ndtri(panel.values) * (1 + sum(READERS[panel.readers])) ** 0.5 / 2
+        judge(rows, panel, lambda limits, test=test: test(limits=limits), (first, second - first))
     return rows
 
 
@@ -130,7 +141,8 @@ def rows():
         *modalities("fixed readers", fixed, readers="fixed"),
         *modalities("split plots and nested readers", designs),
         *modalities("`ustat`", [HARD[0], *HARD[2:], *FEW[1:], designs[0], lacking, LARGE[0]], method="ustat"),
-        *other_metrics(),
+        *youden(),
+        *mean_score(),
         three_modalities(),
         standalone(),
         matched(),
