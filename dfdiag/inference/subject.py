@@ -44,10 +44,10 @@ class Subject:
 
     @property
     def has_ceiling(self) -> bool:
-        """Whether it is an area, a rate, or another measure that runs up to 1 for a perfect test, as F1 does."""
+        """Whether it is an area, a rate, or another measure that a perfect test takes to its end, as F1 is."""
         metric = self.measure.metric
-        runs_to_1 = metric.range in ((0, 1), (-1, 1)) and not metric.lower_is_better and metric.name != "partial_auc"
-        return self.is_area or self.is_rate or runs_to_1
+        runs_to_1 = metric.range in ((0, 1), (-1, 1)) and not metric.lower_is_better
+        return self.is_area or self.is_rate or runs_to_1 or metric.name == "standardized_partial_auc"
 
     @property
     def is_coefficient(self) -> bool:

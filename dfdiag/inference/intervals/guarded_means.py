@@ -32,9 +32,15 @@ def capped_df(df: Array, reader_df: Array | float) -> Array:
     return np.where(np.less_equal(reader_df, 2 + 1e-9), np.minimum(df, np.maximum(2 * reader_df - 1, 1)), df)
 
 
-def span_of(measure: Measure) -> float:
-    """Give the width of a range that ends at 1. Score limits are worked on the share 1 - (1 - estimate)/span."""
-    return 2.0 if measure.metric.range == (-1, 1) else 1.0
+def scale_of(measure: Measure) -> tuple[float, float]:
+    """Give the least value of a measure with a ceiling, and the span up to that. Score limits are of its share of it."""
+    name, options = measure.metric.name, measure.options
+    if name not in ("partial_auc", "standardized_partial_auc"):
+        return (-1.0, 2.0) if measure.metric.range == (-1, 1) else (0.0, 1.0)
+    low, high = options.get("fpr") or options["tpr"]
+    # The share of the strip that is above the diagonal, which standardizing stretches to one half.
+    above_chance = 1 - (low + high) / 2 if "fpr" in options else (low + high) / 2
+    return (0.0, high - low) if name == "partial_auc" else (1 - 0.5 / above_chance, 0.5 / above_chance)
 
 
 def variance_slope(mean: Score) -> Array:
@@ -115,7 +121,7 @@ class ScoreMeans(GuardedMeans):
 
         L(d) = d - tS if g ≤ 0, and otherwise min(d, 0) - sg²/2 - g√(S² + s²g²/4).
 
-    The upper one is -L(-d). So the limits exclude 0 just when the t test rejects. A measure that runs from -1 to 1 is
+    The upper one is -L(-d). So the limits exclude 0 just when the t test rejects. A measure with another range is
     first put on the scale of 0 to 1.
     """
 
@@ -126,11 +132,15 @@ class ScoreMeans(GuardedMeans):
         return sizes_by_side(self.design, self.evaluation, self.side).min(axis=0)
 
     @property
+    def _least(self) -> float:
+        return scale_of(self.table.measure)[0]
+
+    @property
     def _span(self) -> float:
-        return span_of(self.table.measure)
+        return scale_of(self.table.measure)[1]
 
     def _share(self, estimate: Array) -> Array:
-        return (estimate + (self._span - 1)) / self._span
+        return (estimate - self._least) / self._span
 
     def _score(self, mean: Mean, df: Array) -> Score:
         df = self._mean_df(mean, np.where(mean.se == 0, np.inf, df))
@@ -139,7 +149,9 @@ class ScoreMeans(GuardedMeans):
 
     def interval(self, mean: Mean, df: Array) -> Columns:
         score = self._score(mean, df)
-        low, high = (self._span * limit - (self._span - 1) for limit in score.limits(self.table.settings.tail))
+        low, high = (self._least + self._span * limit for limit in score.limits(self.table.settings.tail))
+        # Changing the scale and back can move a limit past an estimate at the end, by rounding.
+        low, high = np.minimum(low, mean.estimate), np.maximum(high, mean.estimate)
         numbers = {"se": mean.se, "df": score.df + 0 * mean.se, "ci_low": low, "ci_high": high}
         return {"estimate": mean.estimate} | {name: np.where(mean.exact, np.nan, x) for name, x in numbers.items()}
 

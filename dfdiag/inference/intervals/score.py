@@ -54,8 +54,8 @@ class Score:
         return ratio(self._share * (1 - self._share) + ratio(self.unseen, self.size), self.se**2 + self.least_variance)
 
     def limits(self, tail: Array | float) -> tuple[Array, Array]:
-        # On few df a tiny tail's t would overflow, and long before that the limits are 0 and 1.
-        area, c = self._share, np.minimum(quantile(tail, self.df), 1e50) ** 2 / self.effective_size
+        # On few df a tiny tail's t overflows, to either sign, and long before that the limits are 0 and 1.
+        area, c = self._share, np.minimum(abs(quantile(tail, self.df)), 1e50) ** 2 / self.effective_size
         middle, reach = area + c / 2, np.sqrt(c * area * (1 - area) + c * c / 4)
         return np.clip((middle - reach) / (1 + c), 0, area), np.where(area == 1, 0 * c + 1, (middle + reach) / (1 + c))
 

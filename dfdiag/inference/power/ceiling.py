@@ -7,7 +7,7 @@ import numpy as np
 
 from dfdiag.inference.core.design import Design
 from dfdiag.inference.core.evaluation import Evaluation
-from dfdiag.inference.intervals.guarded_means import sizes_by_side, span_of, variance_slope
+from dfdiag.inference.intervals.guarded_means import scale_of, sizes_by_side, variance_slope
 from dfdiag.inference.intervals.score import Score
 from dfdiag.inference.subject import Subject
 from dfdiag.kernels.arrays import Array, ratio, sum_by
@@ -33,8 +33,8 @@ class Ceiling:
         if not subject.has_ceiling:
             return cls(unknown := np.full((len(study), 1), np.nan), unknown)
         mean = ratio(sum_by(design.study, evaluation.estimate, count), sum_by(design.study, None, count))
-        span = span_of(evaluation.measure)
-        mean = (mean + (span - 1)) / span
+        least, span = scale_of(evaluation.measure)
+        mean = (mean - least) / span
         sizes = ratio(sizes_by_side(design, evaluation, np.zeros_like(design.study))[..., 0], design.n_cases())
         if prevalence is not None:
             diseased, normal = ratio(prevalence, shares[1]), ratio(1 - prevalence, shares[0])

@@ -146,3 +146,13 @@ def test_a_plan_for_youdens_index_is_that_for_the_area_of_the_calls():
     area = plan(margin=0.05)["power"]
     close(plan(metric="youden", threshold=1, margin=0.1)["power"], area, 1e-9)
     assert area.item() < plan(margin=0.05, limits="t")["power"].item()
+
+
+@pytest.mark.parametrize("strip", [{"fpr": (0.1, 0.3)}, {"tpr": (0.8, 1)}], ids=str)
+def test_standardizing_a_partial_area_only_changes_the_scale_of_its_limits(strip):
+    raw, standard = (STUDY.diag.mrmc(metric=name, **strip) for name in ("partial_auc", "standardized_partial_auc"))
+    line = np.polyfit(raw["estimate"][:2], standard["estimate"][:2], 1)
+    for name in ("ci_low", "ci_high"):
+        close(standard[name][:3], line[0] * raw[name][:3].to_numpy() + line[1] * np.array([1, 1, 0]), 1e-9)
+    perfect = STUDY.with_columns(score="truth").diag.mrmc(metric="partial_auc", **strip)
+    close(perfect.select("ci_low", "ci_high").row(0), [0.2 / (1 + stats.t.isf(0.025, 24) ** 2 / 25), 0.2])

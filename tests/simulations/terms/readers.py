@@ -3,8 +3,9 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import polars as pl
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from tests.simulations.common import rejects
 from tests.simulations.terms.judging import Row
@@ -63,6 +64,17 @@ def youden():
         test = partial(ratings.diag.mrmc, metric="youden", threshold=0, by="study", reference=0)
         first, second = panel.truth() + specificity - 1
         judge(rows, panel, lambda limits, test=test: test(limits=limits), (first, round(second - first, 12)))
+    return rows
+
+
+def partial_auc():
+    rows, fpr = pair("readers' `partial_auc`"), (np.arange(2000) + 0.5) / 10_000
+    for seed, panel in enumerate([replace(HARD[0], spread=1), HARD[3], LARGE[0]]):
+        ratings, variance = panel.draw(RESAMPLED_STUDIES, seed), sum(READERS[panel.readers])
+        test = partial(ratings.diag.mrmc, metric="partial_auc", fpr=(0, 0.2), by="study", reference=0)
+        shift = ndtri(panel.values)[:, None] * np.sqrt(2 * (1 + variance))
+        first, second = 0.2 * ndtr((shift + ndtri(fpr)) / np.sqrt(1 + 2 * variance)).mean(axis=1)
+        judge(rows, panel, lambda limits, test=test: test(limits=limits), (first, second - first))
     return rows
 
 
@@ -142,6 +154,7 @@ def rows():
         *modalities("split plots and nested readers", designs),
         *modalities("`ustat`", [HARD[0], *HARD[2:], *FEW[1:], designs[0], lacking, LARGE[0]], method="ustat"),
         *youden(),
+        *partial_auc(),
         *mean_score(),
         three_modalities(),
         standalone(),
