@@ -9,7 +9,7 @@ import pytest
 from sklearn import metrics as sklearn
 
 import dfdiag
-from dfdiag import DataWarning, InputError, Metric
+from dfdiag import InputError, Metric
 from tests.real_studies.test_reader_studies import NUMBERS, ROW
 from tests.support import agrees, close, only, plain, quietly, same
 
@@ -120,8 +120,8 @@ def test_a_margin_follows_the_direction_even_in_a_chart_of_a_saved_result():
     assert [row["x"] for row in rows if row.get("label") == "margin"] == [0.1]
 
 
-def test_a_margin_on_a_plain_loss_warns():
-    with pytest.warns(DataWarning, match="lower_is_better=True"):
+def test_a_margin_on_a_plain_loss_is_refused():
+    with pytest.raises(InputError, match="lower_is_better=True"):
         STUDY.diag.mrmc(**ROLES, metric=sklearn.mean_absolute_error, reference="A", margin=0.1)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from dfdiag.errors import InputError, WithheldWarning, check_number
+from dfdiag.errors import InputError, UndefinedWarning, WithheldWarning, check_number
 from dfdiag.inference.core.design import Design, Layout
 from dfdiag.inference.core.distributions import upper_tail
 from dfdiag.inference.core.settings import Settings
@@ -44,6 +44,7 @@ class Question:
             design.studies.warn(
                 ~any_at(design.study[design.modality == place], design.studies.count),
                 f"there is no reading of the reference {reference!r}, so nothing is compared with it.",
+                UndefinedWarning,
             )
         return cls(place, margin)
 
@@ -112,6 +113,7 @@ class TestTable:
             any_at(stacked["study"][no_spread], studies.count),
             f"a difference in {self.measure.name} has a standard error of 0, as when no case is discordant. "
             "That is no evidence either way, so it gets no verdict.",
+            WithheldWarning,
         )
         columns = {
             "kind": kind,

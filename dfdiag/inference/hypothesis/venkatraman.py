@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dfdiag.errors import InputError
+from dfdiag.errors import InputError, UndefinedWarning
 from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, Contrasts
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, ratio, sum_by
@@ -76,7 +76,11 @@ class Venkatraman:
             )
         n_cases = len(one.case) + (0 if paired else len(other.case))
         if any(side.positive.all() or not side.positive.any() for side in (one, other)):
-            groups.warn(np.isin(np.arange(groups.count), [first, second]), "a class is absent, so there is no test.")
+            groups.warn(
+                np.isin(np.arange(groups.count), [first, second]),
+                "a class is absent, so there is no test.",
+                UndefinedWarning,
+            )
             return np.nan, np.nan
         permuted, generator = (_paired if paired else _unpaired)(one, other), np.random.default_rng(settings.seed)
         observed, size, beyond = permuted(None, 1)[0], max(CASES_AT_ONCE // n_cases, 1), 0
