@@ -7,7 +7,6 @@ import numpy as np
 from dfdiag.inference.core.averages import MacroAverage
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.variance import bootstrap, phantoms
-from dfdiag.inference.variance.phantoms import T
 from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.kernels.resampling import Advance
 from dfdiag.metrics.user_functions import OfScores
@@ -30,7 +29,8 @@ class BayesianBootstrap:
         self._phantoms = phantoms.of_groups(self._labels, compared=compared)
         if isinstance(evaluation, MacroAverage):
             count = evaluation.over_labels(evaluation.weight > 0)[evaluation.study.of_group]
-            share = np.maximum(count, 1) ** -T["cmpmacro" if compared else "macro"]
+            # The labels' unseen errors add up as independent ones do, and not all on one side.
+            share = 1 / np.sqrt(np.maximum(count, 1))
             self._phantoms = replace(self._phantoms, sizes=self._phantoms.sizes * share[:, None, None])
 
     def draw(self, groups: Array, advance: Advance) -> Array:

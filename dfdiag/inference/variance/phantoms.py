@@ -8,11 +8,9 @@ from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array, ratio, sum_by
 from dfdiag.kernels.tally import Tally
-from dfdiag.metrics.statistics import OfSteps
+from dfdiag.metrics.statistics import OfSteps, OfSums, Statistic
 from dfdiag.metrics.tables import OfTable
 from dfdiag.schema.findings import UNMARKED
-
-T = dict(curve=1.0, cmp=0.5, cmpcurve=0.5, prob=1.0, cmpprob=1.0, macro=0.5, cmpmacro=0.5, fp=1.0, cmpfp=0.5, ap=1.0)
 
 
 @dataclass(frozen=True)
@@ -40,8 +38,12 @@ class Phantoms:
         return Tally(
             tally.offsets + 3 * np.arange(len(tally.offsets)),
             np.insert(tally.score, places, np.tile(self.scores.ravel(), n_draws)),
-            np.insert(tally.positives.astype(np.float64), places, np.column_stack([high[:, 0], none, low[:, 0]]).ravel()),
-            np.insert(tally.negatives.astype(np.float64), places, np.column_stack([high[:, 1], low[:, 1], none]).ravel()),
+            np.insert(
+                tally.positives.astype(np.float64), places, np.column_stack([high[:, 0], none, low[:, 0]]).ravel()
+            ),
+            np.insert(
+                tally.negatives.astype(np.float64), places, np.column_stack([high[:, 1], low[:, 1], none]).ravel()
+            ),
         )
 
 
@@ -71,16 +73,25 @@ def _sizes(evaluation: Evaluation, compared: bool) -> Array:
     sizes = np.column_stack([np.fmax(ratio(cases.total(n * n), cases.total(n)), 1) for n in rows])
     if statistic.kind == "findings":
         # Each case has one negative besides its false marks.
-        sizes[:, 1] = T["fp"] * np.fmax(segments.reduce(np.maximum, rows[1].astype(np.float64), cases.offsets), 1)
+        sizes[:, 1] = np.fmax(segments.reduce(np.maximum, rows[1].astype(np.float64), cases.offsets), 1)
     if compared:
         sizes = (1 + sizes) / 2
     if isinstance(statistic, OfSteps) and statistic.ends_at is None:
         sizes[:, int({"tpr", "sensitivity"}.isdisjoint(evaluation.measure.options))] = 0.5 if compared else 1
-    if isinstance(statistic, OfSteps):
-        sizes *= T["cmpcurve" if compared else "curve"]
+    return sizes * _shares(statistic, compared)
+
+
+def _shares(statistic: Statistic, compared: bool) -> tuple[float, float]:
+    """Scale down the positive and the negative where whole ones widen the limits for nothing. Simulation set these."""
     if statistic.needs == "no truth":
-        sizes[:, 1] = 0
-    return sizes
+        return 1, 0
+    if isinstance(statistic, OfSums):
+        return 1 / 2, 1 / 2
+    if not isinstance(statistic, OfSteps):
+        return 1, 1
+    share = 3 / 4 if compared else 1
+    # A negative above all scores lowers the precision at every recall.
+    return share, share * ((1 / 5 if compared else 1 / 4) if statistic.depends_on_prevalence else 1)
 
 
 def _heaviest(evaluation: Evaluation) -> Array:
