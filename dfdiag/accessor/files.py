@@ -100,9 +100,7 @@ def read_study(
     file, truth_file = _as_path(path, "path"), None if truth is None else _as_path(truth, "truth")
     study = read_files(file, truth_file, encoding, decimal, paradigm and paradigm.upper())
     frame: pl.DataFrame = (
-        diag(study.marks).match(study.truth, readings=study.readings, label=False)
-        if isinstance(study, Marked)
-        else study
+        diag(study.marks).match(study.truth, readings=study.readings) if isinstance(study, Marked) else study
     )
     return frame if backend == "polars" else PandasTable(pd.DataFrame()).restore(frame)
 

@@ -47,8 +47,8 @@ def check_classes(cargo: list[pl.Series], mark_case: Array, reference: Reference
             if varies_within(case, labels.encode(both.drop_nulls())[0], count).any():
                 raise InputError(
                     f"Matching does not use the marks' {marked.name!r} or the truth's {true.name!r}, so a mark could "
-                    "find a lesion of another class. To keep classes apart, pass label=, with one name in both tables. "
-                    "If any mark may find any lesion, pass label=False."
+                    "find a lesion of another class. To keep classes apart, call match() with label=, and one name in "
+                    "both tables. If any mark may find any lesion, call it with label=False."
                 )
 
 

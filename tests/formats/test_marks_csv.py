@@ -18,6 +18,11 @@ def read(save):
     )
 
 
+def test_classes_in_both_files_are_left_to_match(read):
+    with pytest.raises(InputError, match=r"call match\(\) with label="):
+        read("case,lesion,score,class\n1,1,3,cyst\n", "case,lesion,class\n1,1,mass\n2,,\n")
+
+
 def test_marks_and_truth_give_findings(read):
     assert read().select("reader", "case", "lesion", "weight", "score", "outcome").rows() == [
         (1, 1, None, None, 2.5, "false_mark"),
