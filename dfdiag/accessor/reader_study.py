@@ -143,7 +143,8 @@ class ReaderStudyVerbs(Verbs[Frame]):
             DeLong's is for areas, and Gallas's unbiased one for areas, proportions and means.
         limits : {"auto", "score", "guarded_t", "t", "logit"}
             As in `mrmc`, but with `"score"` the difference is MOVER on the two sides' limits. If `matched`, it is
-            tested as in `mrmc`, with a variance at least that for fixed readers, except under `"t"` and `"logit"`.
+            tested as in `mrmc`. Its variance is then at least that for fixed readers, and allows for the steps of the
+            algorithm's curve, except under `"t"` and `"logit"`.
         **shared
             Choose the `metric` and its options (`threshold`, `prevalence`, `fpr`, ...), say which rows and columns to
             read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...), and set `level`, `resamples` and

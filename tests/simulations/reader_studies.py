@@ -49,8 +49,8 @@ def nested_readers(seed):
 
 def both_nested_formulas(frame):
     """Test by Hillis's formula, and by the one that reproduces MRMCaov's figures for this design."""
-    ours, parts = difference(frame), frame.diag.variance_components(by="study")
-    mean_square = (difference(frame, cases="fixed")["se"] ** 2 * 5 / 2).to_numpy()
+    ours, parts = difference(frame, limits="t"), frame.diag.variance_components(by="study")
+    mean_square = (difference(frame, cases="fixed", limits="t")["se"] ** 2 * 5 / 2).to_numpy()
     error = np.maximum(mean_square - 4 * (parts["cov2"] - parts["cov3"]).to_numpy(), 1e-12)
     theirs = 2 * stats.t.sf(ours["estimate"].abs() / np.sqrt(2 * error / 5), 8 * (error / mean_square) ** 2)
     return ours.with_columns(their_p=theirs, their_variance=2 * error / 5)

@@ -17,6 +17,7 @@ from dfdiag.inference.mrmc.reading_pairs import ReadingPairs
 from dfdiag.inference.variance.covariance import COVARIANCES, evaluate, over_cases
 from dfdiag.inference.variance.influence import Influence
 from dfdiag.inference.variance.u_statistics import CovarianceMatrix
+from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.measures import Measure
 
 
@@ -42,6 +43,8 @@ class Analysis:
     settings: Settings
     # The caller's measure, where one that stands in for it is analysed.
     asked: Measure | None = None
+    # For each study, how far the first side's estimate may be biased. It is added in quadrature to the standard errors.
+    bias: Array | None = None
 
     def __post_init__(self) -> None:
         check_choice("covariance", self.covariance, COVARIANCES)
@@ -54,10 +57,12 @@ class Analysis:
         table = TestTable(pairs.design, measure, self.settings, margin)
         return methods.of_means(limits, self.asked or measure, evaluation, pairs.side, table)
 
-    def at_points(self, asked: Measure) -> "Analysis":
+    def at_points(self, asked: Measure, bias: Array) -> "Analysis":
         """Adapt the choices to `standalone(matched=True)`. The classical limits keep the classical variance."""
-        effects = replace(self.effects, at_least_fixed=self.limits not in ("t", "logit"))
-        return replace(self, effects=effects, asked=asked)
+        if self.limits in ("t", "logit"):
+            return replace(self, asked=asked)
+        effects = replace(self.effects, at_least_fixed=True)
+        return replace(self, effects=effects, asked=asked, bias=bias if effects.random_cases else None)
 
     def start(
         self, pairs: ReadingPairs, measure: Measure, margin: float | None

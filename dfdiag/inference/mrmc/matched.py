@@ -1,14 +1,17 @@
 """An algorithm at each reader's own operating point, as a study of two modalities that the same readers read."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from dfdiag.errors import InputError
 from dfdiag.inference.core.design import Design
+from dfdiag.inference.core.settings import Settings
+from dfdiag.inference.variance.covariance import evaluate
 from dfdiag.kernels import codes, segments
-from dfdiag.kernels.arrays import Array, value_at
+from dfdiag.kernels.arrays import Array, ratio, sum_by, value_at
 from dfdiag.kernels.tally import Cells, Tally
 from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.options import Options
@@ -50,6 +53,18 @@ class MatchedStudy:
         self.measure = Measure(replace(measure.metric, statistic=OfTally(function=self._value)), {})
         self.design = Design(self._study(threshold), SIDE, design.reader_name, "")
 
+    def half_steps(self, settings: Settings) -> Array:
+        """Give, for each study, half the mean height of the curve's steps at the readers' points.
+
+        The algorithm is read at the better end of a step, which favours it by about one case of the other class. That
+        matters where the readers err on only one or two of those.
+        """
+        design, count = self.design, self.design.studies.count
+        worse = Measure(replace(self.measure.metric, statistic=OfTally(function=partial(self._value, best=False))), {})
+        best, worst = (evaluate(design, measure, settings).estimate for measure in (self.measure, worse))
+        # Half of the readings are the readers' own, which have no step.
+        return ratio(sum_by(design.study, np.abs(best - worst), count), sum_by(design.study, None, count))
+
     def _calls(self, threshold: object, rows: Array, reader: Array) -> Array:
         """Say which of the readers' rows are positive calls: at the threshold or, without one, as 0/1 scores."""
         score = self._data.score[rows]
@@ -89,15 +104,15 @@ class MatchedStudy:
             rows_are_units=True,
         )
 
-    def _value(self, tally: Tally, options: Options) -> Array:
+    def _value(self, tally: Tally, options: Options, *, best: bool = True) -> Array:
         """Give each reading's rate: the algorithm's at the reader's point if it has scores, or else the reader's."""
         calls, scores = tally.where(tally.score < FIRST_RANK), tally.where(tally.score >= FIRST_RANK)
         tp, fp, tn, fn = cells = Cells.of(replace(calls, score=calls.score == 1))
         with np.errstate(invalid="ignore"):
             x, y, curves = fp / (fp + tn), tp / (tp + fn), scores.trace()
         if self._rate.stratum == "diseased":
-            y = curves.height(x)
+            y = curves.height(x, top=best)
         else:
-            x = curves.transposed().height(y, top=False)
+            x = curves.transposed().height(y, top=not best)
         matched = self._rate.formula(Cells(y, x, 1 - x, 1 - y), options) + 0 * (x + y)
         return np.where(np.diff(scores.offsets) > 0, matched, self._rate.formula(cells, options))

@@ -54,7 +54,10 @@ def modality_rows(
         for layout, model in models:
             studies, counted = layout.studies, cases_that_count(design, means.evaluation)[layout.studies]
             each = [model.only(i).mean_error(effects, counted) for i in range(model.n_modalities)]
-            mean = _add_means(means, layout, effects, model.means, *map(np.hstack, zip(*each, strict=True)))
+            se, df = map(np.hstack, zip(*each, strict=True))
+            bias = 0.0 if analysis.bias is None else analysis.bias[studies, None]
+            se[:, :1] = np.hypot(se[:, :1], bias)
+            mean = _add_means(means, layout, effects, model.means, se, df)
             if model.n_modalities == 1:
                 continue
             n_cases, (first, second) = design.n_cases()[studies, None], question.pairs(layout)
@@ -64,7 +67,7 @@ def modality_rows(
                 for i, pair in enumerate(map(model.only, first, second)):
                     error.value[:, [i]], error.df[:, [i]] = pair.error(effects, counted, n_readers[[i]])
                     residual_df[i] = pair.residual_df
-            se = np.sqrt(2 * error.value / n_readers)
+            se = np.hypot(np.sqrt(2 * error.value / n_readers), bias)
             _add_differences(means, layout, method, mean, question, se, error.df, effects.reader_df(residual_df))
             overall = _all_equal(means, mean, model, effects, counted, pooled)
             means.table.add(studies, "global", method, overall, n_readers=len(layout.readers), n_cases=n_cases)

@@ -58,15 +58,22 @@ def test_what_has_no_operating_point_is_refused(options, message):
 
 def test_matched_points_are_bootstrapped_and_random_readers_are_no_surer_than_fixed_ones():
     options = {**OPTIONS, "metric": "sensitivity", "threshold": CUTS, "matched": True, "resamples": 200}
-    default = PANEL.diag.standalone(**options)
+    panel = PANEL.with_columns(pl.col("score") + pl.col("case") * 7 % 45 / 1000)  # no ties
+    default = panel.diag.standalone(**options)
     assert set(default["limits"]) == {"score"}
-    same(default, PANEL.diag.standalone(**options, covariance="bootstrap", limits="score"))
+    same(default, panel.diag.standalone(**options, covariance="bootstrap", limits="score"))
     random, fixed = (
-        PANEL.diag.standalone(**options, covariance="bootstrap", limits="t", readers=readers)["se"].to_numpy()
+        panel.diag.standalone(**options, covariance="bootstrap", limits="t", readers=readers)["se"].to_numpy()
         for readers in ("random", "fixed")
     )
     assert (fixed > random).any()
-    close(default["se"], np.maximum(random, fixed))
+    # A step rises over the diseased cases that score between two normal ones.
+    normal, diseased = (panel.filter(who="ai", truth=truth)["score"].to_numpy() for truth in (0, 1))
+    calls = [(panel.filter(who=who, truth=0)["score"] >= cut).sum() for who, cut in CUTS.items()]
+    ends = [np.sort(normal)[::-1][[count, count - 1]] for count in calls]
+    half_step = np.mean([((low < diseased) & (diseased < high)).mean() for low, high in ends]) / 2
+    assert half_step > 0
+    close(default["se"], np.hypot(np.maximum(random, fixed), [half_step, 0, half_step]))
 
 
 @pytest.mark.parametrize("options", [{}, {"metric": "partial_auc", "fpr": (0, 0.2)}], ids=str)

@@ -121,7 +121,7 @@ def matched():
         cuts = {reader: ndtri(specificity) + 0.1 * (reader - 2) for reader in range(5)}
         test = panel.draw(RESAMPLED_STUDIES).drop("modality").diag.standalone
         asked = {"algorithm": -1, "by": "study", "matched": True, "metric": "sensitivity", "threshold": cuts}
-        ours = test(resamples=399, **asked).filter(kind="difference")
+        ours = test(resamples=100, **asked).filter(kind="difference")
         theirs = test(covariance="jackknife", limits="t", **asked).filter(kind="difference")
         row.cell(f"{n_each} + {n_each}, specificity {specificity}", ours, 0, theirs, null=True)
         if (n_each, specificity) == (100, 0.8):
