@@ -1,7 +1,7 @@
 from tests.tables import print_parts
 
 ONE_READER = ["coverage", "one_reader", "cutoffs", "whole_study", "classifiers"]
-READERS = ["reader_studies", "reader_limits", "reader_terms", "u_statistics", "power"]
+READERS = ["reader_studies", "reader_terms", "u_statistics", "power"]
 
 if __name__ == "__main__":
     print_parts("tests.simulations", ["terms", *ONE_READER, *READERS, "fits"])
