@@ -45,8 +45,10 @@ class AgreementVerbs(Verbs[Frame]):
             The ratings: numbers or text. A list has a column for each reader.
         metric : str or list of str, optional
             `percent_agreement`, `fleiss_kappa` (the default), `conger_kappa`, `gwet_ac1`, `gwet_ac2`,
-            `krippendorff_alpha`, `icc_2_1`, `icc_2_k` or `icc_3_1`. For two readers also `cohen_kappa` (the default for
-            pairs), and Bland and Altman's `bias`, `limit_low` and `limit_high`, which are meant for measurements.
+            `krippendorff_alpha`, or an ICC: `icc_1_1` (each case may have its own readers), `icc_2_1` (absolute
+            agreement), `icc_3_1` (consistency), or `icc_1_k`, `icc_2_k` and `icc_3_k` for the readers' mean. For two
+            readers also `cohen_kappa` (the default for pairs), and Bland and Altman's `bias`, `limit_low` and
+            `limit_high`, which are meant for measurements.
         weights : str or list of str, optional
             Credit for a near miss: `"none"`, `"linear"` or `"quadratic"`. For alpha, `"nominal"`, `"ordinal"` or
             `"interval"`.
@@ -76,7 +78,7 @@ class AgreementVerbs(Verbs[Frame]):
             Whether rows with no score are left out or refused.
         interval : str or None
             By default kappas, alphas, AC1, AC2 and the percent agreement get `"score"` limits, `icc_2_1` and `icc_2_k`
-            `"mls"`, `icc_3_1` `"mcgraw_wong"`, the bias `"t"`, and the limits of agreement `"mover"`. An ICC gets
+            `"mls"`, the other ICCs `"mcgraw_wong"`, the bias `"t"`, and the limits of agreement `"mover"`. An ICC gets
             `"score"` on clusters, for perfect agreement, or where one value holds half of the ratings. The classical
             limits are `"t"` and, for an ICC, `"mcgraw_wong"`. None gives the estimates alone.
         level : float

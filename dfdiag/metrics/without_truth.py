@@ -40,9 +40,13 @@ class ChanceCorrected(Agreement):
 
 @dataclass(frozen=True, kw_only=True)
 class Intraclass(Agreement):
-    """An intraclass correlation: of `absolute` agreement or of consistency, for one reader or for the panel's mean."""
+    """An intraclass correlation: of `absolute` agreement or of consistency, for one reader or for the panel's mean.
 
-    absolute: bool
+    The `one_way` model takes no account of who gave a rating, so each case may have readers of its own.
+    """
+
+    absolute: bool = False
+    one_way: bool = False
     of_mean: bool = False
 
 
@@ -119,9 +123,12 @@ register(
     _agreement("gwet_ac1", "Gwet's AC1", ChanceCorrected(chance="gwet"), WEIGHTS[:1]),
     _agreement("gwet_ac2", "Gwet's AC2", ChanceCorrected(chance="gwet"), WEIGHTS, needs_weights=True),
     _agreement("krippendorff_alpha", "Krippendorff's alpha", ChanceCorrected(chance="krippendorff"), ALPHA_WEIGHTS),
+    _agreement("icc_1_1", "ICC(1,1)", Intraclass(one_way=True)),
+    _agreement("icc_1_k", "ICC(1,k)", Intraclass(one_way=True, of_mean=True)),
     _agreement("icc_2_1", "ICC(2,1)", Intraclass(absolute=True)),
     _agreement("icc_2_k", "ICC(2,k)", Intraclass(absolute=True, of_mean=True)),
-    _agreement("icc_3_1", "ICC(3,1)", Intraclass(absolute=False)),
+    _agreement("icc_3_1", "ICC(3,1)", Intraclass()),
+    _agreement("icc_3_k", "ICC(3,k)", Intraclass(of_mean=True)),
     _agreement("bias", "Bias", BlandAltman(side=0)),
     _agreement("limit_low", "Lower limit of agreement", BlandAltman(side=-1)),
     _agreement("limit_high", "Upper limit of agreement", BlandAltman(side=1)),

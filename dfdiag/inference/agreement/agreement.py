@@ -102,7 +102,7 @@ class _Estimator:
         """Estimate the measure. Also count the readers that it rests on."""
         summary: Summary
         if isinstance(statistic := self.measure.statistic, Intraclass):
-            panels = self._rated_by_all(panels)
+            panels = panels if statistic.one_way else self._rated_by_all(panels)
             with np.errstate(invalid="ignore"):
                 summary = icc(panels, self._scores(panels), statistic)
         else:

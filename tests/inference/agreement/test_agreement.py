@@ -24,8 +24,9 @@ def wide(rows):
 
 def test_shrout_and_fleisss_table(backend):
     judges = backend(wide([[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]]))
-    found = judges.diag.agreement(list("abcd"), metric=["icc_2_1", "icc_3_1", "icc_2_k"])
-    assert [round(value, 2) for value in found["estimate"]] == [0.29, 0.71, 0.62]
+    metrics = [f"icc_{model}_{of}" for of in "1k" for model in "123"]
+    found = judges.diag.agreement(list("abcd"), metric=metrics)
+    assert [round(value, 2) for value in found["estimate"]] == [0.17, 0.29, 0.71, 0.44, 0.62, 0.91]
 
 
 def test_krippendorffs_table_with_its_missing_ratings(backend):

@@ -61,6 +61,17 @@ def test_copies_of_a_case_as_its_units_add_no_certainty(metric):
     assert four["ci_high"] - four["ci_low"] > 0.9 * (one["ci_high"] - one["ci_low"])
 
 
+@pytest.mark.parametrize("sizes", [[3] * 8, [2, 2, 3, 5, 4, 2, 6]])
+def test_a_one_way_icc_follows_the_analysis_of_variance_though_no_reader_rated_two_cases(sizes, backend):
+    rng, n, total = np.random.default_rng(0), len(sizes), sum(sizes)
+    cases = [rng.normal(rng.normal(), 1, size) for size in sizes]
+    rows = {"case": np.repeat(np.arange(n), sizes), "reader": np.arange(total), "score": np.concatenate(cases)}
+    one, mean = plain(backend(rows).diag.agreement(metric=["icc_1_1", "icc_1_k"])).to_dicts()
+    f = stats.f_oneway(*cases).statistic / np.array([1, *stats.f.isf([0.025, 0.975], n - 1, total - n)])
+    k = (total - np.square(sizes).sum() / total) / (n - 1)
+    close([one["estimate"], *limits(one), mean["estimate"], *limits(mean)], [*(f - 1) / (f + k - 1), *1 - 1 / f], 1e-9)
+
+
 def awkward(seed):
     """Give 300 small studies of two or three readers, many with a rare class, perfect agreement, gaps or clusters."""
     rng, (study, unit, reader) = np.random.default_rng(seed), np.indices((300, 12, 3)).reshape(3, -1)
@@ -81,8 +92,8 @@ def awkward(seed):
         ("krippendorff_alpha", ["nominal", "ordinal"], -1),
         ("gwet_ac1", None, -1),
         ("gwet_ac2", "quadratic", -np.inf),
-        (["icc_2_1", "icc_3_1"], None, -1),
-        ("icc_2_k", None, -np.inf),
+        (["icc_1_1", "icc_2_1", "icc_3_1"], None, -1),
+        (["icc_1_k", "icc_2_k", "icc_3_k"], None, -np.inf),
     ],
 )
 def test_limits_are_in_range_around_the_estimate_and_have_width(metric, weights, least, pairs):

@@ -9,7 +9,7 @@ from dfdiag.kernels.arrays import Array, ratio
 def limits(icc: Icc, tail: float) -> tuple[Array, Array]:
     """Return McGraw and Wong's (1996) limits: the ICC with B divided by the upper, and the lower, F(n − 1, ν).
 
-    For ICC(3,1) of normal ratings they are exact.
+    For ICC(1,1) and ICC(3,1) of normal ratings they are exact, if every subject has as many ratings.
     """
     from scipy.special import fdtri
 
@@ -20,12 +20,12 @@ def limits(icc: Icc, tail: float) -> tuple[Array, Array]:
 
 
 def _df(squares: MeanSquares) -> Array:
-    """Give the degrees of freedom ν of the error: (n − 1)(J − 1) for consistency, and otherwise Satterthwaite's.
+    """Give the degrees of freedom ν of the error: the residual's, or Satterthwaite's for absolute agreement.
 
     Those are (aR + bE)² / ((aR)² / (J − 1) + (bE)² / ((n − 1)(J − 1))), with a = Jρ / (n(1 − ρ)), b = 1 + (n − 1)a.
     """
     n, j, rho = squares.n_subjects, squares.n_readers, squares.of_one_reader()
-    a, residual_df = ratio(j * rho, n * (1 - rho)), (n - 1) * (j - 1)
+    a, residual_df = ratio(j * rho, n * (1 - rho)), squares.residual_df
     readers, error = a * squares.readers, (1 + (n - 1) * a) * squares.residual
     mixed = ratio((readers + error) ** 2, ratio(readers**2, j - 1) + ratio(error**2, residual_df))
     return np.where((rho < 1) & squares.form.absolute, mixed, residual_df)

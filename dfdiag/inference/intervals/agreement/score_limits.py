@@ -27,7 +27,9 @@ def limits(coefficient: Coefficient, tail: float) -> tuple[Array, Array]:
     estimate, span, n = coefficient.estimate, 1 - coefficient.least, coefficient.effective_cases
     x = np.clip(1 - (1 - estimate) / span, 0, 1)
     dissent, consensus = ratio(coefficient.dissent, n * span), ratio(coefficient.consensus * (1 - x), n)
-    variance = (coefficient.se / span) ** 2 + UNSEEN_DISSENT * dissent**2
+    # A jackknife has no error where all the variety is in one case. The unseen dissent is then large, and stands alone.
+    se = np.where(coefficient.n_cases > 1, np.nan_to_num(coefficient.se), np.nan)
+    variance = (se / span) ** 2 + UNSEEN_DISSENT * dissent**2
     t = quantile(tail, np.maximum(n - 1, 1))
 
     def limit(side: int, variance: Array) -> Array:

@@ -49,6 +49,8 @@ class MeanSquares:
         ICC(3,1) = (B − E) / (B + (J − 1)E)
         ICC(2,1) = (B − E) / (B + (J − 1)E + J(R − E) / n)
 
+    ICC(1,1) has the form of ICC(3,1), with the mean square within subjects as E, and a subject's ratings as J.
+
     Shrout and Fleiss (1979), Psychological Bulletin 86:420.
     """
 
@@ -58,15 +60,16 @@ class MeanSquares:
     subjects: Array
     readers: Array
     residual: Array
+    residual_df: Array
 
     def of_one_reader(self, f: Array | float = 1.0) -> Array:
-        """Give ICC(2,1) or ICC(3,1), with B / f in place of B."""
+        """Give the ICC of one reader, with B / f in place of B."""
         j, subjects, error = self.n_readers, ratio(self.subjects, f), self.residual
         readers = ratio(j * (self.readers - error), self.n_subjects) if self.form.absolute else 0.0
         return ratio(subjects - error, subjects + (j - 1) * error + readers)
 
     def in_form(self, rho: Array) -> Array:
-        """Turn one reader's ρ into ICC(2,k) = Jρ / (1 + (J − 1)ρ), if that is the form."""
+        """Turn one reader's ρ into that of their mean, Jρ / (1 + (J − 1)ρ), if that is the form."""
         j = self.n_readers
         return np.where(1 + (j - 1) * rho < 0, -np.inf, ratio(j * rho, 1 + (j - 1) * rho)) if self.form.of_mean else rho
 
