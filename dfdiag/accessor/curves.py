@@ -140,6 +140,7 @@ class CurveVerbs(Verbs[Frame]):
         min_sensitivity: float | None = None,
         min_specificity: float | None = None,
         validate: bool = False,
+        interval: Literal["auto", "widened", "bootstrap"] = "auto",
         level: float = 0.95,
         resamples: int = 2000,
         seed: int = 0,
@@ -159,6 +160,9 @@ class CurveVerbs(Verbs[Frame]):
         validate : bool
             Choose again in each of many resamples. That gives limits for the threshold, and the two rates less their
             optimism. It needs the curve's whole counts. For a `clustered` curve these columns are null.
+        interval : {"auto", "widened", "bootstrap"}
+            The threshold's limits. `"bootstrap"` gives the percentiles of the resamples' choices. The default,
+            `"widened"`, also allows for hard cases that the sample may lack.
         level : float
             The confidence level. Tests are two-sided at `1 - level`, or one-sided at half of that.
         resamples : int
@@ -192,5 +196,7 @@ class CurveVerbs(Verbs[Frame]):
         rule = Rule(choose_loss(method, cost_ratio, prevalence), min_sensitivity, min_specificity)
         curves = read_curves(table, keys)
         best = best_points(curves, rule)
-        more = validation(curves, rule, *best, settings) if check_choice("validate", validate, [True, False]) else {}
+        check_choice("interval", interval, ["auto", "widened", "bootstrap"])
+        check_choice("validate", validate, [True, False])
+        more = validation(curves, rule, *best, interval, settings) if validate else {}
         return table.restore(cutoff_frame(curves, *best, more, level))

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from dfdiag.curves.cutoff import TIE, Rule
-from dfdiag.errors import InputError
+from dfdiag.errors import InputError, WithheldWarning
 from dfdiag.inference.core.settings import Settings
 from dfdiag.kernels.arrays import Array
 from dfdiag.kernels.resampling import Advance, Resampler, percentiles, scramble
@@ -13,13 +13,18 @@ from dfdiag.schema.curve import Curves
 
 # The chance is under 1e-10 that a resampled rate anywhere strays by more than this over the root of its cases.
 STRAY = 3.5
+# How many hard cases of either class the sample may lack. Chosen by simulation.
+UNSEEN = 2
 
 
-def validation(curves: Curves, rule: Rule, curve: Array, point: Array, settings: Settings) -> dict[str, object]:
+def validation(
+    curves: Curves, rule: Rule, curve: Array, point: Array, interval: str, settings: Settings
+) -> dict[str, object]:
     """Give the limits of each best point's threshold, and its rates corrected for optimism.
 
-    The cutoff is chosen again in each bootstrap resample. The limits are percentiles of those choices. A rate's
-    optimism is the mean of its value in the resample less its value in the data, both at the resample's cutoff.
+    The cutoff is chosen again in each bootstrap resample. The limits are percentiles of those choices, which are
+    `_widened` unless `interval` is "bootstrap". A rate's optimism is the mean of its value in the resample less its
+    value in the data, both at the resample's cutoff.
 
     Efron (1983), JASA 78:316.
     """
@@ -36,6 +41,7 @@ def validation(curves: Curves, rule: Rule, curve: Array, point: Array, settings:
         clustered,
         "the curve is clustered, so its counts are no cases to resample, and the cutoff is not validated. Choose it on "
         "some cases, and pass it as threshold= to metrics() on the others.",
+        WithheldWarning,
     )
     chosen = np.unique(curve[(point >= 0) & ~clustered[curve]])
     with settings.bar(len(chosen) * settings.resamples, "validation") as advance:
@@ -43,7 +49,10 @@ def validation(curves: Curves, rule: Rule, curve: Array, point: Array, settings:
             rows = slice(*curves.lines.offsets[one : one + 2])
             draws = _choices(counts[:, rows], attainable[rows], rule, settings, advance)
             if len(draws := draws[~np.isnan(draws[:, 0])]):
-                ends[one] = np.add(rows.start, percentiles(draws[:, 0], settings.tail)[1:])
+                limits = np.array(percentiles(draws[:, 0], settings.tail)[1:])
+                if interval != "bootstrap":
+                    limits = _widened(limits, counts[:, rows], attainable[rows], rule, settings.tail)
+                ends[one] = rows.start + limits
                 optimism[one] = draws[:, 1:].mean(axis=0)
     strict, lenient = np.nan_to_num(ends[curve], nan=-1).astype(np.int64).T
     threshold, falling = curves.threshold(), _falls(curves)[curve]
@@ -54,6 +63,35 @@ def validation(curves: Curves, rule: Rule, curve: Array, point: Array, settings:
         "sensitivity_corrected": np.clip(tpr - optimism[curve, 1], 0, 1),
         "specificity_corrected": np.clip(1 - fpr + optimism[curve, 0], 0, 1),
     }
+
+
+def _widened(limits: Array, counts: Array, attainable: Array, rule: Rule, tail: float) -> Array:
+    """Move the strict and the lenient limit out to points that no resample can choose, and a larger study might.
+
+    A resample never puts the cutoff below the lowest diseased case, for instance. So the limits take in each point
+    that would be as good as the best if that had `UNSEEN` more errors: misses for a more lenient point, false alarms
+    for a stricter one. A point counts if it may meet the minimum rates, by their exact limits, and the limits reach to
+    one that surely does. This widening is this library's own.
+    """
+    from scipy.special import bdtr, bdtrc
+
+    sizes, rates, place = counts[:, -1], counts / counts[:, -1:], np.arange(counts.shape[1])
+    (fpr, tpr), losses = rates, np.where(attainable, rule.losses(*rates), np.inf)
+    first, last = np.flatnonzero(losses <= losses.min() + TIE)[[0, -1]]
+    # For each minimum: the points that surely meet it, and those that may.
+    sure, possible = np.ones((2, 2, len(place)), dtype=bool) & attainable
+    minima = (rule.min_specificity, sizes[0] - counts[0]), (rule.min_sensitivity, counts[1])
+    for side, (least, right) in enumerate(minima):
+        if least is not None:
+            sure[side] &= bdtrc(right - 1, int(sizes[side]), least) <= tail
+            possible[side] &= bdtr(right, int(sizes[side]), least) > tail
+    losses = np.where(possible.all(axis=0), rule.loss(1 - tpr, fpr, float), np.inf) - TIE
+    stricter = losses <= rule.loss(1 - tpr[first], fpr[first] + UNSEEN / sizes[0], float)
+    laxer = losses <= rule.loss(1 - tpr[last] + UNSEEN / sizes[1], fpr[last], float)
+    strict = min(place[stricter].min(initial=first), place[sure[0]].max(initial=0))
+    lenient = max(place[laxer].max(initial=last), place[sure[1]].min(initial=place[attainable][-1]))
+    # The first point calls no case positive, and has no threshold to show.
+    return np.array([np.maximum(np.minimum(limits[0], strict), min(first, 1)), np.maximum(limits[1], lenient)])
 
 
 def _falls(curves: Curves) -> Array:

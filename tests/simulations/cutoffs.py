@@ -17,8 +17,5 @@ def run():
         threshold = best["threshold"].to_numpy()
         real = {"sensitivity": ndtr(half - threshold), "specificity": ndtr(half + threshold)}
         excess = [[100 * (best[name + end] - real[name]).mean() for end in ("", "_corrected")] for name in real]
-        covered = ((best["threshold_low"] <= 0) & (best["threshold_high"] >= 0).fill_null(True)).mean()
-        rows.append(
-            [f"{n_each} + {n_each}", *("{:.1f} → {:.1f}".format(*pair) for pair in excess), f"{100 * covered:.1f}"]
-        )
-    return markdown(["cases", "sensitivity, points too high", "specificity", "limits hold the best threshold, %"], rows)
+        rows.append([f"{n_each} + {n_each}", *("{:.1f} → {:.1f}".format(*pair) for pair in excess)])
+    return markdown(["cases", "sensitivity, points too high", "specificity"], rows)

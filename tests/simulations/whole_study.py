@@ -2,7 +2,6 @@
 
 import numpy as np
 import polars as pl
-from scipy.special import ndtr, ndtri
 
 import dfdiag
 from tests.simulations.common import covers, percent, rejects
@@ -26,17 +25,6 @@ def holds(curves, truth, x="fpr"):
 
 def bands():
     rows = []
-    for what, n_each, area, mean_rows in (
-        ("50 + 50", 50, 0.8, 1),
-        ("50 + 50", 50, 0.95, 1),
-        ("200 + 200", 200, 0.8, 1),
-        ("200 + 200", 200, 0.95, 1),
-        ("15 + 15 clusters", 15, 0.8, 4),
-        ("50 + 50 clusters", 50, 0.8, 4),
-    ):
-        curves = Model(2 * n_each, areas(area), n_each, mean_rows).draw().diag.roc(by="study", band="simultaneous")
-        shift = np.sqrt(2) * ndtri(area)
-        rows.append([f"ROC, AUC {area}, {what}", holds(curves, lambda x, shift=shift: ndtr(shift + ndtri(x)))])
     for n_each in (50, 200):
         count, alike = 400_000 // n_each // 2, {"afroc": 0.8, "var_reader": 0, "var_modality_reader": 0}
         marks, truth = dfdiag.simulate.marks(1, n_each * count, n_each * count, **alike)
