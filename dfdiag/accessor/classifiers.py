@@ -21,6 +21,7 @@ class ClassifierVerbs(Verbs[Frame]):
         *,
         bins: int = 10,
         binning: Literal["quantile", "uniform", "isotonic"] = "quantile",
+        interval: Literal["auto", "score", "wilson"] = "auto",
         level: float = 0.95,
         **shared: Unpack[OfRatings],
     ) -> Frame:
@@ -35,6 +36,9 @@ class ClassifierVerbs(Verbs[Frame]):
         binning : {"quantile", "uniform", "isotonic"}
             Bins of equal counts, bins of equal width, or a row for each distinct probability, with the best rates that
             never fall. The last has no limits.
+        interval : {"auto", "score", "wilson"}
+            Both give Wilson's limits, and they agree on independent cases. For clusters or sampling weights the
+            default, `"score"`, also allows for a heavy case that a bin may lack.
         level : float
             The confidence level. Tests are two-sided at `1 - level`, or one-sided at half of that.
         **shared
@@ -44,7 +48,7 @@ class ClassifierVerbs(Verbs[Frame]):
         Returns
         -------
         DataFrame
-            The keys, then `curve, predicted, observed, ci_low, ci_high, n, ci_level`. The limits are Wilson's.
+            The keys, then `curve, predicted, observed, ci_low, ci_high, n, ci_level`.
             `clustered` follows as in `confusion`.
 
         References
@@ -60,7 +64,7 @@ class ClassifierVerbs(Verbs[Frame]):
         """
         ask = self._ask(truth, score, shared, level=level)
         ratings = ask.ratings(cases_for="counts" if binning == "isotonic" else "clusters")
-        return ask.answer(calibration(ratings, bins, binning, ask.settings))
+        return ask.answer(calibration(ratings, bins, binning, interval, ask.settings))
 
     def decision_curve(
         self,

@@ -25,6 +25,7 @@ class ModelVerbs(Verbs[Frame]):
         *,
         model: Literal["binormal", "proper", "cbm", "rsm"] = "binormal",
         lesion_by: Columns | None = None,
+        interval: Literal["auto", "score", "probit"] = "auto",
         level: float = 0.95,
         progress: bool | None = None,
         **shared: Unpack[OfRatings],
@@ -44,6 +45,8 @@ class ModelVerbs(Verbs[Frame]):
             model. Only the first can dip below the chance line.
         lesion_by : column or list of columns, optional
             On findings, lesion columns whose subgroups each keep all the cases and false marks.
+        interval : {"auto", "score", "probit"}
+            By default the area gets score limits, as in `auc`. The classical limits are normal ones for its probit.
         level : float
             The confidence level. Tests are two-sided at `1 - level`, or one-sided at half of that.
         progress : bool, optional
@@ -76,7 +79,7 @@ class ModelVerbs(Verbs[Frame]):
         ask = self._ask(truth, score, shared, metric=metric, lesion_by=lesion_by, level=level, progress=progress)
         ask.refuse_sampling()
         study, (measure,) = ask.study()
-        return ask.answer(fit_table(study, measure, ask.settings))
+        return ask.answer(fit_table(study, measure, interval, ask.settings))
 
     def curve(self, *, kind: Literal["roc", "froc", "afroc"] = "roc", by: Columns | None = None) -> Frame:
         """Trace the smooth curve of each fit, from the frame that `fit` gave.

@@ -10,9 +10,11 @@ from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.independence import groups_with_intervals
 from dfdiag.inference.core.sample import Sample
 from dfdiag.inference.core.settings import Settings
-from dfdiag.inference.intervals import wilson
+from dfdiag.inference.intervals.score import Score
+from dfdiag.inference.intervals.wilson import Wilson
+from dfdiag.inference.variance.rates import UNSEEN, Rate
 from dfdiag.kernels import counting, segments
-from dfdiag.kernels.arrays import Array
+from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.kernels.tally import Cells
 from dfdiag.metrics.confusion import tables_at
 from dfdiag.metrics.measures import Measure
@@ -24,8 +26,9 @@ from dfdiag.schema.ratings.ratings import Ratings
 RISKS = [percent / 100 for percent in range(1, 100)]
 
 
-def calibration(ratings: Ratings, bins: int, binning: str, settings: Settings) -> pl.DataFrame:
+def calibration(ratings: Ratings, bins: int, binning: str, interval: str, settings: Settings) -> pl.DataFrame:
     check_choice("binning", binning, ["quantile", "uniform", "isotonic"])
+    check_choice("interval", interval, ["auto", "score", "wilson"])
     (count,) = check_bins("bins", check_whole("bins", bins, 1))
     tally, slot = counting.tally_and_slots(probability_items(ratings, {}))
     group, isotonic = segments.owners(tally.offsets), binning == "isotonic"
@@ -35,7 +38,7 @@ def calibration(ratings: Ratings, bins: int, binning: str, settings: Settings) -
     total = segments.total(tally.score * (tally.positives.astype(np.float64) + tally.negatives), starts)
     low, high = np.full((2, len(size)), np.nan)
     if not isotonic:
-        low, high = _limits(ratings, owner, (np.cumsum(first) - 1)[slot], settings)
+        low, high = _limits(ratings, owner, (np.cumsum(first) - 1)[slot], interval, settings)
     columns = {
         "predicted": tally.score.astype(np.float64) if isotonic else total / size,
         "observed": _pooled(merged.positives, size, owner) if isotonic else merged.positives / size,
@@ -64,8 +67,11 @@ def _pooled(positives: Array, size: Array, group: Array) -> Array:
     return segments.spread(segments.total(positives, pools) / segments.total(size, pools), pools)
 
 
-def _limits(ratings: Ratings, group_of_bin: Array, bin_of_row: Array, settings: Settings) -> Array:
-    """Give Wilson's limits for each bin's observed rate, which is the PPV of calling all its rows positive."""
+def _limits(ratings: Ratings, group_of_bin: Array, bin_of_row: Array, interval: str, settings: Settings) -> Array:
+    """Give Wilson's limits for each bin's observed rate, which is the PPV of calling all its rows positive.
+
+    Unless `interval` is "wilson", the effective size of clustered or sampled rows allows for a case that the bin lacks.
+    """
     allowed = groups_with_intervals(ratings)[group_of_bin]
     if not allowed.any():
         return np.full((2, len(allowed)), np.nan)
@@ -73,8 +79,14 @@ def _limits(ratings: Ratings, group_of_bin: Array, bin_of_row: Array, settings: 
     items = binned.items(np.ones(len(bin_of_row), dtype=bool))
     sample = Sample(binned, items, by_case=ratings.clustered or ratings.sampled)
     evaluation = Evaluation(sample, Measure(REGISTRY["ppv"], {}), settings)
-    limits = wilson.of_rate(evaluation).limits(settings.tail)
-    return np.where(allowed, limits, np.nan)
+    rate = Rate(evaluation)
+    size = rate.effective_size(settings.tail) if interval == "wilson" else rate.cautious_size(settings.tail)
+    if interval != "wilson" and not ratings.sampled and rate.clustered.any():
+        # A bin's few events may all be in small cases, and then its variance is far too small.
+        cases = ratio(rate.size**2, evaluation.case_index.total(rate.below**2))
+        unseen = Score(rate.estimate, rate.se, cases, np.inf, UNSEEN).effective_size
+        size = np.where(rate.clustered, np.minimum(size, unseen), size)
+    return np.where(allowed, Wilson(rate.estimate, size).limits(settings.tail), np.nan)
 
 
 def decision_curve(ratings: Ratings, threshold: object, prevalence: object) -> pl.DataFrame:

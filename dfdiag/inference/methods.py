@@ -24,22 +24,24 @@ from dfdiag.inference.hypothesis.mee import mee_test
 from dfdiag.inference.hypothesis.phantom_test import phantom_test
 from dfdiag.inference.hypothesis.score_areas import score_test
 from dfdiag.inference.hypothesis.table_mover import table_mover_test
+from dfdiag.inference.hypothesis.untested import untested_errors
 from dfdiag.inference.hypothesis.venkatraman import Venkatraman
 from dfdiag.inference.intervals import (
+    bound,
     clopper_pearson,
+    fitted,
     log,
     logit,
     normal,
     percentile,
     phantom,
-    probit,
     propagated,
     score,
     two_rates,
     wilson,
 )
-from dfdiag.inference.intervals.guarded_means import GuardedMeans, ScoreMeans
 from dfdiag.inference.intervals.agreement import limits_of_agreement, mcgraw_wong, mls, score_limits, t_limits
+from dfdiag.inference.intervals.guarded_means import GuardedMeans, ScoreMeans
 from dfdiag.inference.intervals.interval import Interval, Target
 from dfdiag.inference.intervals.means import LogitMeans, Means
 from dfdiag.inference.subject import Subject
@@ -261,11 +263,29 @@ METHODS = (
         beside="exact",
     ),
     Method(
+        "bound",
+        "normal limits that allow for the rise from noise",
+        "this library's own",
+        lambda s: s.measure.name == "ece",
+        interval=bound.interval,
+        difference=untested_errors,
+        missing_if="it is an average, its rows are clustered or have sampling weights, every prediction is certain "
+        "and right",
+    ),
+    Method(
+        "score",
+        "score limits at an effective size",
+        "Metz, Herman and Shen 1998; Wilson 1927",
+        lambda s: s.statistic.is_fitted and s.is_plain,
+        interval=fitted.score,
+        missing_if="there is no fit without some clustered case",
+    ),
+    Method(
         "probit",
         "probit limits",
         "Metz, Herman and Shen 1998",
         lambda s: s.statistic.is_fitted and s.is_plain,
-        interval=probit.interval,
+        interval=fitted.probit,
         missing_if="the best curve is the chance line (check direction= and positive=), or there is no fit without "
         "some clustered case",
     ),
@@ -353,11 +373,6 @@ def _first_that_applies(name: str, subject: Subject, offers: Choice) -> Choice:
             choice.append((method, taken))
             left = left & ~taken
     return choice
-
-
-def with_interval(name: str) -> Method:
-    """Find the row that has the interval of this name."""
-    return next(method for method in METHODS if method.name == name and method.interval)
 
 
 def limits(choice: Choice, target: Target) -> Interval:

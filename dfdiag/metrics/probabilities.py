@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dfdiag.errors import InputError, check_number, check_whole, counted, listing, some, warn
+from dfdiag.errors import InputError, InterpretationWarning, check_number, check_whole, counted, listing, some, warn
 from dfdiag.kernels import logistic, segments
 from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.kernels.tally import Cells, Items, Tally
@@ -54,7 +54,10 @@ def _clipped_items(ratings: Ratings, options: Options) -> Items:
     score = items.score.astype(np.float64, copy=False)
     if (extreme := (score < NEAREST) | (score > 1 - NEAREST)).any():
         count = int(extreme.sum() if items.frequency is None else math.ceil(items.frequency[extreme].sum()))
-        warn(f"{counted(count, 'score')} of 0 or 1 had to be moved in by 2**-52 for the logarithm, and may dominate.")
+        warn(
+            f"{counted(count, 'score')} of 0 or 1 had to be moved in by 2**-52 for the logarithm, and may dominate.",
+            InterpretationWarning,
+        )
     return replace(items, score=score.clip(NEAREST, 1 - NEAREST))
 
 
@@ -82,16 +85,22 @@ def bins_of(tally: Tally, count: int, binning: str) -> Array:
     )
 
 
+def sums_of_bins(tally: Tally, options: Options, *terms: Array) -> tuple[list[Array], Array]:
+    """Add up each term over the rows of each bin of `ece`. Also give the offsets of each group's bins."""
+    bins = bins_of(tally, options.get("bins", 10), options.get("binning", "quantile"))
+    first = np.flatnonzero(segments.changes(segments.owners(tally.offsets), bins))
+    return [segments.total(term, np.append(first, len(bins))) for term in terms], np.searchsorted(first, tally.offsets)
+
+
+def over_bins(tally: Tally, values: Array, offsets: Array) -> Array:
+    """Add up each group's bins, and divide by its number of rows."""
+    return ratio(segments.total(values, offsets), tally.n_positive + tally.n_negative)
+
+
 def _ece(tally: Tally, options: Options) -> Array:
-    group = segments.owners(tally.offsets)
-    first = np.flatnonzero(
-        segments.changes(group, bins_of(tally, options.get("bins", 10), options.get("binning", "quantile")))
-    )
     p = tally.score.astype(np.float64)
-    gaps = segments.total(tally.positives * (1 - p) - tally.negatives * p, np.append(first, len(p)))
-    return ratio(
-        segments.total(np.abs(gaps), np.searchsorted(first, tally.offsets)), tally.n_positive + tally.n_negative
-    )
+    (gaps,), offsets = sums_of_bins(tally, options, tally.positives * (1 - p) - tally.negatives * p)
+    return over_bins(tally, np.abs(gaps), offsets)
 
 
 def _of_sums(

@@ -3,12 +3,14 @@
 import numpy as np
 import polars as pl
 
+from dfdiag.errors import InterpretationWarning, check_choice
 from dfdiag.inference import methods
 from dfdiag.inference.core.averages import sample_of
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.independence import groups_with_intervals
 from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.intervals.interval import Target
+from dfdiag.inference.subject import Subject
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.statistics import Data
@@ -23,15 +25,17 @@ LESIONS_PREFIX = "lesions_"
 VISIBLE_DEVIATE = 2.326
 
 
-def fit_table(study: Data, measure: Measure, settings: Settings) -> pl.DataFrame:
+def fit_table(study: Data, measure: Measure, interval: str, settings: Settings) -> pl.DataFrame:
     area, groups, allowed = measure.statistic, study.groups, groups_with_intervals(study)
     assert isinstance(area, FittedArea)
+    check_choice("interval", interval, ["auto", "score", "probit"])
+    (choice,) = methods.choose("interval", interval, [Subject(measure, study, groups.count)])
     family, sample = area.rated.family, sample_of(study, measure, by_case=allowed.any() and study.clustered)
     with settings.bar(groups.count, "fit") as advance:
         fits = area.fit(sample.tally, advance)
     converged = ~np.isnan(fits.area)
     evaluation = Evaluation(sample, measure, settings, (fits.area, fits.se))
-    limits = methods.limits([(methods.with_interval("probit"), allowed)], Target(evaluation, converged))
+    limits = methods.limits(choice, Target(evaluation, converged & allowed))
     parameters = dict(zip(family.parameters, family.published(fits.theta), strict=True))
     if family.name == "binormal":
         _warn_of_hooks(groups, parameters["a"], parameters["b"])
@@ -55,4 +59,5 @@ def _warn_of_hooks(groups: Groups, a: Array, b: Array) -> None:
     groups.warn(
         a < VISIBLE_DEVIATE * np.abs(1 - b),
         "the binormal curve dips below the chance line. For a curve that cannot, pass model='proper'.",
+        InterpretationWarning,
     )

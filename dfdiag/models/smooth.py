@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import InputError, check_choice, listing
+from dfdiag.errors import InputError, UndefinedWarning, check_choice, listing
 from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array, any_at, sum_by
 from dfdiag.kernels.polylines import Polylines
@@ -45,7 +45,7 @@ def smooth_curves(table: Table, kind: str, by: object) -> pl.DataFrame:
             lesions = _lesions(result, row[fits]) if family.counts_lesions else Lesions.one_each(len(fits))
             x[:, fits], y[:, fits] = _trace(_coordinates(family, theta, lesions, kind), len(fits), kind != "froc")
     failed = np.isnan(x[0])
-    groups.warn(failed, "the fit has no parameters, so its curve is null.")
+    groups.warn(failed, "the fit has no parameters, so its curve is null.", UndefinedWarning)
     keep = np.vstack([np.ones_like(failed), (np.diff(x, axis=0) > 0) | (np.diff(y, axis=0) > 0)]).T
     x_name, y_name = KINDS[kind].columns
     columns = {"curve": kind, "threshold": np.full(keep.sum(), np.nan), x_name: x.T[keep], y_name: y.T[keep]}

@@ -3,13 +3,14 @@
 import numpy as np
 import polars as pl
 import pytest
-from scipy.stats import norm
+from scipy.stats import norm, t
 
 import dfdiag
+from dfdiag import InterpretationWarning, UndefinedWarning
 from dfdiag.models import categories
 from tests.models import definitions
 from tests.models.definitions import PARAMETERS, TYPICAL, counted_ratings, simulated_findings, simulated_ratings
-from tests.support import agrees, close, only, plain, quietly, same, shuffled
+from tests.support import agrees, allowing, close, only, plain, same, shuffled
 
 NORMAL, DISEASED = [60, 21, 12, 5, 2], [6, 7, 11, 19, 34]
 RATINGS = counted_ratings(NORMAL, DISEASED)
@@ -63,8 +64,15 @@ def test_a_large_simulated_study_recovers_the_parameters(model):
     assert abs(fit["estimate"] - definitions.area(model, TYPICAL[model])) < 3 * fit["se"] < 0.003
 
 
-def test_the_interval_is_normal_on_the_probit_scale():
-    fit = only(RATINGS.diag.fit(level=0.8))
+def test_the_default_limits_solve_the_score_equation():
+    fit, k = only(RATINGS.diag.fit(level=0.8)), sum(DISEASED)
+    area, limits = fit["estimate"], np.array([fit["ci_low"], fit["ci_high"]])
+    size = (area * (1 - area) + 3 / 16 / k) / (fit["se"] ** 2 + 3 / 16 / k**2)
+    close((limits - area) / np.sqrt(limits * (1 - limits) / size), t.interval(0.8, k - 1))
+
+
+def test_the_classical_interval_is_normal_on_the_probit_scale():
+    fit = only(RATINGS.diag.fit(interval="probit", level=0.8))
     probit = norm.ppf(fit["estimate"])
     close([fit["ci_low"], fit["ci_high"]], norm.cdf(norm.interval(0.8, probit, fit["se"] / norm.pdf(probit))))
 
@@ -84,7 +92,7 @@ def test_only_the_order_of_the_scores_matters(model):
 @each_model
 def test_a_group_s_fit_does_not_depend_on_the_other_groups(model):
     ratings = simulated_ratings(model, TYPICAL[model], 25, n_studies=4)
-    with quietly():
+    with allowing(InterpretationWarning, UndefinedWarning):
         alone = pl.concat(part.diag.fit(model=model, by="study") for part in ratings.partition_by("study"))
         together = ratings.group_by("study").diag.fit(model=model)
     same(together.select(FIXED), alone.select(FIXED), 1e-6)
@@ -109,7 +117,7 @@ def test_whole_weights_are_copies_and_fractions_give_no_interval(model):
 
 def test_pooled_readers_give_no_interval():
     ratings = pl.concat([RATINGS.with_columns(reader=reader) for reader in range(3)])
-    with pytest.warns(dfdiag.DataWarning, match="pooled"):
+    with pytest.warns(dfdiag.WithheldWarning, match="pooled"):
         fit = only(ratings.diag.fit(by=[]))
     close([fit["estimate"], fit["se"], fit["ci_high"]], [RATINGS.diag.fit()["estimate"].item(), None, None], 1e-9)
 
@@ -162,7 +170,7 @@ DEGENERATE = {
 def test_degenerate_data_fails_alone_and_is_named(model, name):
     good = RATINGS.with_columns(site=pl.lit("good")).drop("case")
     ratings = pl.concat([counted_ratings(*DEGENERATE[name], site="bad").drop("case"), good], how="diagonal")
-    with pytest.warns(dfdiag.DataWarning, match=rf"In \(site='bad'\): {model}_auc is undefined"):
+    with pytest.warns(UndefinedWarning, match=rf"In \(site='bad'\): {model}_auc is undefined"):
         fits = ratings.diag.fit(model=model, by="site")
     bad = only(fits, site="bad")
     assert bad["converged"] is False
@@ -172,7 +180,7 @@ def test_degenerate_data_fails_alone_and_is_named(model, name):
 
 def test_a_flat_step_has_no_binormal_fit_but_has_a_proper_one():
     ratings = counted_ratings([40, 10, 5, 0], [4, 0, 3, 30])
-    with pytest.warns(dfdiag.DataWarning, match="undefined"):
+    with pytest.warns(UndefinedWarning, match="undefined"):
         assert not only(ratings.diag.fit())["converged"]
     assert only(ratings.diag.fit(model="proper"))["converged"]
 
@@ -182,22 +190,23 @@ def test_a_level_ridge_along_which_the_area_changes_is_no_fit():
     one, other = (0, 1.3, 0.536 * 1.3), (0, 1.8, 0.536 * 1.8)
     close(*(definitions.best_cuts("rsm", parameters, normal, diseased)[0] for parameters in (one, other)), 1e-9)
     assert definitions.area("rsm", other) - definitions.area("rsm", one) > 0.005
-    with pytest.warns(dfdiag.DataWarning, match="rsm_auc is undefined"):
+    with pytest.warns(UndefinedWarning, match="rsm_auc is undefined"):
         assert not only(counted_ratings(normal, diseased).diag.fit(model="rsm"))["converged"]
 
 
 def test_a_visible_hook_warns_and_points_to_the_proper_model():
     ratings = simulated_ratings("binormal", (0.8, 0.4), 300, levels=6)
-    with pytest.warns(dfdiag.DataWarning, match="dips below the chance line.*model='proper'"):
+    with pytest.warns(InterpretationWarning, match="dips below the chance line.*model='proper'"):
         curve = ratings.diag.fit().diag.curve()
     assert (curve["tpr"] - curve["fpr"]).min() < -0.005
 
 
 @pytest.mark.parametrize("model", ["proper", "cbm", "rsm"])
 def test_reversed_scores_give_the_chance_line_and_a_warning(model):
-    with pytest.warns(dfdiag.DataWarning, match="chance line.*direction="):
+    with pytest.warns(InterpretationWarning, match="chance line.*direction="):
         fit = RATINGS.diag.fit(model=model, direction="lower")
     assert fit.select("estimate", "se", "converged").row(0) == (0.5, None, True)
+    assert fit["ci_low"].item() < 0.5 < fit["ci_high"].item() < 0.6
     curve = fit.diag.curve()
     close(curve["tpr"], curve["fpr"])
 
@@ -210,7 +219,7 @@ def test_no_rows_give_no_fits(model):
 @pytest.mark.parametrize("model", ["binormal", "proper", "cbm"])
 def test_findings_are_fitted_by_their_highest_ratings(model):
     findings = simulated_findings(TYPICAL["rsm"], 50, {1: 0.6, 2: 0.4}, n_readers=2)
-    with quietly():
+    with allowing(InterpretationWarning, UndefinedWarning):
         same(findings.diag.fit(model=model), findings.diag.highest_rating().diag.fit(model=model), 0)
 
 

@@ -8,9 +8,10 @@ import polars as pl
 import pytest
 
 import dfdiag
+from dfdiag import InterpretationWarning, UndefinedWarning
 from dfdiag.models import areas
 from tests.models.definitions import PARAMETERS, TYPICAL, counted_ratings, simulated_findings, simulated_ratings
-from tests.support import close, only, quietly, same, shuffled
+from tests.support import allowing, close, only, same, shuffled
 
 STUDY = dfdiag.simulate.ratings(2, 40, 40, levels=6, seed=3)
 FINDINGS = simulated_findings(TYPICAL["rsm"], 40, {1: 0.5, 2: 0.3, 3: 0.2}, n_readers=4).with_columns(
@@ -26,9 +27,9 @@ each_kind = pytest.mark.parametrize("data", [STUDY, FINDINGS], ids=["ratings", "
 @each_kind
 def test_metrics_agrees_with_fit(model, data):
     found = data.diag.metrics(metric=f"{model}_auc")
-    with quietly():
+    with allowing(InterpretationWarning, UndefinedWarning):
         same(found.select(NUMBERS), data.diag.fit(model=model).select(NUMBERS), 0)
-    assert set(found.select("interval", "n_positive", "n_negative").rows()) == {("probit", 40, 40)}
+    assert set(found.select("interval", "n_positive", "n_negative").rows()) == {("score", 40, 40)}
 
 
 @each_model
@@ -79,7 +80,7 @@ def test_a_test_that_needs_a_failed_fit_says_so(study):
 
 def test_a_fit_that_hangs_on_one_case_has_no_variance():
     ratings = counted_ratings([40, 10, 5, 0], [4, 1, 3, 30], reader=1)
-    with pytest.warns(dfdiag.DataWarning, match="binormal_auc has no variance"):
+    with pytest.warns(dfdiag.WithheldWarning, match="binormal_auc has no variance"):
         mean = only(ratings.diag.mrmc(metric="binormal_auc", readers="fixed"), kind="modality")
     assert mean["estimate"] is not None and mean["se"] is None
 

@@ -6,11 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize
 
+from dfdiag import InterpretationWarning, UndefinedWarning
 from dfdiag.models.families import FAMILIES, Lesions
 from dfdiag.models.likelihood import Problems, evaluate, profile
 from tests.models import definitions
 from tests.models.definitions import PARAMETERS, TYPICAL, counted_ratings
-from tests.support import close, only, quietly
+from tests.support import allowing, close, only
 
 NORMAL, DISEASED = [60, 21, 12, 5, 2], [9, 7, 11, 19, 34]
 LESIONS = {1: 0.5, 2: 0.3, 5: 0.2}
@@ -70,7 +71,7 @@ def test_the_area_is_the_integral_of_the_curve(model, parameters):
 
 @pytest.mark.parametrize("model", PARAMETERS)
 def test_the_fit_is_the_peak_and_its_error_is_the_observed_information(model):
-    with quietly():
+    with allowing(InterpretationWarning, UndefinedWarning):
         fit = only(counted_ratings(NORMAL, DISEASED).diag.fit(model=model))
     parameters, size = [fit[name] for name in PARAMETERS[model]], len(PARAMETERS[model])
     height, fpr = definitions.best_cuts(model, parameters, NORMAL, DISEASED)
@@ -115,7 +116,7 @@ def test_any_full_table_has_a_fit_at_least_as_likely_as_the_simpler_curves_withi
     pooled = counts.sum(axis=0)
     chance = pooled @ np.log(pooled / pooled.sum())
     saturated = (counts * np.log(counts / counts.sum(axis=1, keepdims=True))).sum()
-    with quietly():
+    with allowing(InterpretationWarning, UndefinedWarning):
         heights = {model: only(ratings.diag.fit(model=model))["log_likelihood"] for model in PARAMETERS}
     if heights["rsm"] is None:  # it alone has level ridges
         del heights["rsm"]

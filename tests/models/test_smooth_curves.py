@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 
 import dfdiag
+from dfdiag import InterpretationWarning, UndefinedWarning
 from tests.models import definitions
 from tests.models.definitions import PARAMETERS, TYPICAL, counted_ratings, simulated_findings
-from tests.support import close, only, plain, quietly, same, shuffled
+from tests.support import allowing, close, only, plain, same, shuffled
 
 LESIONS = {1: 0.6, 3: 0.4}
 RANGES = {
@@ -53,7 +54,7 @@ def test_any_parameters_give_one_whole_curve_that_is_concave_unless_binormal(mod
 
 @pytest.mark.parametrize("model", PARAMETERS)
 def test_the_area_under_van_dyke_s_curves_is_the_fitted_area(study, model):
-    with quietly():
+    with allowing(InterpretationWarning, UndefinedWarning):
         fits = study("vandyke/ratings").diag.fit(score="rating", model=model)
         curves = fits.diag.curve()
     close(curves.diag.area()["estimate"], fits["estimate"], 2e-5)
@@ -93,9 +94,9 @@ def test_a_saved_fit_gives_the_same_curve(kind, tmp_path):
 
 @pytest.mark.parametrize("model", PARAMETERS)
 def test_a_failed_fit_has_a_null_curve_even_after_a_csv_file(model, tmp_path):
-    with quietly():
+    with allowing(InterpretationWarning, UndefinedWarning):
         counted_ratings([5, 0], [0, 5], reader=1).diag.fit(model=model).write_csv(tmp_path / "fit.csv")
-    with pytest.warns(dfdiag.DataWarning, match=r"In \(reader=1\): the fit has no parameters"):
+    with pytest.warns(UndefinedWarning, match=r"In \(reader=1\): the fit has no parameters"):
         curve = pl.read_csv(tmp_path / "fit.csv").diag.curve()
     assert curve.rows() == [(1, "roc", None, None, None)]
     assert only(curve.diag.area())["estimate"] is None

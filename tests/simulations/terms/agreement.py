@@ -102,7 +102,7 @@ def coefficients():
 def correlations():
     absolute, consistency = (
         Row("ICC(2,1), ICC(2,k)", "mls", "mcgraw_wong"),
-        Row("ICC(3,1)", "mcgraw_wong", "mcgraw_wong"),
+        Row("ICC(1,1), ICC(3,1), and their means", "mcgraw_wong", "mcgraw_wong"),
     )
     coarse = Row("ICCs of clusters or coarse ratings", "score", "mcgraw_wong")
     for seed, (n, j, alike, biases) in enumerate(product((20, 200), (2, 5), (0.6, 0.9), (0, 0.5))):
@@ -115,6 +115,9 @@ def correlations():
             judge(row, panel, metric=metric)
         for panel in (Panel(20, 2, 0.9, RARE), Panel(50, 5, 0.8, SKEWED), Panel(20, 3, 0.8, mean_units=4)):
             judge(coarse, panel, metric=metric)
+    for panel in (Panel(20, 2, 0.9), Panel(20, 4, 0.6, unread=0.3)):
+        judge(consistency, panel, panel.alike, metric="icc_1_1")
+    judge(coarse, Panel(20, 4, 0.8, SKEWED, unread=0.3), metric="icc_1_1")
     judge(coarse, Panel(20, 3, 0.8, mean_units=4, of_readers=0.3), 0.8, metric="icc_2_1")
     return [absolute, consistency, coarse]
 
