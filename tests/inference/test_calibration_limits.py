@@ -43,11 +43,13 @@ def test_a_difference_in_ece_is_not_tested(backend):
     assert [*limits(gap), gap["p_value"]] == [None] * 3 and each["ci_high"].is_not_null().all()
 
 
-def test_a_clustered_bin_with_one_event_is_no_surer_than_one_with_none():
+def test_one_event_in_a_small_case_does_not_make_a_clustered_bin_sure():
     rows = pl.DataFrame({"case": np.repeat(np.arange(30), [1, 2, 9] * 10), "score": 0.05})
     none, one = (rows.with_columns(truth=pl.col("case") < count) for count in (0, 1))
-    highs = [frame.diag.calibration()["ci_high"].item() for frame in (none, one)]
-    assert one.diag.calibration(interval="wilson")["ci_high"].item() < highs[1] and highs[0] < highs[1]
+    z2, cases = stats.norm.isf(0.025) ** 2, 120**2 / 860
+    close(none.diag.calibration()["ci_high"], [z2 / (cases + z2)])
+    assert one.diag.calibration(interval="wilson")["ci_high"].item() < 0.06
+    assert one.diag.calibration()["ci_high"].item() > 0.9 * z2 / (cases + z2)
 
 
 def test_a_cutoff_may_lie_below_the_lowest_diseased_case():
