@@ -32,6 +32,8 @@ class Row:
     default: str
     classical: str
     resampled: bool = False
+    # False for limits that no goal or margin is ever judged by, such as a band.
+    gives_verdicts: bool = True
     cells: int = 0
     # Each holds (figure, studies, more).
     covered: list = field(default_factory=list)
@@ -80,7 +82,7 @@ class Row:
             judged(share, count, least=0.92),
             label,
             judged(*max(self.rejected), most=0.07) if self.rejected else "",
-            judged(verdict, studies, most=allowed),
+            judged(verdict, studies, most=allowed) if self.gives_verdicts else "",
             f"`{self.classical}`" if self.classical else "",
             f"{100 * min(self.classically_covered):.1f}" if self.classically_covered else "",
             "" if width is None else f"**{width:.2f}**" if too_wide else f"{width:.2f}",
