@@ -66,7 +66,7 @@ class InterpretationWarning(DataWarning):
     __module__ = "dfdiag"
 
 
-def warn(message: str, kind: type[DataWarning] = DataWarning) -> None:
+def warn(message: str, kind: type[DataWarning]) -> None:
     """Warn at the caller's own line, however deep inside the library this is called."""
     frame: FrameType | None = sys._getframe()
     depth = 1

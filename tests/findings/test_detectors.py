@@ -193,7 +193,7 @@ def test_the_mean_leaves_out_a_class_with_no_lesion_even_when_a_case_is_dropped(
     marks, truth = boxes(3, 6)
     findings = marks.diag.match(truth, iou=[0.3, 0.6], **OPTIONS).select(pl.lit(0).alias("modality"), pl.all())
     options = {"metric": "average_precision", "average": "macro"}
-    with pytest.warns(DroppedRowsWarning, match=r"label=3.*left out of the average"):
+    with pytest.warns(UndefinedWarning, match=r"label=3.*left out of the average"):
         found = findings.diag.variance_components(**options)
     covariance = oracles.jackknife_covariance(
         lambda case: findings.filter(pl.col("case") != case).diag.metrics(**options, interval=None)["estimate"],

@@ -70,7 +70,7 @@ class Groups:
         shown = [", ".join(f"{key.name}={_shown(key, int(g))}" for key in self.keys) for g in groups[:SHOWN]]
         return listing((f"({text})" for text in shown), len(groups), quote=False)
 
-    def warn(self, chosen: Array, message: str, kind: type[DataWarning] = DataWarning) -> None:
+    def warn(self, chosen: Array, message: str, kind: type[DataWarning]) -> None:
         """If any group is chosen, warn about them all at once."""
         if chosen.any():
             warn(f"In {self.describe(chosen)}: {message}", kind)
