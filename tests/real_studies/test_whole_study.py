@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 import dfdiag
+from tests.real_studies.test_classifiers import RISK
 from tests.support import agrees, close, only, plain
 
 POOR = {"truth": "outcome", "positive": "Poor"}
@@ -58,8 +59,15 @@ def test_bands(band, expected, asah):
     close([row["tpr_low"], row["tpr_high"]], expected, 1e-8)
 
 
+def test_the_worked_limits_of_ece_and_of_an_icc(study):
+    ece = only(study("risk/ratings").diag.metrics(**RISK, metric="ece"), modality="overconfident")
+    icc = only(study("vandyke/ratings").diag.agreement("rating", metric="icc_2_1"), modality=1)
+    close([ece["ci_low"], ece["ci_high"]], [0.06230998, 0.14758233], 1e-8)
+    close([icc["ci_low"], icc["ci_high"]], [0.62014654, 0.78872475], 1e-8)
+
+
 def test_a_validated_cutoff(asah):
-    row = only(asah.diag.roc(**POOR, score="s100b").diag.cutoff(validate=True))
+    row = only(asah.diag.roc(**POOR, score="s100b").diag.cutoff(validate=True, interval="bootstrap"))
     assert [row["sensitivity_corrected"], row["specificity_corrected"]] == pytest.approx([0.608, 0.797], abs=0.006)
     assert 0.12 <= row["threshold_low"] <= 0.16 and 0.49 <= row["threshold_high"] <= 0.52
 

@@ -35,7 +35,10 @@ def furthest(curves, model):
 
 
 def bands():
-    each, whole = Row("a point of an ROC curve", "pointwise", ""), Row("a whole ROC curve", "simultaneous", "")
+    each, whole = (
+        Row("a point of an ROC curve", "pointwise", "", gives_verdicts=False),
+        Row("a whole ROC curve", "simultaneous", "", gives_verdicts=False),
+    )
     models = [Binormal(*size, (area,), spread) for size in [*SIZES[:2], SIZES[-1]] for area, spread in SHAPES]
     models += [Binormal(15, 15, (area,), spread, mean_rows=4) for area, spread in SHAPES]
     for seed, model in enumerate(models):
@@ -48,7 +51,10 @@ def bands():
 
 
 def cutoffs():
-    row, grid = Row("a validated cutoff", "widened", "bootstrap", resampled=True), np.linspace(-5, 12, 17_001)
+    row, grid = (
+        Row("a validated cutoff", "widened", "bootstrap", resampled=True, gives_verdicts=False),
+        np.linspace(-5, 12, 17_001),
+    )
     cells = [(size, shape, {}) for size, shape in product([*SIZES[:2], (100, 10), SIZES[-1]], SHAPES)]
     rules = [{"method": "closest"}, {"min_sensitivity": 0.9}, {"min_specificity": 0.95}]
     cells += product([SIZES[0], SIZES[3], SIZES[-1]], [(0.9, 2)], rules)
@@ -65,7 +71,7 @@ def cutoffs():
         allowed = (1 - missed >= rule.get("min_sensitivity", 0)) & (1 - false >= rule.get("min_specificity", 0))
         truth = grid[np.argmin(np.where(allowed, missed**power + false**power, np.inf))]
         label = ", ".join([str(model), *(f"{name} {value}" for name, value in rule.items())])
-        row.cell(label, results, truth, classical, few=min(size) < 25)
+        row.cell(label, results, truth, classical)
         if size == SIZES[-1] and area <= 0.9:
             row.cost(results, classical)
     return [row]

@@ -63,7 +63,7 @@ def errors():
 
 def bins():
     """The model is calibrated, so a bin's true rate is its mean prediction. Each of the bins is a cell."""
-    row = Row("a bin of `calibration`", "score", "wilson")
+    row = Row("a bin of `calibration`", "score", "wilson", gives_verdicts=False)
     for seed, (n, centre, rows) in enumerate(product((50, 200), (0, -3), (1, 4))):
         model = Risks(n, centre, mean_rows=rows)
         studies = model.draw(seed=seed)
