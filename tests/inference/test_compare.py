@@ -144,10 +144,10 @@ def test_the_paired_bootstrap_comes_close_to_delong():
         ("standalone", {"modality": "A"}, {"algorithm": 1}),
     ],
 )
-def test_a_test_of_froc_areas_warns_unless_the_curves_end_together(verb, kept, options, backend):
+def test_froc_areas_are_tested_only_if_the_curves_end_together(verb, kept, options, backend):
     marks, truth = dfdiag.simulate.marks(4, 20, 20)
     findings = marks.diag.match(truth).filter(True, **kept)
-    with pytest.warns(DataWarning, match="end at different rates of false marks.*'wafroc'"):
+    with pytest.warns(dfdiag.WithheldWarning, match="end at different rates of false marks.*'wafroc'"):
         getattr(backend(findings).diag, verb)(metric="froc_area", **options)
     false = pl.col("lesion").is_null()
     level = pl.concat(

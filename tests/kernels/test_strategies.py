@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dfdiag
-from dfdiag import DataWarning, InputError
+from dfdiag import DataWarning, DroppedRowsWarning, InputError, UndefinedWarning, WithheldWarning
 from dfdiag.accessor import past_memory
 from dfdiag.accessor.request import Request
 from dfdiag.boundary import lazy_table
@@ -20,7 +20,7 @@ from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.variance.jackknife import shifts
 from dfdiag.kernels import counting, pairings, ranking, threads
 from dfdiag.kernels.tally import Items
-from tests.support import close, plain, quietly, same
+from tests.support import allowing, close, plain, same
 
 AWKWARD = [-np.inf, -1e300, -1.0, -0.0, 0.0, 1e-320, 1.0, np.nextafter(1, 2), 1e39, 1e40, np.inf]
 SEEDS = st.integers(0, 10_000)
@@ -88,7 +88,7 @@ CHOICES = {
 @given(seed=SEEDS, options=st.fixed_dictionaries(CHOICES))
 def test_passes_give_the_result_in_memory(source, seed, options):
     frame = pixels(seed).with_columns(pl.when(pl.int_range(pl.len()) % 50 > 0).then("value"))
-    with pytest.MonkeyPatch.context() as patch, quietly():
+    with pytest.MonkeyPatch.context() as patch, allowing(DroppedRowsWarning, UndefinedWarning, WithheldWarning):
         in_small_passes(patch)
         found = dfdiag.diag(SOURCES[source](frame)).auc(**ROLES, **options, missing="drop")
         same(plain(found), frame.diag.auc(**ROLES, **options, missing="drop"))
@@ -144,7 +144,7 @@ def test_a_frame_that_changes_between_passes_is_refused(monkeypatch):
 def test_like_rows_of_a_case_are_merged_without_changing_a_result(options):
     frame = dfdiag.simulate.ratings(n_readers=1, levels=5, auc=(0.8,)).select("truth", "score", case=pl.col("case") % 9)
     frame = frame.with_columns(weight=pl.col("case") % 3 + 1, other=pl.col("score") % 2)
-    with quietly():
+    with allowing(UndefinedWarning, WithheldWarning):
         same(
             frame.lazy().diag.metrics(**options, case="case", resamples=99),
             frame.diag.metrics(**options, case="case", resamples=99),
@@ -172,7 +172,7 @@ def test_the_jackknife_of_a_curve_is_that_of_really_dropping_each_case(seed, lim
         "score": rng.normal(size=42).round(rng.choice([0, 3])),
     }
     frame = pl.DataFrame(columns | {"located": rng.random(42) < 0.7, "reader": case % 2, "copies": case % 3 + 1})
-    with quietly():
+    with allowing(UndefinedWarning, WithheldWarning):
         for options in (
             {"metric": ["partial_auc", "standardized_partial_auc"], "fpr": limits},
             {"metric": ["partial_auc", "average_precision"], "tpr": limits, "weight": "copies"},
@@ -186,5 +186,6 @@ def test_the_jackknife_of_a_curve_is_that_of_really_dropping_each_case(seed, lim
 @given(SEEDS, st.sampled_from([None, 3]))
 def test_the_same_holds_for_findings(seed, levels):
     marks, truth = dfdiag.simulate.marks(2, 12, 10, levels=levels, false_marks=seed % 3 + 1, seed=seed)
-    with quietly():
+    with allowing(UndefinedWarning, WithheldWarning):
         shifts_both_ways(marks.diag.match(truth), {"metric": ["cpm", "froc_area", "average_precision", "coco_ap"]})
+        shifts_both_ways(marks.diag.match(truth), {"metric": "froc_area", "fp_per_case": (0.25, 2)})

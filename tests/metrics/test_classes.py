@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as sklearn
 
-from dfdiag import DataWarning, InputError
+from dfdiag import InputError, InterpretationWarning, UndefinedWarning
 from tests import oracles
 from tests.support import close, only, plain, same, shuffled
 
@@ -86,7 +86,7 @@ def test_the_bootstrap_of_an_average_shares_its_cases(average):
 
 
 def test_an_undefined_label_makes_the_average_null_and_is_named(backend):
-    with pytest.warns(DataWarning, match=r"label='y2'.*the average is null"):
+    with pytest.warns(UndefinedWarning, match=r"label='y2'.*the average is null"):
         assert only(backend(animals(0).with_columns(y2=0)).diag.auc(**LABELS, average="macro"))["estimate"] is None
 
 
@@ -117,15 +117,17 @@ def test_bad_input_names_its_cause(options, message, backend):
 
 
 def test_probabilities_that_do_not_sum_to_one_warn_and_logits_do_not():
-    with pytest.warns(DataWarning, match="do not sum to 1 in 24 of 24 rows"):
+    with pytest.warns(InterpretationWarning, match="do not sum to 1 in 24 of 24 rows"):
         animals(0).with_columns(pl.col("p0") / 2).diag.roc("label", CLASSES)
     same(*(f.diag.auc("label", CLASSES) for f in (animals(0).with_columns(pl.col("^p.$").log()), animals(0))))
 
 
-def test_an_average_of_rare_labels_warns_that_its_interval_is_narrow():
+def test_an_average_of_rare_labels_has_wider_limits_than_the_jackknife():
     rng = np.random.default_rng(0)
     frame = pl.DataFrame(
         {"a": rng.random(100) < 0.1, "b": rng.random(100) < 0.2, "p": rng.random(100), "q": rng.random(100)}
     )
-    with pytest.warns(DataWarning, match="few positives"):
-        frame.diag.auc(["a", "b"], ["p", "q"], average="macro")
+    ours, classical = (
+        only(frame.diag.auc(["a", "b"], ["p", "q"], average="macro", interval=name)) for name in ("auto", "jackknife")
+    )
+    assert ours["ci_high"] - ours["ci_low"] > classical["ci_high"] - classical["ci_low"]

@@ -11,7 +11,7 @@ from sklearn import metrics as sklearn
 import dfdiag
 from dfdiag import InputError, Metric
 from tests.real_studies.test_reader_studies import NUMBERS, ROW
-from tests.support import agrees, close, only, plain, quietly, same
+from tests.support import agrees, close, only, plain, same
 
 STUDY = dfdiag.simulate.ratings(3, 20, 15, auc=(0.7, 0.8), levels=5).rename({"score": "rating", "modality": "arm"})
 ROLES = {"score": "rating", "modality": "arm"}
@@ -24,9 +24,10 @@ def pairs_won(truth, score):
 
 
 @pytest.mark.parametrize(
-    ("own", "name", "options"), [(pairs_won, "auc", {}), (SENSITIVITY, "sensitivity", {"threshold": 3})]
+    ("own", "name", "options"),
+    [(Metric.of_ratings("mine", pairs_won), "auc", {}), (SENSITIVITY, "sensitivity", {"threshold": 3})],
 )
-@pytest.mark.parametrize("shape", [{}, {"weight": "n"}, {"case": "patient", "unit": "case"}], ids=str)
+@pytest.mark.parametrize("shape", [{}, {"weight": "n"}, {"case": "pair", "unit": "case"}], ids=str)
 @pytest.mark.parametrize(
     ("verb", "arguments"),
     [
@@ -37,12 +38,13 @@ def pairs_won(truth, score):
     ],
 )
 def test_a_function_gives_what_the_built_in_metric_gives(verb, arguments, shape, own, name, options, backend):
-    frame = backend(STUDY.with_columns(n=1 + pl.col("case") % 2, patient=(pl.col("case") + 1) // 2))
+    frame = backend(STUDY.with_columns(n=1 + pl.col("case") % 2, pair=(pl.col("case") + 1) // 2))
     call = functools.partial(getattr(frame.diag, verb), **{"score": "rating", "modality": "arm"} | arguments | shape)
     if verb == "standalone":
         call = functools.partial(call, modality=None)
-    with quietly():
-        same(*(plain(call(metric=metric, **options)).drop("metric") for metric in (own, name)), 1e-9)
+    if verb != "variance_components":
+        call = functools.partial(call, limits="t")  # score limits are for the built-in areas and rates alone
+    same(*(plain(call(metric=metric, **options)).drop("metric") for metric in (own, name)), 1e-9)
 
 
 @pytest.mark.parametrize("verb", ["metrics", "compare"])
@@ -55,9 +57,9 @@ def test_a_formula_has_the_built_in_bootstrap(verb, backend):
 def test_scikit_learn_on_van_dykes_study(study, backend):
     expected = study("vandyke/mrmc").filter(readers="random", cases="random", covariance="jackknife", method="or")
     ratings = backend(study("vandyke/ratings"))
-    found = ratings.diag.mrmc(score="rating", metric=Metric.of_ratings("mine", sklearn.roc_auc_score))
+    found = ratings.diag.mrmc(score="rating", metric=Metric.of_ratings("mine", sklearn.roc_auc_score), limits="t")
     agrees(found, expected.filter(metric="auc"), ROW, NUMBERS)
-    found = ratings.diag.mrmc(score="rating", metric=SENSITIVITY, threshold=3)
+    found = ratings.diag.mrmc(score="rating", metric=SENSITIVITY, threshold=3, limits="t")
     agrees(found, expected.filter(metric="sensitivity"), ROW, NUMBERS)
 
 
@@ -110,9 +112,8 @@ def test_what_cannot_be_told_apart_or_passed_on_is_refused():
 
 def test_a_margin_follows_the_direction_even_in_a_chart_of_a_saved_result():
     missed = Metric.of_counts("missed", lambda tp, fp, tn, fn: fn / (tp + fn), lower_is_better=True, label="Misses")
-    options = ROLES | {"threshold": 3, "reference": "A", "margin": 0.1}
-    with quietly():
-        found, expected = (STUDY.diag.mrmc(metric=metric, **options) for metric in (missed, "fnr"))
+    options = ROLES | {"threshold": 3, "reference": "A", "margin": 0.1, "limits": "t"}
+    found, expected = (STUDY.diag.mrmc(metric=metric, **options) for metric in (missed, "fnr"))
     same(found.drop("metric", "metric_label"), expected.drop("metric"))
     assert "Difference in misses" in found.diag.plot().to_json()
     saved = pl.read_csv(io.StringIO(found.write_csv().replace("missed", "unheard_of")))

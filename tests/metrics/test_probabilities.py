@@ -11,9 +11,9 @@ from sklearn.calibration import calibration_curve
 from sklearn.isotonic import IsotonicRegression
 
 import dfdiag
-from dfdiag import DataWarning, InputError
+from dfdiag import InputError, InterpretationWarning, UndefinedWarning
 from tests.inference.mrmc.test_mrmc import COVARIANCES, by_deleting
-from tests.support import close, only, plain, quietly, same
+from tests.support import allowing, close, only, plain, same
 
 ROWS = st.lists(st.tuples(st.booleans(), st.sampled_from([0.0, 0.05, 0.25, 0.5, 0.62, 0.75, 0.99, 1.0])), min_size=2)
 STUDY = dfdiag.simulate.ratings(3, 20, 16).with_columns(score=(1 / (1 + (0.6 - pl.col("score")).exp())).round(2))
@@ -33,7 +33,7 @@ METRICS = [
 def test_against_scikit_learn(rows, bins, binning):
     frame = pl.DataFrame(rows, ["truth", "score"], orient="row")
     y, p = frame["truth"].to_numpy(), frame["score"].to_numpy()
-    with quietly():
+    with allowing(InterpretationWarning):
         found = frame.diag.metrics(metric=["brier", "log_loss", "ece"], bins=bins, binning=binning, interval=None)
     curve, (observed, predicted) = (
         frame.diag.calibration(bins=bins, binning=binning),
@@ -62,11 +62,13 @@ def test_the_two_fits_solve_their_equations_however_poor_the_model(power, backen
 
 def test_separated_classes_have_no_slope_and_certainty_is_counted():
     frame = pl.DataFrame({"truth": [0, 0, 1, 1], "score": [0.0, 0.4, 0.4, 0.9]})
-    with pytest.warns(DataWarning, match="1 score of 0 or 1"), pytest.warns(DataWarning, match="separate the classes"):
+    with (
+        pytest.warns(InterpretationWarning, match="1 score of 0 or 1"),
+        pytest.warns(UndefinedWarning, match="separate the classes"),
+    ):
         assert frame.diag.metrics(metric="calibration_slope")["estimate"].item() is None
 
 
-@pytest.mark.filterwarnings("ignore:.*reach of noise")
 def test_weights_are_copies(backend):
     options = {"truth": "y", "score": "risk", "metric": [*METRICS, "net_benefit"], "threshold": 0.3, "resamples": 50}
     copied = ONE[np.repeat(np.arange(len(ONE)), ONE["n"])]
@@ -95,10 +97,12 @@ def test_a_bins_limits_are_wilsons_on_its_cases(backend):
     assert ((twice["ci_high"] - twice["ci_low"]) > 0.95 * (curve["ci_high"] - curve["ci_low"])).all()
 
 
-def test_an_error_within_the_noise_warns():
+def test_the_bootstrap_of_an_error_within_the_noise_warns():
     p = np.linspace(0.05, 0.95, 300)
-    with pytest.warns(DataWarning, match="within the reach of noise"):
-        pl.DataFrame({"truth": np.random.default_rng(0).random(300) < p, "score": p}).diag.metrics(metric="ece")
+    with pytest.warns(InterpretationWarning, match="within the reach of noise"):
+        pl.DataFrame({"truth": np.random.default_rng(0).random(300) < p, "score": p}).diag.metrics(
+            metric="ece", interval="bootstrap"
+        )
 
 
 @pytest.mark.parametrize(

@@ -13,12 +13,13 @@ from dfdiag.inference.core.design import Design, Layout
 from dfdiag.inference.core.distributions import upper_tail
 from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.core.wald import Columns, t_test
-from dfdiag.kernels.arrays import Array, any_at, ratio, varies_within
+from dfdiag.kernels.arrays import Array, any_at, ratio, sum_by, varies_within
 from dfdiag.metrics.measures import Measure, Rows, by_metric
 from dfdiag.metrics.statistics import OfTally
 from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.table import COMPUTED
 from dfdiag.schema.findings import Findings
+from dfdiag.schema.ratings.averaged import Averaged
 
 KINDS = ("modality", "difference", "ratio", "global")
 NUMBERS = ("estimate", "se", "df", "statistic", "p_value", "ci_low", "ci_high")
@@ -137,9 +138,13 @@ class TestTable:
     def _ends_apart(self, tested: Array) -> Array:
         """Flag the tested studies whose FROC areas have different lengths, and say that they get no test."""
         design, statistic = self.design, self.measure.statistic
-        if not (isinstance(statistic, OfTally) and statistic.ends_at and isinstance(design.data, Findings)):
+        data = design.data
+        findings = data.inner if isinstance(data, Averaged) else data
+        if not (isinstance(statistic, OfTally) and statistic.ends_at and isinstance(findings, Findings)):
             return np.zeros_like(tested)
-        apart = tested & varies_within(design.study, statistic.ends_at(design.data), design.studies.count)
+        ends = statistic.ends_at(findings)
+        ends = sum_by(data.of_group, ends, data.groups.count) if isinstance(data, Averaged) else ends
+        apart = tested & varies_within(design.study, ends, design.studies.count)
         design.studies.warn(
             apart,
             f"the readings end at different rates of false marks, and {self.measure.name} grows with that rate, so a "
