@@ -53,8 +53,8 @@ class MatchedStudy:
         self.measure = Measure(replace(measure.metric, statistic=OfTally(function=self._value)), {})
         self.design = Design(self._study(threshold), SIDE, design.reader_name, "")
 
-    def half_steps(self, settings: Settings) -> Array:
-        """Give, for each study, half the mean height of the curve's steps at the readers' points.
+    def steps(self, settings: Settings) -> Array:
+        """Give, for each study, the mean height of the curve's steps at the readers' points.
 
         The algorithm is read at the better end of a step, which favours it by about one case of the other class. That
         matters where the readers err on only one or two of those.
@@ -63,7 +63,7 @@ class MatchedStudy:
         worse = Measure(replace(self.measure.metric, statistic=OfTally(function=partial(self._value, best=False))), {})
         best, worst = (evaluate(design, measure, settings).estimate for measure in (self.measure, worse))
         # Half of the readings are the readers' own, which have no step.
-        return ratio(sum_by(design.study, np.abs(best - worst), count), sum_by(design.study, None, count))
+        return 2 * ratio(sum_by(design.study, np.abs(best - worst), count), sum_by(design.study, None, count))
 
     def _calls(self, threshold: object, rows: Array, reader: Array) -> Array:
         """Say which of the readers' rows are positive calls: at the threshold or, without one, as 0/1 scores."""

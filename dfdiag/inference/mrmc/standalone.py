@@ -41,7 +41,7 @@ def standalone(
     if check_choice("matched", matched, [True, False]):
         at_points = [(MatchedStudy(design, code, measure), its_margin) for measure, its_margin in asked]
         parts = [
-            _at_points(study, its_margin, analysis.at_points(measure, study.half_steps(analysis.settings)), sides)
+            _at_points(study, its_margin, analysis.at_points(measure, study.steps(analysis.settings)), sides)
             for (study, its_margin), measure in zip(at_points, measures, strict=True)
         ]
         return assemble(at_points[0][0].panel, design.studies, parts)

@@ -71,9 +71,9 @@ def test_matched_points_are_bootstrapped_and_random_readers_are_no_surer_than_fi
     normal, diseased = (panel.filter(who="ai", truth=truth)["score"].to_numpy() for truth in (0, 1))
     calls = [(panel.filter(who=who, truth=0)["score"] >= cut).sum() for who, cut in CUTS.items()]
     ends = [np.sort(normal)[::-1][[count, count - 1]] for count in calls]
-    half_step = np.mean([((low < diseased) & (diseased < high)).mean() for low, high in ends]) / 2
-    assert half_step > 0
-    close(default["se"], np.hypot(np.maximum(random, fixed), [half_step, 0, half_step]))
+    step = np.mean([((low < diseased) & (diseased < high)).mean() for low, high in ends])
+    assert step > 0
+    close(default["se"], np.hypot(np.maximum(random, fixed), [step, 0, step]))
 
 
 @pytest.mark.parametrize("options", [{}, {"metric": "partial_auc", "fpr": (0, 0.2)}], ids=str)

@@ -116,7 +116,7 @@ def standalone():
 def matched():
     """The algorithm and the readers share one ROC curve, and the readers call at specificities around the one given."""
     row = Row("`standalone(matched=True)`", "score", "t", resampled=True)
-    for n_each, specificity in [(25, 0.8), (25, 0.95), (100, 0.8), (100, 0.99)]:
+    for n_each, specificity in [(25, 0.95), (100, 0.99), (25, 0.8), (100, 0.8)]:
         panel = Panel(5, n_each, (0.85, 0.85), 1, "equal", algorithm=True)
         cuts = {reader: ndtri(specificity) + 0.1 * (reader - 2) for reader in range(5)}
         test = panel.draw(RESAMPLED_STUDIES).drop("modality").diag.standalone
