@@ -35,7 +35,8 @@ class EstimateVerbs(Verbs[Frame]):
     ) -> Frame:
         """Estimate metrics in each group of ratings, findings or counts, with confidence intervals.
 
-        On counts, the default is every metric of a 2x2 table.
+        On counts, the default is every metric of a 2x2 table. Areas, rates, likelihood and odds ratios and Youden's
+        index get score limits, which allow for clusters and sampling weights. The column `interval` names each method.
 
         On a lazy or Dask frame this works from merged tallies. Intervals on data with a case column, and all findings,
         need whole cases, so those collect the columns in use.
@@ -65,7 +66,9 @@ class EstimateVerbs(Verbs[Frame]):
         ----------
         - DeLong, DeLong and Clarke-Pearson 1988. Biometrics 44:837.
         - Obuchowski 1997. Biometrics 53:567.
+        - Wilson 1927. JASA 22:209.
         - Korn and Graubard 1998. Survey Methodology 24:193.
+        - Koopman 1984. Biometrics 40:513.
         - Mercaldo, Lau and Zhou 2007. Statistics in Medicine 26:2170.
 
         Examples
@@ -148,10 +151,11 @@ class EstimateVerbs(Verbs[Frame]):
             Also test that each modality is worse than `reference` by less than this.
         interval : str
             A name from the manual's Methods page.
-            By default DeLong's test for areas, a score test for proportions (if paired, Tango's, or Kosinski's for
-            predictive values), and a bootstrap of cases otherwise. `"logit"` suits areas near 1. `"exact"` takes the p
-            value from the binomial test, or Fisher's. `"log"` compares likelihood or odds ratios by their ratio, in
-            rows of the kind `ratio`, whose `se` is that of the logarithm.
+            By default, areas get MOVER on their score limits, and `"delong"` gives DeLong's test. Rates get Tango's
+            score test if paired, and Mee's if independent. Paired predictive values get MOVER, as do the other metrics
+            of a 2x2 table, and `"kosinski"` gives his test. `"exact"` takes a rate's p value from the binomial test, or
+            Fisher's. `"log"` compares likelihood or odds ratios by their ratio, in rows of the kind `ratio`, whose `se`
+            is that of the logarithm.
         **shared
             Choose the `metric` and its options (`threshold`, `prevalence`, `fpr`, ...), say which rows and columns to
             read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...), and set `level`, `resamples` and

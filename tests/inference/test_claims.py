@@ -106,7 +106,7 @@ def test_independent_subgroups_get_the_test_of_interaction(backend):
     areas = groups.diag.auc(score="psa", by="sex")
     weights = areas["se"].to_numpy() ** -2
     chi_squared = weights @ (areas["estimate"].to_numpy() - np.average(areas["estimate"], weights=weights)) ** 2
-    row = only(backend(groups).diag.compare(score="psa", modality="sex"), kind="global")
+    row = only(backend(groups).diag.compare(score="psa", modality="sex", interval="delong"), kind="global")
     close(row["p_value"], stats.chi2.sf(chi_squared, 2))
 
 

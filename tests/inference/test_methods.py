@@ -6,7 +6,7 @@ import pytest
 import dfdiag
 from dfdiag.inference import methods
 from tests.manual import ROOT
-from tests.support import only, plain, quietly, same
+from tests.support import allowing, only, plain, same
 
 PAIRED = dfdiag.simulate.ratings(1, 60, 50, auc=(0.75, 0.8)).drop("reader")
 APART = PAIRED.with_columns(case=pl.format("{}{}", "modality", "case"))
@@ -15,7 +15,7 @@ CALLS = {"threshold": 0.7, "resamples": 40}
 ASKED = [
     {"metric": "auc"},
     {"metric": "binormal_auc", "resamples": 10},
-    *({"metric": name, **CALLS} for name in ("sensitivity", "ppv", "lr_positive", "mcc")),
+    *({"metric": name, **CALLS} for name in ("sensitivity", "ppv", "lr_positive", "youden", "f1", "mcc")),
 ]
 
 
@@ -26,7 +26,7 @@ def test_each_name_that_a_result_shows_gives_that_result(frame, options):
     if is_curve and frame is GAPPY:
         frame = frame.filter(pl.len().over("case") == 2)
     for verb, column in [("compare", "method"), ("metrics", "interval")][: 1 if is_curve else 2]:
-        with quietly():
+        with allowing(dfdiag.DroppedRowsWarning, dfdiag.InterpretationWarning):
             result = getattr(frame.diag, verb)(**options)
             for name in result[column].unique():
                 same(getattr(frame.diag, verb)(**options, interval=name), result)
@@ -37,9 +37,9 @@ def test_a_missing_reading_changes_only_its_own_groups_method(backend):
     sites = pl.concat(
         frame.with_columns(pl.col("case").cast(str), site=pl.lit(name)) for name, frame in designs.items()
     )
-    with quietly():
+    with allowing(dfdiag.DroppedRowsWarning, dfdiag.InterpretationWarning):
         tests = plain(backend(sites).diag.compare(metric="sensitivity", by="site", **CALLS))
-    assert tests.filter(kind="difference")["method"].to_list() == ["score", "phantom", "tango"]
+    assert tests.filter(kind="difference")["method"].to_list() == ["score", "mover", "tango"]
     same(tests.filter(site="paired").drop("site"), PAIRED.diag.compare(metric="sensitivity", **CALLS))
 
 

@@ -3,12 +3,11 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy import stats
 
 import dfdiag
 from dfdiag import DataWarning, InputError
 from tests.support import close, only, plain, same
-
-pytestmark = pytest.mark.filterwarnings("ignore:.*of the heaviest cases")
 
 TWO = (
     dfdiag.simulate.ratings(1, 40, 30, auc=(0.7, 0.8), levels=7)
@@ -43,14 +42,13 @@ def test_errors_are_sums_of_each_cases_share(metric, options, rows_in_a_case, ba
 
 
 def test_the_scale_of_the_weights_and_a_lazy_frame_change_nothing():
-    options = {"metric": ["auc", "sensitivity", "f1", "lr_positive"], "threshold": 4, "resamples": 400, "counts": True}
+    options = {"metric": ["auc", "sensitivity", "f1", "lr_positive"], "threshold": 4, "counts": True}
     found = TWO.diag.metrics(**options, **SAMPLING)
-    assert found["interval"][:4].to_list() == ["score", "wilson", "phantom", "phantom"]
+    assert found["interval"][:4].to_list() == ["score"] * 4
     assert found.select("n_positive", "total").row(1) == (30, 30)
     same(TWO.drop("case").lazy().diag.metrics(**options, **SAMPLING), found)
     scaled = TWO.with_columns(pl.col("ipw") * 1000).diag.metrics(**options, **SAMPLING)
-    close(scaled["estimate"], found["estimate"])
-    np.testing.assert_allclose(scaled["se"], found["se"], rtol=0.3)
+    same(scaled, found, 1e-9)
 
 
 def test_later_verbs_do_not_take_the_weights_for_counts(backend):
@@ -82,7 +80,12 @@ def test_what_cannot_honour_them_refuses(verb, options):
         getattr(TWO.diag, verb)(**options, **SAMPLING)
 
 
-def test_few_heavy_errors_warn():
-    frame = pl.DataFrame({"truth": 1, "score": [1] * 39 + [0], "ipw": [1, 5] * 20})
-    with pytest.warns(DataWarning, match="weigh less than 3 of the heaviest"):
-        frame.diag.metrics(metric="sensitivity", **SAMPLING)
+def test_limits_allow_for_a_heavy_case_that_the_sample_lacks():
+    frame = pl.DataFrame({"truth": 1, "score": [0] + [1] * 39, "ipw": [1, 5] * 20})
+    ours, plain_wilson = (
+        only(frame.diag.metrics(metric="sensitivity", interval=name, **SAMPLING)) for name in ("auto", "wilson")
+    )
+    rate, share = 119 / 120, (19 + 20 * 25) / 119 / 120
+    size = (rate * (1 - rate) + share / 2) / (ours["se"] ** 2 + share**2 / 2)
+    close((rate - ours["ci_low"]) ** 2 * size / (ours["ci_low"] * (1 - ours["ci_low"])), stats.norm.isf(0.025) ** 2)
+    assert ours["ci_low"] < plain_wilson["ci_low"]

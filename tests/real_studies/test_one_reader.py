@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import agrees, close, only
+from tests.support import agrees, close, only, plain
 
 MARKERS = {"truth": "outcome", "score": ["wfns", "s100b", "ndka"], "positive": "Poor"}
 AT_CUTOFFS = MARKERS | {"score": ["s100b", "wfns"], "threshold": {"s100b": 0.22, "wfns": 3}}
@@ -40,9 +40,8 @@ def test_cutoffs(method, asah, study):
 @pytest.mark.parametrize("interval", ["wilson", "log", "exact"])
 def test_intervals_at_a_threshold(interval, asah, study):
     expected = study("asah/intervals").filter(interval=interval)
-    asked = "exact" if interval == "exact" else "auto"
     found = asah.diag.metrics(
-        "outcome", "s100b", positive="Poor", metric=expected["metric"], threshold=0.22, interval=asked
+        "outcome", "s100b", positive="Poor", metric=expected["metric"], threshold=0.22, interval=interval
     )
     agrees(found, expected, ["metric", "interval"], ["estimate", "ci_low", "ci_high"])
 
@@ -86,15 +85,20 @@ def test_a_clustered_rate_and_its_paired_test(study, backend):
 @pytest.mark.parametrize(
     ("metric", "interval", "expected"),
     [
-        ("ppv", "auto", [0.00714286, 0.04907366, 0.88433259, -0.08916141, 0.10149092]),
-        ("npv", "auto", [-0.00829635, 0.03406477, 0.80773127, -0.07979753, 0.06370179]),
+        ("ppv", "kosinski", [0.00714286, 0.04907366, 0.88433259]),
+        ("npv", "kosinski", [-0.00829635, 0.03406477, 0.80773127]),
         ("lr_positive", "log", [1.03174603, 0.21483446, 0.88433769, 0.67718196, 1.57195545]),
         ("lr_negative", "log", [1.05295567, 0.21207193, 0.80775829, 0.69485491, 1.5956074]),
     ],
 )
 def test_paired_predictive_values_and_likelihood_ratios(metric, interval, expected, asah):
     found = asah.diag.compare(**AT_CUTOFFS, metric=metric, interval=interval)
-    close(numbers_of(only(found, versus="wfns"), "estimate", "se", "p_value"), expected, 1e-8)
+    close(numbers_of(only(found, versus="wfns"), "estimate", "se", "p_value")[: len(expected)], expected, 1e-8)
+
+
+def test_mover_limits_of_paired_predictive_values(asah):
+    found = plain(asah.diag.compare(**AT_CUTOFFS, metric=["ppv", "npv"])).filter(versus="wfns")
+    close([*found["ci_low"], *found["ci_high"]], [-0.08916141, -0.07979753, 0.10149092, 0.06370179], 1e-8)
 
 
 def test_paired_accuracy(asah):

@@ -1,7 +1,6 @@
 """MOVER for a difference in a metric of the 2x2 table, whichever cases the modalities share."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, 
 from dfdiag.inference.intervals import propagated, two_rates, wilson
 from dfdiag.inference.intervals.mover import Mover, select
 from dfdiag.inference.variance.rates import Rate, standard_error
-from dfdiag.kernels.arrays import Array, ratio
+from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.tables import Dice, Proportion, SumOfRates
 
 Score = wilson.Wilson | wilson.WilsonF1 | two_rates.WeightedSum | propagated.Propagated
@@ -19,24 +18,18 @@ Score = wilson.Wilson | wilson.WilsonF1 | two_rates.WeightedSum | propagated.Pro
 
 @dataclass(frozen=True)
 class TableMover(Mover):
-    """MOVER whose positive correlation is lowered, at most to 0, as if one more case were discordant.
+    """MOVER that allows for discordant cases which the sample may lack.
 
-    That adds step² to se², where a case moves an estimate by `step`. So two tests that agree on every case still get
-    limits with width. For paired rates it is the correction of Newcombe (1998), Statistics in Medicine 17:2635.
+    Two tests that agree on n cases may differ by about z²/n, as Tango's limits show. So no limit is nearer to the
+    estimate than z² steps of one case, unless it would be for independent sides. That floor is this library's own.
     """
 
     first: Score
     second: Score
 
-    @cached_property
-    def _correlation(self) -> Array:
-        assert self.side_se is not None
-        observed = super()._correlation
-        lowering = ratio(self.first.step * self.second.step, 2 * np.multiply(*self.side_se))
-        return observed - np.fmin(lowering, np.maximum(observed, 0))
-
-    def _reach(self, recovered: Array, tail: Array | float) -> Array:
-        return recovered
+    def _arms(self, x: Array, y: Array, tail: Array | float) -> Array:
+        floor = np.minimum(quantile(tail) ** 2 * np.sqrt(self.first.step * self.second.step), np.hypot(x, y))
+        return np.maximum(self._recovered(x, y), floor)
 
 
 def _described(evaluation: Evaluation) -> tuple[Score, Array]:

@@ -66,11 +66,18 @@ class Mover:
         usable = (self.se > 0) | ((self.se == 0) & at_an_end(self.first.estimate) & at_an_end(self.second.estimate))
         return np.where(usable, recovered, np.nan)
 
+    def _recovered(self, x: Array, y: Array) -> Array:
+        return root(x * x + y * y - 2 * self._correlation * x * y)
+
+    def _arms(self, x: Array, y: Array, tail: Array | float) -> Array:
+        """Say how far each limit lies from the estimate, given how far those of the sides do."""
+        return self._reach(self._recovered(x, y), tail)
+
     def limits(self, tail: Array | float) -> tuple[Array, Array]:
         a, b = self.first, self.second
         (a_low, a_high), (b_low, b_high) = a.limits(tail), b.limits(tail)
         x, y = np.array([a.estimate - a_low, a_high - a.estimate]), np.array([b_high - b.estimate, b.estimate - b_low])
-        below, above = self._reach(root(x * x + y * y - 2 * self._correlation * x * y), tail)
+        below, above = self._arms(x, y, tail)
         return np.maximum(self.estimate - below, -self.span), np.minimum(self.estimate + above, self.span)
 
     def tail_at(self, null: float, stated: float) -> Array:

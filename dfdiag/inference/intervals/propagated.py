@@ -12,12 +12,24 @@ from dfdiag.inference.intervals.wilson import Wilson
 from dfdiag.inference.variance.rates import Rate, standard_error
 from dfdiag.kernels.arrays import Array, ratio, root
 from dfdiag.kernels.tally import Cells
-from dfdiag.metrics.tables import OfTable
+from dfdiag.metrics.tables import LogRatio, OfTable
 
 # The sensitivity, the specificity and the prevalence.
 RATES = (("tp", "tp fn"), ("tn", "tn fp"), ("tp fn", "tp fn tn fp"))
 # Slopes are differences over this much of a rate on each side.
 NUDGE = 1e-6
+
+
+@dataclass(frozen=True)
+class Outstretched(Wilson):
+    """Wilson's limits with z·√(1 + 1/x) towards the nearer of 0 and 1, where the rarer outcome was seen x times.
+
+    On that side his limit is too near when x is small, which matters to a ratio that divides by the rate.
+    """
+
+    def at(self, z: Array | float) -> Array:
+        rare = np.maximum(np.minimum(self.estimate, 1 - self.estimate) * self.size, 1)
+        return super().at(np.where(z * (self.estimate - 0.5) > 0, z * np.sqrt(1 + 1 / rare), z))
 
 
 @dataclass(frozen=True)
@@ -99,7 +111,8 @@ def of_table(evaluation: Evaluation) -> tuple[Propagated, Array]:
     se = standard_error(evaluation, errors) + 0 * sizes.sum(axis=1)
     effect = np.fmax(ratio(se, root(cases.total((parts**2).sum(axis=0)))) ** 2, 1)
     step = np.max(seen * np.abs(slopes) / sizes, axis=1)
-    return Propagated(evaluation.finite, se, step, Wilson(estimates, sizes / effect[:, None]), function), errors
+    kind = Outstretched if isinstance(statistic, LogRatio) else Wilson
+    return Propagated(evaluation.finite, se, step, kind(estimates, sizes / effect[:, None]), function), errors
 
 
 def interval(target: Target) -> Interval:

@@ -111,26 +111,31 @@ def delta_method_se(wide, statistic):
 
 
 @pytest.mark.parametrize("metric", ["ppv", "npv", "fdr"])
-def test_paired_predictive_values_get_kosinskis_test_and_limits_from_wilsons(metric, backend):
+def test_kosinskis_test_has_limits_from_its_own_variance(metric, backend):
     wide = calls(80)
     truth, a, b = wide.select("truth", "a", "b").to_numpy().T ^ (metric == "npv")
     right = truth ^ (metric == "fdr")
-    found = plain(backend(wide).diag.compare(**BOTH, metric=metric))
-    one, other, gap, overall = found.to_dicts()
+    found = plain(backend(wide).diag.compare(**BOTH, metric=metric, interval="kosinski"))
+    gap, overall = found[2:].to_dicts()
     close(gap["se"], delta_method_se(wide, lambda w: w @ (a & right) / (w @ a) - w @ (b & right) / (w @ b)))
     m1, m2 = a.sum(), b.sum()
     pooled = (right[a].sum() + right[b].sum()) / (m1 + m2)
     variance = (pooled * (1 - pooled) - 2 * ((right - pooled)[a & b] ** 2).sum() / (m1 + m2)) * (1 / m1 + 1 / m2)
     z = (right[a].mean() - right[b].mean()) / math.sqrt(variance)
     close([gap["statistic"], gap["p_value"], overall["p_value"]], [z, *[2 * stats.norm.sf(abs(z))] * 2])
+    close([gap["ci_low"], gap["ci_high"]], gap["estimate"] + Z * math.sqrt(variance) * np.array([-1, 1]))
+
+
+@pytest.mark.parametrize("metric", ["ppv", "npv", "fdr"])
+def test_paired_predictive_values_get_mover_and_the_p_value_that_inverts_it(metric, backend):
+    one, other, gap, _ = plain(backend(calls(80)).diag.compare(**BOTH, metric=metric)).to_dicts()
     r = (one["se"] ** 2 + other["se"] ** 2 - gap["se"] ** 2) / (2 * one["se"] * other["se"])
     x, y = one["estimate"] - one["ci_low"], other["ci_high"] - other["estimate"]
-    close(gap["ci_low"], gap["estimate"] - math.sqrt(x * x + y * y - 2 * r * x * y))
-
-
-def test_a_stated_prevalence_keeps_the_bootstrap():
-    found = calls(80).diag.compare(**BOTH, metric=["ppv", "accuracy"], prevalence=0.1, resamples=50)
-    assert set(found["method"]) == {"bootstrap"}
+    called = calls(80).select(pl.col("a", "b") ^ (metric == "npv")).sum().row(0)
+    floor = min(Z**2 / math.sqrt(math.prod(called)), math.hypot(x, y))
+    close(gap["ci_low"], gap["estimate"] - max(math.sqrt(x * x + y * y - 2 * r * x * y), floor))
+    at_p = difference(calls(80), **BOTH, metric=metric, level=1 - gap["p_value"])
+    close(min(abs(at_p["ci_low"]), abs(at_p["ci_high"])), 0, 1e-9)
 
 
 @pytest.mark.parametrize("metric", ["lr_positive", "lr_negative"])

@@ -12,7 +12,7 @@ from dfdiag import DataWarning, InputError
 from dfdiag.metrics.at_threshold import table_metric
 from dfdiag.metrics.registry import REGISTRY
 from tests import oracles
-from tests.support import close, only, plain, quietly, same, shuffled
+from tests.support import close, only, plain, same, shuffled
 
 Z = stats.norm.ppf(0.975)
 TABLE = {"study": ["a"], "fn": [15], "tp": [81], "tn": [182], "fp": [22]}
@@ -104,8 +104,8 @@ def test_counts_in_the_billions_do_not_overflow(backend):
 
 
 def test_an_empty_cell_gives_no_log_interval(backend):
-    with pytest.warns(DataWarning, match="a cell of the table is empty"):
-        found = only(backend(TABLE | {"fp": [0]}).diag.metrics(metric="lr_positive"))
+    with pytest.warns(dfdiag.WithheldWarning, match="a cell of the table is empty"):
+        found = only(backend(TABLE | {"fp": [0]}).diag.metrics(metric="lr_positive", interval="log"))
     assert (found["estimate"], found["ci_low"], found["ci_high"]) == (math.inf, None, None)
 
 
@@ -216,8 +216,7 @@ def test_free_response_rates_get_intervals_over_cases():
 
 @pytest.mark.parametrize(("progress", "shown"), [(True, True), (None, False), (False, False)])
 def test_the_progress_bar_shows_on_request(progress, shown, capsys):
-    with quietly():
-        ONE.diag.auc(interval="bootstrap", resamples=10, progress=progress)
+    ONE.diag.auc(interval="bootstrap", resamples=100, progress=progress)
     assert ("bootstrap" in capsys.readouterr().err) == shown
 
 

@@ -1,5 +1,6 @@
 """Metrics of a 2x2 table for one reader, alone and compared: independent cases, clusters and sampling weights."""
 
+import math
 from itertools import product
 
 import polars as pl
@@ -28,6 +29,7 @@ BETTER = ((0.8, 0.8), (0.88, 0.88))
 INDEPENDENT = [
     *(Calls(*n, rates, cohort=True) for n, rates in product(SIZES[:4], (EQUAL, APART, HIGH))),
     Calls(50, 500, HIGH, cohort=True),
+    Calls(25, 25, ((0.6, 0.6), (0.55, 0.55)), cohort=True, alike=0.99),
     *(Calls(25, 25, rates, cohort=True, alike=0.9) for rates in (EQUAL, HIGH)),
     *(
         Calls(25, 25, rates, cohort=True, design=design)
@@ -49,9 +51,17 @@ def analysed(studies, model, metrics, prevalence, **options):
 
 
 def parts(tests, metric):
-    """Give the first modality's rows and the differences. An estimate that does not exist has nothing to cover."""
-    defined = tests.filter(pl.col("estimate").is_not_null(), metric=metric)
-    return defined.filter(kind="modality", modality=0), defined.filter(kind="difference")
+    """Give the first modality's rows and the differences.
+
+    A study with no estimate, as for a difference from an infinite ratio, claims nothing and so makes no error. An
+    estimate with no limits is a miss.
+    """
+    undefined = pl.col("estimate").is_null()
+    tests = tests.filter(metric=metric).with_columns(
+        pl.when(undefined).then(end).otherwise(name).alias(name)
+        for name, end in (("ci_low", -math.inf), ("ci_high", math.inf))
+    )
+    return tests.filter(kind="modality", modality=0), tests.filter(kind="difference")
 
 
 def family(methods, prevalence=None):
