@@ -1,6 +1,6 @@
 from tests.tables import print_parts
 
-ONE_READER = ["coverage", "one_reader", "cutoffs", "whole_study"]
+ONE_READER = ["cutoffs", "whole_study"]
 READERS = ["reader_studies", "reader_terms", "u_statistics", "power"]
 
 if __name__ == "__main__":

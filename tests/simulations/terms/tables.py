@@ -6,8 +6,10 @@ from itertools import product
 import polars as pl
 
 import dfdiag  # noqa: F401
+from tests.simulations.common import rejects
 from tests.simulations.terms.calls import PREVALENCE, Calls
 from tests.simulations.terms.judging import SIZES, Row
+from tests.simulations.terms.scores import STUDIES
 
 DIFFERS = pl.col("p_value") < 0.05
 # Each estimate's default, its classical limits, and the default and classical tests of a paired difference.
@@ -95,5 +97,16 @@ def costs(rows, prevalence):
             difference.cost(ours[1], parts(theirs, metric)[1], DIFFERS)
 
 
+def three():
+    row, metrics = Row("three sensitivities or PPVs", "tango`, `score`, `mover", ""), ["sensitivity", "ppv"]
+    rates = EQUAL[:1] * 3
+    for model in (Calls(15, 15, rates), Calls(15, 15, rates, design="apart"), Calls(7, 8, rates, clusters="mixed")):
+        tests = analysed(model.draw(), model, metrics, None)
+        for metric in metrics:
+            row.cell(str(model), parts(tests, metric)[1].filter(modality=1), 0)
+            row.rejected.append((rejects(tests.filter(metric=metric, kind="global")), STUDIES))
+    return row
+
+
 def rows():
-    return [*family(METHODS), *family(RESTATED, PREVALENCE)]
+    return [*family(METHODS), *family(RESTATED, PREVALENCE), three()]
