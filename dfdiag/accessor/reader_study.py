@@ -71,8 +71,9 @@ class ReaderStudyVerbs(Verbs[Frame]):
             that all pairs are alike, and U-statistics do not offer it.
         limits : {"auto", "score", "guarded_t", "t", "logit"}
             `"auto"` takes `"score"`, which holds its level near 0 and 1, for areas, rates and other metrics with a
-            ceiling. The rest take `"guarded_t"`: Student's limits within the metric's range. Both allow for few readers.
-            `"t"` gives the classical symmetric limits and tests, and `"logit"` logit limits with MOVER for a difference.
+            ceiling. The rest take `"guarded_t"`: Student's limits within the metric's range. Both allow for few
+            readers. `"t"` gives the classical symmetric limits and tests, and `"logit"` logit limits with MOVER for a
+            difference.
         **shared
             Choose the `metric` and its options (`threshold`, `prevalence`, `fpr`, ...), say which rows and columns to
             read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...), and set `level`, `resamples` and

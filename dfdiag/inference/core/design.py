@@ -214,8 +214,8 @@ class Design:
             expected = np.where(self._overlaps_by_plan(reading, read, block_of_read), made, expected)
         if gaps := int((expected - made).sum()):
             warn(
-                f"The design lacks {counted(gaps, 'reading')} of {int(expected.sum()):,}, and is analysed as partly crossed: "
-                "each estimate uses the cases that were read.",
+                f"The design lacks {counted(gaps, 'reading')} of {int(expected.sum()):,}, and is analysed as partly "
+                "crossed: each estimate uses the cases that were read.",
                 InterpretationWarning,
             )
 
@@ -247,7 +247,8 @@ class Design:
         for flagged, reason, instead in suspected:
             if flagged.any():
                 raise InputError(
-                    f"In {data.groups.describe(flagged)}: {reason}. A test would reject a true null far too often. {instead}"
+                    f"In {data.groups.describe(flagged)}: {reason}. A test would reject a true null far too often. "
+                    f"{instead}"
                 )
 
     def describe(self, layout: Layout) -> str:

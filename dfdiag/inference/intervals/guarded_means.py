@@ -33,7 +33,7 @@ def capped_df(df: Array, reader_df: Array | float) -> Array:
 
 
 def scale_of(measure: Measure) -> tuple[float, float]:
-    """Give the least value of a measure with a ceiling, and the span up to that. Score limits are of its share of it."""
+    """Give the least value of a measure with a ceiling, and its span. Score limits are of a share of that span."""
     name, options = measure.metric.name, measure.options
     if name not in ("partial_auc", "standardized_partial_auc"):
         return (-1.0, 2.0) if measure.metric.range == (-1, 1) else (0.0, 1.0)

@@ -115,7 +115,7 @@ def _by_u_statistics(
 
 
 def _at_df(numbers: Callable[[Array], Columns], df: Array, means: Means, method: str) -> Columns:
-    """Give a row's numbers. iMRMC shows its degrees of freedom as they are, but rounds them for its limits and tests."""
+    """Give a row's numbers. iMRMC shows its degrees of freedom as they are, but rounds them for its tests."""
     return numbers(imrmc_df(df)) | {"df": df} if method == "imrmc" and not means.is_guarded else numbers(df)
 
 
