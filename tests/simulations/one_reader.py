@@ -43,6 +43,23 @@ class Model:
             parts.append(rows.with_row_index("unit").with_columns(modality=modality, score=score).filter(read))
         return pl.concat(parts)
 
+    def truth(self, metric):
+        p = self.diseased / self.n_cases if isinstance(self.diseased, int) else self.diseased
+        se, sp = np.array(self.rates).T
+        tp, fp, tn, fn = p * se, (1 - p) * (1 - sp), (1 - p) * sp, p * (1 - se)
+        formulas = {
+            "auc": lambda: ndtr((ndtri(se) + ndtri(sp)) / np.sqrt(2)),
+            "sensitivity": lambda: se,
+            "ppv": lambda: tp / (tp + fp),
+            "npv": lambda: tn / (tn + fn),
+            "accuracy": lambda: tp + tn,
+            "lr_positive": lambda: se / (1 - sp),
+            "lr_negative": lambda: (1 - se) / sp,
+            "f1": lambda: 2 * tp / (2 * tp + fp + fn),
+            "mcc": lambda: (tp * tn - fp * fn) / np.sqrt((tp + fp) * p * (1 - p) * (tn + fn)),
+        }
+        return formulas[metric]()
+
 
 def areas(*values):
     return tuple((ndtr(ndtri(area) / np.sqrt(2)),) * 2 for area in values)
