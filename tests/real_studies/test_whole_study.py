@@ -46,9 +46,12 @@ def test_plans(study):
 
 def test_sampling_weights(asah, study):
     expected = study("asah/weighted")
-    options = {"threshold": {"s100b": 0.22, "wfns": 3}, "weight": "w", "weight_type": "sampling"}
-    found = asah.diag.metrics(**POOR, score=["s100b", "wfns"], metric=expected["metric"], interval="logit", **options)
-    agrees(found, expected, ["modality", "metric"], ["estimate", "se", "ci_low", "ci_high"])
+    options = {"weight": "w", "weight_type": "sampling"}
+    for (metric,), rows in expected.group_by("metric"):
+        interval = "logit" if metric == "auc" else "wilson"
+        cut = {} if metric == "auc" else {"threshold": {"s100b": 0.22, "wfns": 3}}
+        found = asah.diag.metrics(**POOR, score=["s100b", "wfns"], metric=metric, interval=interval, **options, **cut)
+        agrees(found, rows, ["modality", "metric"], ["estimate", "se", "ci_low", "ci_high"])
 
 
 @pytest.mark.parametrize(
