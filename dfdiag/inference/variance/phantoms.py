@@ -89,7 +89,7 @@ def _shares(statistic: Statistic, compared: bool) -> tuple[float, float]:
         return 1 / 2, 1 / 2
     if not isinstance(statistic, OfSteps):
         return 1, 1
-    share = 3 / 4 if compared else 1
+    share = 3 / 5 if compared else 1
     # A negative above all scores lowers the precision at every recall.
     return share, share * ((1 / 5 if compared else 1 / 4) if statistic.depends_on_prevalence else 1)
 
