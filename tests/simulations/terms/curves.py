@@ -72,7 +72,7 @@ def cutoffs():
         truth = grid[np.argmin(np.where(allowed, missed**power + false**power, np.inf))]
         label = ", ".join([str(model), *(f"{name} {value}" for name, value in rule.items())])
         row.cell(label, results, truth, classical)
-        if size == SIZES[-1] and area <= 0.9:
+        if size == SIZES[-1] and max(area, rule.get("min_specificity", 0)) <= 0.9:
             row.cost(results, classical)
     return [row]
 
