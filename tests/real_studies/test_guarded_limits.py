@@ -33,7 +33,7 @@ def test_the_test_of_the_difference_is_the_published_one(vandyke, backend):
 def test_values_worked_out_apart_with_more_cautious_constants(rows, options, expected, vandyke, monkeypatch):
     """They have λ = 1/2, a slope that does not fade, and a mean on at most 2ν - 1 degrees of freedom."""
 
-    def mean_df(self, mean, df):
+    def mean_df(self, mean, df, alone):
         return np.minimum(np.minimum(df, 2 * mean.reader_df - 1), self._size(mean) - 1)
 
     monkeypatch.setattr(guarded_means, "Score", partial(Score, unseen=0.5))

@@ -89,8 +89,9 @@ class GuardedMeans(Means):
     def _size(self, mean: Mean) -> Array:
         return self._sizes[mean.studies, : len(mean.exact)] * mean.repeats
 
-    def _mean_df(self, mean: Mean, df: Array) -> Array:
-        df = np.minimum(df, np.sqrt(df * mean.reader_df))
+    def _mean_df(self, mean: Mean, df: Array, *, alone: bool = True) -> Array:
+        """A mean that is one side of a difference, and not `alone`, holds its level without the bound √(ν·df)."""
+        df = np.minimum(df, np.sqrt(df * mean.reader_df)) if alone else df
         return np.minimum(capped_df(df, mean.reader_df), np.maximum(self._size(mean) - 1, 1))
 
     def interval(self, mean: Mean, df: Array) -> Columns:
@@ -142,8 +143,8 @@ class ScoreMeans(GuardedMeans):
     def _share(self, estimate: Array) -> Array:
         return (estimate - self._least) / self._span
 
-    def _score(self, mean: Mean, df: Array) -> Score:
-        df = self._mean_df(mean, np.where(mean.se == 0, np.inf, df))
+    def _score(self, mean: Mean, df: Array, *, alone: bool = True) -> Score:
+        df = self._mean_df(mean, np.where(mean.se == 0, np.inf, df), alone=alone)
         size = np.where(mean.exact, COUNTLESS, self._size(mean))
         return Score(self._share(mean.estimate), mean.se / self._span, size, df)
 
@@ -183,7 +184,7 @@ class ScoreMeans(GuardedMeans):
 
     def against_readers(self, mean: Mean, mean_df: Array, se: Array, df: Array) -> Columns:
         """Combine the two sides' score limits by MOVER, since the t test errs where one side is near the ceiling."""
-        score, span, table = self._score(mean, mean_df), self._span, self.table
+        score, span, table = self._score(mean, mean_df, alone=False), self._span, self.table
         mover = ScoreMover(select(score, np.s_[:, :1]), select(score, np.s_[:, 1:]), se / span)
         numbers = mover.test(
             TestTable(self.design, table.measure, table.settings, table.margin and table.margin / span)

@@ -108,7 +108,7 @@ def test_means_need_no_truth(backend):
     expected = STUDY.group_by("modality", "who").agg(mean=pl.mean("seconds"), rate=(pl.col("seconds") >= 4).mean())
     close(blind.diag.metrics(**options)["estimate"], expected.sort("modality", "who")[:, 2:].to_numpy().ravel())
     tests = plain(blind.diag.compare(**options, by="who"))
-    assert set(tests.filter(kind="difference")["method"]) == {"bootstrap", "tango"}
+    assert set(tests.filter(kind="difference")["method"]) == {"phantom", "tango"}
     beside = STUDY.diag.mrmc(**options | {"metric": ["auc", "mean_score", "call_rate"]})
     same(blind.diag.mrmc(**options), beside.filter(pl.col("metric") != "auc"))
 
