@@ -53,7 +53,9 @@ def test_each_metric_has_its_own_axis_and_ratios_a_logarithmic_one(ratings, back
     picture = Picture(backend(table).diag.plot())
     assert picture.texts("axis-title") == ["Sensitivity", "Odds ratio"]
     interval, square = picture.panels[1].marks["rule"][1], picture.panels[1].marks["symbol"][0]
-    assert square["x"] == pytest.approx((interval["x"] + interval["x2"]) / 2)
+    low, estimate, high = table.filter(metric="odds_ratio").select(pl.col("ci_low", "estimate", "ci_high").log()).row(0)
+    along = (square["x"] - interval["x"]) / (interval["x2"] - interval["x"])
+    assert along == pytest.approx((estimate - low) / (high - low))
 
 
 @pytest.mark.parametrize(("options", "side"), [({}, -1), ({"metric": "fpr", "threshold": 3}, 1)])
