@@ -212,7 +212,8 @@ def test_calls_that_could_also_be_the_truths_labels_are_refused(backend):
         for verb, options in [("confusion", {}), ("metrics", {"metric": "sensitivity"})]:
             with pytest.raises(dfdiag.InputError, match="threshold=1, or threshold=0 with direction='lower'"):
                 getattr(frame.diag, verb)(positive=positive, **options)
-        found = only(frame.diag.confusion(positive=positive, threshold=0, direction="lower"))
+    for frame in (numbers, numbers.cast({"score": bool})):
+        found = only(backend(frame).diag.confusion(positive=0, threshold=0, direction="lower"))
         assert [found[name] for name in ("tp", "fp", "tn", "fn")] == [1, 0, 2, 1]
     grades = pl.DataFrame({"truth": [0, 1, 2, 2], "score": [False, False, True, True]})
     with allowing(UndefinedWarning, WithheldWarning, InterpretationWarning):

@@ -174,7 +174,7 @@ def test_classes_that_go_unused_are_refused(marked, true, classes, backend):
         marks.diag.match(backend(MASS | {true: [classes[1]]}), **BY_POINT)
     found = marks.diag.match(backend(MASS | {true: [classes[1]]}), label=False, **BY_POINT)
     assert list(found["outcome"]) == ["hit"]
-    assert "label" not in found.columns
+    assert found.columns[0] == "case"
     for truth in (MASS, MASS | {true: [classes[0]]}):
         assert list(marks.diag.match(backend(truth), **BY_POINT)["outcome"]) == ["hit"]
 

@@ -76,7 +76,7 @@ def read_truth(values: pl.Series, positive: object, *, quiet: bool = False, advi
 
 
 def _is_misspelt(label: object, level: object) -> bool:
-    """Say whether two labels differ in letter case or by a slip, as 'normal' and 'abnormal', or '4a' and '4b', do not."""
+    """Say whether two labels differ in letter case or by a slip. 'normal' and 'abnormal' do not, nor '4a' and '4b'."""
     one, other = (labels.spell(value).strip().lower() for value in (label, level))
     are_words = one.isalpha() and other.isalpha() and one[0] == other[0]
     return one == other or (are_words and difflib.SequenceMatcher(None, one, other).ratio() >= ALIKE)
