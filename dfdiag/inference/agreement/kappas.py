@@ -111,7 +111,8 @@ def gwet(ratings: WeightedAgreement) -> Array:
     (code, scale, _), panels = ratings.categories, ratings.panels
     total = sum_by(scale, ratings.agreeing(scale, np.arange(len(scale)), np.ones(len(scale))), 0)
     q, of_subject = sum_by(scale, None, 0), value_at(panels.subject, scale[code], len(panels.panel))
-    return ratio(total, np.where(q > 1, q * (q - 1), np.nan))[of_subject] * (1 - fleiss(replace(ratings, weights="none")))
+    pairs = np.where(q > 1, q * (q - 1), np.nan)
+    return ratio(total, pairs)[of_subject] * (1 - fleiss(replace(ratings, weights="none")))
 
 
 def conger(ratings: WeightedAgreement) -> Array:
