@@ -200,5 +200,6 @@ def test_the_mean_leaves_out_a_class_with_no_lesion_even_when_a_case_is_dropped(
         range(8),
     )
     close(found["var"], [np.ravel(covariance)[0]])
-    row = only(findings.diag.metrics(**options, resamples=200))
-    assert row["interval"] == "bootstrap" and row["ci_low"] < row["estimate"] < row["ci_high"]
+    for interval in ("auto", "bootstrap"):
+        row = only(findings.diag.metrics(**options, interval=interval, resamples=200))
+        assert row["ci_low"] < row["estimate"] < row["ci_high"]
