@@ -119,7 +119,12 @@ def test_the_verdict_on_a_margin_agrees_with_the_interval(options):
 
 
 @pytest.mark.parametrize(
-    "options", [{"interval": "delong"}, {"metric": "sensitivity", "threshold": 4}, {"metric": "average_precision"}]
+    "options",
+    [
+        {"interval": "delong"},
+        {"metric": "sensitivity", "threshold": 4},
+        {"metric": "average_precision", "interval": "bootstrap"},
+    ],
 )
 def test_modalities_that_never_differ_get_no_verdict(options, backend):
     twice = backend(STUDY.filter(modality="A").drop("modality").with_columns(again="score"))

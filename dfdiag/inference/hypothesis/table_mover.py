@@ -13,6 +13,9 @@ from dfdiag.inference.variance.rates import Rate, standard_error
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.tables import Dice, Proportion, SumOfRates
 
+# Under sampling weights, the discordant cases that a sample lacks may be heavy ones. This many are allowed for.
+UNSEEN = 2.0
+
 Score = wilson.Wilson | wilson.WilsonF1 | two_rates.WeightedSum | propagated.Propagated
 
 
@@ -26,10 +29,13 @@ class TableMover(Mover):
 
     first: Score
     second: Score
+    # The squared steps that are added to the variance.
+    unseen: float = 0.0
 
     def _arms(self, x: Array, y: Array, tail: Array | float) -> Array:
-        floor = np.minimum(quantile(tail) ** 2 * np.sqrt(self.first.step * self.second.step), np.hypot(x, y))
-        return np.maximum(self._recovered(x, y), floor)
+        z, steps = quantile(tail), (self.first.step, self.second.step)
+        floor = np.minimum(z * z * np.sqrt(steps[0] * steps[1]), np.hypot(x, y))
+        return np.maximum(np.hypot(self._recovered(x, y), z * np.sqrt(self.unseen) * np.maximum(*steps)), floor)
 
 
 def _described(evaluation: Evaluation) -> tuple[Score, Array]:
@@ -52,12 +58,13 @@ def table_mover_test(comparison: Comparison) -> Tester:
     evaluation, table = comparison.evaluation, comparison.table
     scores, errors = _described(evaluation)
     covariances, (least, most) = comparison.design.products(errors), evaluation.measure.metric.range
-    side_se = standard_error(evaluation, errors)
+    side_se, unseen = standard_error(evaluation, errors), UNSEEN * evaluation.sample.study.sampled
 
     def mover(contrasts: Contrasts) -> TableMover:
         se = contrasts.differences(evaluation.finite[contrasts.readings], contrasts.blocks(covariances))[1]
         one, other = (contrasts.readings[:, side] for side in (contrasts.first, contrasts.second))
-        return TableMover(select(scores, one), select(scores, other), se, (side_se[one], side_se[other]), most - least)
+        sides = select(scores, one), select(scores, other)
+        return TableMover(*sides, se, (side_se[one], side_se[other]), most - least, unseen)
 
     def test(contrasts: Contrasts) -> ContrastResults:
         readings, difference = contrasts.readings, mover(contrasts)

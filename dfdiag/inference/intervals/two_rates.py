@@ -167,10 +167,10 @@ def ratio_interval(target: Target) -> Interval:
 
     low, high = at(z, -far, log), at(-z, log, far)
     low, high = np.where(value == 0, 0 * high, low), np.where(np.isinf(value), value + low, high)
-    limits = np.sort([from_ratio(low, options)[0], from_ratio(high, options)[0]], axis=0)
+    low, high = np.sort([from_ratio(low, options)[0], from_ratio(high, options)[0]], axis=0)
 
     rising = np.sign(np.diff(from_ratio(np.array([1.0, 2.0]), options)[0]))
     goal = solve(lambda log: rising * (target.goal - from_ratio(np.exp(log), options)[0]), -far[:1], far[:1])
     errors = rates.errors(*np.where(usable, [by_sensitivity, -by_fpr], np.nan))
     se = root(evaluation.case_index.total(errors**2)) * from_ratio(value, options)[1]
-    return Interval(se, *limits, target.p_goal(-rising * score(first, second, np.exp(goal))))
+    return Interval(se, low, high, target.p_goal(-rising * score(first, second, np.exp(goal))))
