@@ -8,8 +8,6 @@ import numpy as np
 import polars as pl
 from polars.testing import assert_frame_equal
 
-import dfdiag
-
 
 def plain(frame):
     """Give any result as polars, with categories as text."""
@@ -67,10 +65,4 @@ def allowing(*kinds):
     with warnings.catch_warnings():
         for kind in kinds:
             warnings.simplefilter("ignore", kind)
-        yield
-
-
-@contextmanager
-def quietly():
-    with warnings.catch_warnings(action="ignore", category=dfdiag.DataWarning):
         yield

@@ -10,7 +10,7 @@ import dfdiag
 from dfdiag.metrics.registry import REGISTRY
 from dfdiag.schema.curve_kinds import KINDS
 from tests import manual
-from tests.support import plain, quietly
+from tests.support import plain
 
 pytestmark = pytest.mark.filterwarnings("error::dfdiag.DataWarning")
 
@@ -60,6 +60,5 @@ def test_every_metric_is_documented():
 def test_the_calls_that_replace_other_tools_run(call):
     ratings, (marks, truth) = dfdiag.simulate.ratings(n_readers=3, levels=5), dfdiag.simulate.marks(n_readers=3)
     kept = {"reader": 1} if "compare" in call else {"modality": "A"} if "standalone" in call else {}
-    with quietly():
-        result = eval(call, {"df": ratings.filter(**kept) if kept else ratings, "findings": marks.diag.match(truth)})
+    result = eval(call, {"df": ratings.filter(**kept) if kept else ratings, "findings": marks.diag.match(truth)})
     assert result.to_dict()

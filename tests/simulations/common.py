@@ -2,8 +2,6 @@
 
 import polars as pl
 
-from tests.support import quietly
-
 
 def stacked(make, count):
     return pl.concat(make(seed).select(pl.lit(seed).alias("study"), pl.all()) for seed in range(count))
@@ -11,11 +9,10 @@ def stacked(make, count):
 
 def in_batches(make, analyse, count, size=500):
     """Analyse `count` studies, a few hundred at a time to bound the memory."""
-    with quietly():
-        return pl.concat(
-            analyse(stacked(lambda seed, start=start: make(start + seed), min(size, count - start)))
-            for start in range(0, count, size)
-        )
+    return pl.concat(
+        analyse(stacked(lambda seed, start=start: make(start + seed), min(size, count - start)))
+        for start in range(0, count, size)
+    )
 
 
 def covers(results, value):

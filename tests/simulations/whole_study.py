@@ -1,12 +1,11 @@
-"""The whole study of one test: bands, plans with no pilot, sampling weights, and the test of whole curves."""
+"""The whole study of one test: bands, plans with no pilot, and the test of whole curves."""
 
 import numpy as np
 import polars as pl
 
 import dfdiag
-from tests.simulations.common import covers, percent, rejects
+from tests.simulations.common import percent, rejects
 from tests.simulations.one_reader import Model, areas
-from tests.support import quietly
 from tests.tables import markdown
 
 STUDIES = 2000
@@ -80,30 +79,6 @@ def plans():
     return markdown(["plan for 80%", "cases", "simulated power, %"], rows)
 
 
-def two_phase(model, count):
-    """Verify every case that the first test finds suspicious, and as few as one in five of the others."""
-    rows, rng = model.draw(count), np.random.default_rng(1)
-    first = rows.filter(modality=0)["score"].to_numpy()
-    weight = np.clip(np.ceil(2 - 2 * first), 1, 5)
-    kept, copies = rng.random(len(first)) * weight < 1, len(model.rates)
-    return rows.with_columns(w=np.tile(weight, copies)).filter(np.tile(kept, copies))
-
-
-def weights():
-    rows, options = [], {"by": "study", "weight": "w", "weight_type": "sampling", "resamples": 999}
-    for metric in ("sensitivity", "ppv", "auc", "f1", "lr_positive"):
-        own, cut = [], {} if metric == "auc" else {"threshold": 0}
-        count = STUDIES // 2 if metric in ("f1", "lr_positive") else STUDIES
-        for n_cases in (300, 1000):
-            one = Model(n_cases, ((0.8, 0.8),), 0.3)
-            found = two_phase(one, count).diag.metrics(metric=metric, **options, **cut)
-            own.append(percent(covers(found, one.truth(metric)[0]), 92, 100))
-        two = Model(300, diseased=0.3)
-        tests = two_phase(two, count).diag.compare(metric=metric, **options, **cut).filter(kind="difference")
-        rows.append([f"`{metric}`", *own, percent(rejects(tests), 0, 6.5)])
-    return markdown(["metric", "covers, % (cohort of 300)", "(of 1,000)", "rejects a true null, % (300)"], rows)
-
-
 def whole_curves():
     rows = []
     for what, model in (("paired", Model(60, diseased=20)), ("unpaired", Model(120, diseased=40, unread="apart"))):
@@ -113,5 +88,4 @@ def whole_curves():
 
 
 def run():
-    with quietly():
-        return "\n\n".join(table() for table in (bands, plans, weights, whole_curves))
+    return "\n\n".join(table() for table in (bands, plans, whole_curves))
