@@ -78,6 +78,8 @@ def _sizes(evaluation: Evaluation, compared: bool) -> Array:
         sizes = (1 + sizes) / 2
     if isinstance(statistic, OfSteps) and statistic.ends_at is None:
         sizes[:, int({"tpr", "sensitivity"}.isdisjoint(evaluation.measure.options))] = 0.5 if compared else 1
+    if not {"sensitivity", "specificity"}.isdisjoint(evaluation.measure.options):
+        return sizes  # one point of a curve may rest on the last case of a class, so its phantoms stay whole
     return sizes * _shares(statistic, compared)
 
 
