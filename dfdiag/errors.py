@@ -118,9 +118,11 @@ def check_number(name: str, value: object, low: float = 0.0, high: float = math.
     raise InputError(f"{name}={value!r} is not usable. Pass a number {wanted}.")
 
 
-def check_whole(name: str, value: object, least: int) -> int:
+def check_whole(name: str, value: object, least: int, most: float = math.inf) -> int:
     if not is_number(value) or not math.isfinite(value) or value != int(value) or value < least:
         raise InputError(f"{name}={value!r} is not usable. Pass a whole number of at least {least}.")
+    if value > most:
+        raise InputError(f"{name}={value!r} is past the limit of {most:,}. Pass at most that.")
     return int(value)
 
 

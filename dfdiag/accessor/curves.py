@@ -29,7 +29,7 @@ class CurveVerbs(Verbs[Frame]):
     ) -> Frame:
         """Average curves over a key. For ROC and AFROC curves, the average's area is exactly the mean of the areas.
 
-        A curve that a filter cut short is refused.
+        A curve that a filter cut short is refused. The average has no band, and a warning says so if the curves had.
 
         Parameters
         ----------
@@ -118,8 +118,8 @@ class CurveVerbs(Verbs[Frame]):
         Returns
         -------
         DataFrame
-            The keys, `curve, threshold` (null between points) and the two coordinates; then any `direction` and
-            `clustered`.
+            The keys, `curve, threshold` (null between points) and the two coordinates; then any `direction`,
+            `clustered` and `score_column`.
 
         Examples
         --------
@@ -166,7 +166,7 @@ class CurveVerbs(Verbs[Frame]):
         level : float
             The confidence level. Tests are two-sided at `1 - level`, or one-sided at half of that.
         resamples : int
-            The size of a bootstrap.
+            The size of a bootstrap, at most 1,000,000.
         seed : int
             Fixes a bootstrap's draws, whatever the order of the rows.
         progress : bool, optional
@@ -179,7 +179,7 @@ class CurveVerbs(Verbs[Frame]):
         DataFrame
             The best rows of each curve (all of them, if tied), plus `sensitivity, specificity`. With `validate`, also
             `threshold_low, threshold_high, sensitivity_corrected, specificity_corrected, ci_level`.
-            The result can be passed as `threshold=`, which takes its `direction` along.
+            The result can be passed as `threshold=`, which takes its `direction` along and refuses another marker.
 
         References
         ----------

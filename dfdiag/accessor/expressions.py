@@ -1,27 +1,37 @@
-"""`.diag` on a polars expression: estimates that polars itself computes, in any context."""
+"""`.diag` on a polars expression: the verbs' estimates, in any of polars' contexts."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-import polars.selectors as cs
 
 from dfdiag.accessor.shared import Sense
-from dfdiag.boundary.internals import has_type
-from dfdiag.errors import FunctionError, InputError, check_choice, is_number, some
-from dfdiag.kernels.tally import Cells
-from dfdiag.metrics.measures import choose_measures
+from dfdiag.errors import FunctionError, InputError, as_list, check_choice, is_number, some
+from dfdiag.kernels import counting
+from dfdiag.kernels.arrays import Array, any_at
+from dfdiag.metrics.measures import Measure, choose_measures
 from dfdiag.metrics.metric import Metric
 from dfdiag.metrics.tables import OfTable
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.groups import Groups
+from dfdiag.schema.columns.scores import Scores, missing_rows
+from dfdiag.schema.columns.truth import read_truth
+from dfdiag.schema.ratings.ratings import Ratings
+from dfdiag.schema.results.provenance import DIRECTIONS
+
+
+class ExpressionError(InputError, pl.exceptions.InvalidOperationError):
+    """A refusal while polars runs a query, which is caught as either library's error."""
 
 
 class ExprDiag:
     """Estimates from this score, without intervals. They work in `agg`, `over`, `rolling` and lazy plans.
 
-    A group with a null or NaN, or on which the metric is undefined, gives null. Bad values raise polars' own error.
+    The values are read, or refused, as the verbs do it. A group with a null or NaN, or on which the metric is
+    undefined, gives null. An expression of several columns gives an estimate for each.
     """
 
     def __init__(self, score: pl.Expr) -> None:
@@ -36,11 +46,8 @@ class ExprDiag:
         >>> ratings.select(pl.col("score").diag.auc("truth")).item()
         0.875
         """
-        diseased = _diseased(truth, positive)
-        n_positive, n_negative = _count(diseased), _count(~diseased)
-        ranks = self._score.rank("average", descending=_is_lower(direction))
-        wins = (ranks * diseased.cast(pl.Float64)).sum() - n_positive * (n_positive + 1) / 2
-        return self._unless_missing(wins / (n_positive * n_negative), diseased)
+        (measure,) = choose_measures("ratings", "auc", {})
+        return _Estimator.of(measure, positive, direction).expression(self._score, truth)
 
     def metric(
         self,
@@ -52,7 +59,9 @@ class ExprDiag:
         positive: object = None,
         direction: Sense = "higher",
     ) -> pl.Expr:
-        """Give a metric of the 2x2 table. Without a `threshold`, the score must be Boolean or 0/1.
+        """Give a metric of the 2x2 table, or `net_benefit`.
+
+        Without a `threshold`, the score must hold calls: Boolean, 0/1 or the truth's labels.
 
         Examples
         --------
@@ -60,94 +69,74 @@ class ExprDiag:
         >>> ratings.select(pl.col("score").diag.metric("specificity", "truth", threshold=2)).item()
         0.5
         """
-        measure, *others = choose_measures("ratings", name, {} if prevalence is None else {"prevalence": prevalence})
+        varies = isinstance(threshold, pl.Expr)
+        if not varies and (isinstance(threshold, dict | pl.DataFrame) or len(as_list(threshold)) != 1):
+            raise InputError(f"threshold={threshold!r} is not usable here. Pass one score, or an expression.")
+        options = {"threshold": None if varies else threshold, "prevalence": prevalence}
+        measure, *others = choose_measures("ratings", name, {key: v for key, v in options.items() if v is not None})
         if others or not isinstance(measure.statistic, OfTable):
             raise InputError(
                 f"An expression gives one metric of a 2x2 table, or auc(). For {name!r}, use df.diag.metrics()."
             )
-        if not (threshold is None or is_number(threshold) or isinstance(threshold, bool | str | pl.Expr)):
-            raise InputError(f"threshold={threshold!r} is not usable here. Pass one score, or an expression.")
-        diseased, lower = _diseased(truth, positive), _is_lower(direction)
-        if threshold is None:
-            called = _binary(self._score, "not 0/1: pass threshold=") != lower
-        else:
-            called = self._score <= threshold if lower else self._score >= threshold
-        flags = (called & diseased, called & ~diseased, ~called & ~diseased, ~called & diseased)
-        cells = Cells._make(_Traced(_count(cell)) for cell in flags)
+        if isinstance(at := measure.options.get("threshold"), float) and not is_number(at):
+            raise InputError(f"threshold={at!r} is not a number. Pass one.")
+        estimator = _Estimator.of(measure, positive, direction)
+        if not isinstance(threshold, pl.Expr):
+            return estimator.expression(self._score, truth)
+        is_nan = threshold.to_physical().cast(pl.Float64, strict=False).is_nan().fill_null(False)
+        called = self._score <= threshold if estimator.lower else self._score >= threshold
+        return estimator.expression(self._score, truth, pl.when(~is_nan).then(called))
+
+
+@dataclass(frozen=True)
+class _Estimator:
+    """Takes each group's rows as lists, so that polars hands over many whole groups in one call."""
+
+    measure: Measure
+    positive: object
+    lower: bool
+
+    @classmethod
+    def of(cls, measure: Measure, positive: object, direction: str) -> _Estimator:
+        wanted = None if positive is None else some("positive", positive)
+        return cls(measure, wanted, check_choice("direction", direction, DIRECTIONS) == "lower")
+
+    def expression(self, score: pl.Expr, truth: str | pl.Expr, *called: pl.Expr) -> pl.Expr:
+        columns = (score, pl.col(truth) if isinstance(truth, str) else truth, *called)
+        return pl.map_batches([column.implode() for column in columns], self, pl.Float64, is_elementwise=True)
+
+    def __call__(self, lists: Sequence[pl.Series]) -> pl.Series:
         try:
-            value = _Traced.unwrap(measure.statistic.formula(cells, measure.options))
-        except (FunctionError, TypeError, AttributeError) as error:
-            raise InputError(
-                f"The formula of {measure.name!r} is not plain arithmetic. Use df.diag.metrics()."
-            ) from error
-        return self._unless_missing(value, diseased, called)
+            return pl.Series(self._estimates(lists), dtype=pl.Float64).fill_nan(None)
+        except InputError as error:
+            raise ExpressionError(str(error)) from None
+        except FunctionError as error:
+            raise ExpressionError(f"The formula of {self.measure.name!r} failed: {error}") from error
 
-    def _unless_missing(self, value: pl.Expr, *others: pl.Expr) -> pl.Expr:
-        # Text would be ranked alphabetically.
-        is_ordered = has_type(self._score, cs.numeric() | cs.boolean() | cs.enum())
-        refusal = _fail_unless(is_ordered, "the score has no order")
-        known = self._score.to_physical().cast(pl.Float64, strict=False).is_not_nan()
-        for other in others:
-            known = known & other.is_not_null()
-        # The result is named after whichever column comes first.
-        complete = known.fill_null(False).all().cast(pl.Float64).replace(0.0, None)
-        return complete * value.fill_nan(None) * refusal
-
-
-class _Traced(np.lib.mixins.NDArrayOperatorsMixin):
-    """An expression that passes for an array, so that a metric's one formula serves polars too."""
-
-    NATIVE: dict[str, Callable[..., pl.Expr]] = {  # noqa: RUF012
-        "add": pl.Expr.add,
-        "subtract": pl.Expr.sub,
-        "multiply": pl.Expr.mul,
-        "divide": pl.Expr.truediv,
-        "power": pl.Expr.pow,
-        "negative": pl.Expr.neg,
-        "sqrt": pl.Expr.sqrt,
-        "absolute": pl.Expr.abs,
-        "log": pl.Expr.log,
-    }
-
-    def __init__(self, expression: pl.Expr) -> None:
-        self.expression = expression
-
-    @staticmethod
-    def unwrap(value: Any) -> pl.Expr:
-        return value.expression if isinstance(value, _Traced) else pl.lit(float(value))
-
-    def __array_ufunc__(self, function: np.ufunc, method: str, *inputs: object, **options: object) -> _Traced:
-        if function.__name__ not in self.NATIVE or method != "__call__" or options:
-            return NotImplemented
-        return _Traced(self.NATIVE[function.__name__](*map(self.unwrap, inputs)))
-
-    def clip(self, low: float, high: float) -> _Traced:
-        return _Traced(self.expression.fill_nan(None).clip(low, high))
+    def _estimates(self, lists: Sequence[pl.Series]) -> Array:
+        sizes, count = lists[0].list.len(), len(lists[0])
+        if not all(other.list.len().equals(sizes) for other in lists):
+            raise InputError("The truth and the score differ in length. Filter both alike, or filter the frame.")
+        group = np.repeat(np.arange(count), sizes.to_numpy())
+        columns = [values.explode(empty_as_null=False) for values in lists]
+        gaps = np.logical_or.reduce([_gaps(values) for values in columns])
+        score, truth, *called = (values.filter(~gaps) for values in columns)
+        positive, known = read_truth(truth, self.positive, quiet=True)
+        scores = Scores(score, self.lower)
+        if called:
+            scores.oriented  # noqa: B018  # refuses scores with no order
+            scores = Scores(called[0])
+        groups, source = Groups((pl.Series("group", np.arange(count)),)), np.zeros(count, dtype=np.int64)
+        ratings = Ratings(groups, group[~gaps], positive, known, [scores], source, None, column=pl.Series)
+        items = ratings.items(scores.oriented) if called else self.measure.items(ratings)
+        values = self.measure.statistic.value(counting.tally(items), self.measure.options)
+        return np.where(any_at(group[gaps], count), np.nan, values)
 
 
-def _count(flags: pl.Expr) -> pl.Expr:
-    return flags.sum().cast(pl.Float64)
-
-
-def _is_lower(direction: str) -> bool:
-    return check_choice("direction", direction, ["higher", "lower"]) == "lower"
-
-
-def _fail_unless(condition: pl.Expr, message: str) -> pl.Expr:
-    """Give 1, or else raise. polars has no such expression, but a failed cast shows the text that failed."""
-    return pl.when(condition.all()).then(pl.lit("1")).otherwise(pl.lit(message)).cast(pl.UInt8)
-
-
-def _binary(values: pl.Expr, message: str) -> pl.Expr:
-    numbers = values.cast(pl.Float64, strict=False)
-    usable = (numbers == 0) | (numbers == 1) | numbers.is_nan() | values.is_null()
-    return numbers.fill_nan(None) == _fail_unless(usable.fill_null(False), message)
-
-
-def _diseased(truth: str | pl.Expr, positive: object) -> pl.Expr:
-    values = pl.col(truth) if isinstance(truth, str) else truth
-    if positive is None:
-        return _binary(values, "not 0/1: pass positive=")
-    labels = some("positive", positive)
-    values = values.cast(pl.Float64).fill_nan(None) if all(map(is_number, labels)) else values
-    return pl.any_horizontal(values == label for label in labels)
+def _gaps(values: pl.Series) -> Array:
+    """Flag null and NaN, and refuse blank text."""
+    if (gaps := missing_rows(values)) is None:
+        return np.zeros(len(values), dtype=bool)
+    if labels.is_text(values) and gaps.sum() > values.null_count():
+        raise InputError(f"Column {values.name!r} is blank in some rows. Fill them in, or filter them out.")
+    return gaps

@@ -7,7 +7,7 @@ from typing import Any, Self
 import polars as pl
 
 from dfdiag.boundary.arguments import read_columns
-from dfdiag.boundary.thresholds import as_thresholds
+from dfdiag.boundary.thresholds import as_thresholds, check_marker
 from dfdiag.errors import InputError, InterpretationWarning, listing, warn
 from dfdiag.inference.core.design import Design
 from dfdiag.inference.core.settings import Settings
@@ -48,8 +48,10 @@ class Request:
         metric, options = given.pop("metric", None), {name: value for name, value in given.items() if value is not None}
         if "threshold" in options:
             options["threshold"] = thresholds = as_thresholds(options["threshold"], table)
-            if isinstance(thresholds, ThresholdTable) and thresholds.direction:
-                roles["direction"] = DirectionOfThresholds(thresholds, roles.get("direction"))
+            if isinstance(thresholds, ThresholdTable):
+                check_marker(thresholds, table, Roles(**roles), arguments.get("score", "score"))
+                if thresholds.direction:
+                    roles["direction"] = DirectionOfThresholds(thresholds, roles.get("direction"))
         return cls(table, Roles(**roles), Settings(**settings), metric, options)
 
     def answer(self, result: pl.DataFrame) -> Any:

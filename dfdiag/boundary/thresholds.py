@@ -1,13 +1,17 @@
 """A frame or a labelled Series of thresholds, as a table."""
 
+from collections.abc import Sequence
+
 import pandas as pd
+import polars as pl
 
 from dfdiag.boundary.tables import as_table, is_frame
-from dfdiag.errors import InputError, listing
-from dfdiag.schema.columns.table import Table
+from dfdiag.errors import InputError, InterpretationWarning, listing, warn
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.table import DeferredTable, Roles, Table, fold
 from dfdiag.schema.columns.thresholds import ThresholdTable
 from dfdiag.schema.results.kinds import CELLS, recognise
-from dfdiag.schema.results.provenance import DIRECTIONS
+from dfdiag.schema.results.provenance import DIRECTIONS, SCORE_COLUMN
 
 # A result's columns that say nothing about whose threshold a row has, even if the data has a key of that name.
 NO_KEYS = {*CELLS, "curve", "fpr", "tpr", "recall", "precision", "sensitivity", "specificity", "interval", "clustered"}
@@ -49,6 +53,63 @@ def as_thresholds(threshold: object, table: Table) -> object:
         direction = None
     no_keys = {name, direction, *(NO_KEYS.intersection(result.columns) if result else ())}
     return ThresholdTable(loaded, [key for key in given.names if key not in no_keys], direction)
+
+
+def check_marker(thresholds: ThresholdTable, table: Table, roles: Roles, score: object) -> None:
+    """Refuse thresholds that were chosen for another marker. `score` is the argument as the caller gave it."""
+    given, keys = thresholds.table, table.grouped_by or roles.by
+    if roles.new_key and given.find(roles.new_key, thresholds.keys):
+        return  # each score column finds its own rows
+    if keys is not None and not isinstance(table, DeferredTable):
+        _check_modality(thresholds, table, roles, keys)
+    # An array or an expression may be any marker.
+    entries = [*score.values()] if isinstance(score, dict) else score if isinstance(score, list | tuple) else [score]
+    used = roles.scores if all(map(_is_column, entries)) else []
+    column, chosen_for = _markers(thresholds, table)
+    for name in filter(table.find, used):
+        if others := [other for other in chosen_for if fold(other) != fold(name)]:
+            problem = (
+                f"threshold= was chosen for {listing(others)}, as its column {column!r} says, and not for {name!r}."
+            )
+            remedy = "If they are one marker under two names, drop that column."
+            if any(map(table.find, others)):
+                raise InputError(f"{problem} Pass only the cutoff of {name!r}. {remedy}")
+            # New data may well have another name for the marker.
+            warn(f"{problem} The frame has no such column, so it was applied. {remedy}", InterpretationWarning)
+
+
+def _is_column(given: object) -> bool:
+    return given.meta.is_column_selection() if isinstance(given, pl.Expr) else isinstance(given, str | int)
+
+
+def _held(table: Table, name: str) -> list[str]:
+    return sorted(map(labels.spell, labels.blanked(table.column(name)).drop_nulls().unique()))
+
+
+def _markers(thresholds: ThresholdTable, table: Table) -> tuple[str | None, list[str]]:
+    """Find the column of the thresholds that names their score columns, and list those."""
+    given = thresholds.table
+    if (column := given.find(SCORE_COLUMN)) and (names := _held(given, column)):
+        return column, names
+    # A list of scores leaves their names in a key, which the frame itself lacks.
+    for key in ("modality", "reader", "label"):
+        if (column := given.find(key, thresholds.keys)) and not table.find(key):
+            names = _held(given, column)
+            if all(map(table.find, names)):
+                return column, names
+    return None, []
+
+
+def _check_modality(thresholds: ThresholdTable, table: Table, roles: Roles, keys: Sequence[str]) -> None:
+    """Refuse one modality's thresholds for another's rows, where the modality is no key to match them on."""
+    name = roles.column(table, "modality")
+    if name and not table.find(name, keys) and (key := thresholds.table.find(name, thresholds.keys)):
+        chosen_for = _held(thresholds.table, key)
+        if others := [modality for modality in _held(table, name) if modality not in chosen_for]:
+            raise InputError(
+                f"threshold= was chosen for the {key} {listing(chosen_for)}, and the frame holds {listing(others)}. "
+                f"Pass their own cutoffs or, if they share one scale, drop the column {key!r} from it."
+            )
 
 
 def _is_a_list(index: pd.Index) -> bool:

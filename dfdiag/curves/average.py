@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import DroppedRowsWarning, InputError, check_number, listing, some
+from dfdiag.errors import DroppedRowsWarning, InputError, WithheldWarning, check_number, listing, some, warn
 from dfdiag.kernels import codes, rotation, segments
 from dfdiag.kernels.arrays import sum_by
 from dfdiag.schema.curve import Curves
@@ -29,6 +29,12 @@ def average(curves: Curves, over: object, angle: float) -> pl.DataFrame:
             f"over={over!r} is not a key of these curves. Pass one of: {listing(keys) or 'there are none'}."
         )
     target, groups = curves.groups.without(names)
+    if not np.isnan(curves.result.numbers(curves.kind.band[0])).all():
+        warn(
+            "The average has no band, because a mean of the curves' limits is no confidence band for their mean. For "
+            "limits over readers, use mrmc() on the ratings or findings. To average quietly, leave out band=.",
+            WithheldWarning,
+        )
     defined = curves.lines.defined
     curves.groups.warn(~defined, "the curve is undefined, and is left out of the average.", DroppedRowsWarning)
     chosen = np.flatnonzero(defined)

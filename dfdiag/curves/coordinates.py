@@ -15,11 +15,12 @@ from dfdiag.kernels.tally import Items, Tally, Trace
 from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.groups import Groups
 from dfdiag.schema.columns.scores import missing_rows
+from dfdiag.schema.columns.table import fold
 from dfdiag.schema.columns.truth import as_binary
 from dfdiag.schema.curve_kinds import KINDS
 from dfdiag.schema.findings import UNMARKED, Findings
 from dfdiag.schema.ratings.ratings import Ratings
-from dfdiag.schema.results.provenance import Provenance
+from dfdiag.schema.results.provenance import SCORE_COLUMN, Provenance
 
 # A confidence band's columns, or none.
 Band = Mapping[str, object]
@@ -93,7 +94,12 @@ def afroc(kind: str, findings: Findings, items: Items, band: Band) -> pl.DataFra
 
 
 def _of_ratings(kind: str, ratings: Ratings, threshold: pl.Series, lines: Polylines, **more: object) -> pl.DataFrame:
-    return _frame(kind, ratings.groups, ratings.provenance, threshold, lines, **more, **ratings.weighting)
+    frame = _frame(kind, ratings.groups, ratings.provenance, threshold, lines, **more, **ratings.weighting)
+    # Several score columns are told apart by a key.
+    name, *others = (scores.values.name for scores in ratings.scores)
+    if others or fold(name) == "score" or SCORE_COLUMN in frame.columns:
+        return frame
+    return frame.with_columns(pl.lit(name).alias(SCORE_COLUMN))
 
 
 def _frame(

@@ -104,7 +104,7 @@ def cutoff_frame(
         )
         levels = np.where(differs, np.nan, level)
     stated |= {"ci_level": levels} if validation or result.has("ci_level") else {}
-    return curves.groups.frame(curve, {**columns, **rates, **validation, **stated}, curves.provenance.columns())
+    return curves.groups.frame(curve, {**columns, **rates, **validation, **stated}, curves.origin)
 
 
 def _settle_ties(curves: Curves, loss: Loss, best: Array, owner: Array) -> Array:

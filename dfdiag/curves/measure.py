@@ -67,7 +67,7 @@ def at(curves: Curves, axes: Mapping[str, object], interpolate: bool) -> pl.Data
     reach = place if axis == x_name else np.nan_to_num(x, nan=np.inf)
     curves.require_uncut("at()", reach.reshape(-1, len(places)).max(axis=1))
     threshold = labels.take(curves.threshold(), np.where(np.isnan(x + y), -1, point))
-    return curves.groups.frame(curve, {"threshold": threshold, x_name: x, y_name: y}, curves.provenance.columns())
+    return curves.groups.frame(curve, {"threshold": threshold, x_name: x, y_name: y}, curves.origin)
 
 
 def _beyond(lines: Polylines, place: Array, curve: Array) -> Array:

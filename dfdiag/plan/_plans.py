@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from dfdiag.errors import InputError, check_choice, check_number, check_whole, nearest, some
-from dfdiag.inference.power.single_test import INPUTS, Plan
+from dfdiag.inference.power.single_test import INPUTS, MOST_CASES, Plan
 from dfdiag.metrics.registry import folded
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ def power(
     """
     if inputs.get("width") is not None:
         raise InputError("A plan to a width has no power. Use sample_size(), or pass goal= or versus=.")
-    sizes = [check_whole("n_cases", count, 2) for count in some("n_cases", n_cases)]
+    sizes = [check_whole("n_cases", count, 2, MOST_CASES) for count in some("n_cases", n_cases)]
     return _frame(metric, inputs, lambda plan: sizes, backend)
 
 

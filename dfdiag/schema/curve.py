@@ -15,12 +15,12 @@ from dfdiag.schema.columns.groups import Groups, group_rows
 from dfdiag.schema.columns.table import Table
 from dfdiag.schema.curve_kinds import KINDS, Kind, shared_kind
 from dfdiag.schema.results.kinds import Result, read_as, read_floats
-from dfdiag.schema.results.provenance import Provenance
+from dfdiag.schema.results.provenance import SCORE_COLUMN, Provenance
 
 # Saving to a spreadsheet costs a number its last digit.
 ROUNDING = 1e-12
 # The columns that describe a whole curve.
-OF_CURVES = ("interval", "ci_level", "direction", "clustered", "last")
+OF_CURVES = ("interval", "ci_level", "direction", "clustered", "last", SCORE_COLUMN)
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,14 @@ class Curves:
     @cached_property
     def provenance(self) -> Provenance:
         return Provenance.of(self.result).merged(segments.owners(self.lines.offsets), self.groups.count, self.rows)
+
+    @property
+    def origin(self) -> dict[str, pl.Series]:
+        """Give the columns that say how each curve was made, for a result that keeps its thresholds."""
+        columns = self.provenance.columns()
+        if self.result.has(SCORE_COLUMN):
+            columns[SCORE_COLUMN] = self.result.texts(SCORE_COLUMN).gather(self.rows[self.lines.offsets[:-1]])
+        return columns
 
     @cached_property
     def cut_at(self) -> Array:

@@ -11,7 +11,7 @@ from dfdiag.errors import InputError, check_number, check_whole
 from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array
 from dfdiag.schema.columns import labels
-from dfdiag.simulate._study import Areas, Backend, BackendFrame, CrossedStudy, on_a_scale, total_variance
+from dfdiag.simulate._study import Areas, Backend, BackendFrame, CrossedStudy, check_rows, on_a_scale, total_variance
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 # A case's rate of false marks is gamma-distributed with this shape: some cases mislead every reader.
 CLUTTER_SHAPE = 2.0
 FARTHEST = 12.0
+MOST_LESIONS = 1000
 
 
 class _Model(TypedDict, total=False):
@@ -110,10 +111,11 @@ def marks(
     found = check_number("found", found, 0, 1, strict=True)
     false_marks = check_number("false_marks", false_marks, strict=True)
     study = CrossedStudy(n_readers, n_normal, n_diseased, seed, backend, "afroc", afroc)
+    check_rows(study.n_readings * false_marks, "false_marks=, or the number of readers or cases")
     generator, modalities, readers, cases = study.generator, len(study.areas), study.n_readers, len(study.diseased)
     separation = np.array([_separation(area, found, false_marks, spread) for area in study.areas])
 
-    odds = 0.5 ** np.arange(check_whole("max_lesions", max_lesions, 1))
+    odds = 0.5 ** np.arange(check_whole("max_lesions", max_lesions, 1, MOST_LESIONS))
     n_lesions = study.diseased * (1 + generator.choice(len(odds), cases, p=odds / odds.sum()))
     lesion_case = np.repeat(np.arange(cases), n_lesions)
     lesion_id = segments.ranges(np.ones_like(n_lesions), n_lesions)

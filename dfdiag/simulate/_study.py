@@ -14,6 +14,7 @@ Backend = Literal["polars", "pandas"]
 # The frame of the library that `backend` names.
 BackendFrame: TypeAlias = Any
 Areas = float | Sequence[float] | Mapping[str, float]
+MOST_ROWS, MOST_LEVELS = 100_000_000, 1_000_000
 
 
 class CrossedStudy:
@@ -23,14 +24,15 @@ class CrossedStudy:
         check_choice("backend", backend, ["polars", "pandas"])
         self._backend, self.generator = backend, np.random.default_rng(check_whole("seed", seed, 0))
         self.n_readers = check_whole("n_readers", n_readers, 1)
-        self.diseased = np.repeat(
-            [False, True], [check_whole("n_normal", n_normal, 0), check_whole("n_diseased", n_diseased, 0)]
-        )
+        sizes = [check_whole("n_normal", n_normal, 0), check_whole("n_diseased", n_diseased, 0)]
         values = some(name, list(areas.values()) if isinstance(areas, Mapping) else areas)
         self.modalities = list(areas if isinstance(areas, Mapping) else ascii_uppercase[: len(values)])
         if len(self.modalities) < len(values):
             raise InputError(f"There are more modalities than letters. Name them, as in {name}={{'first': 0.8, ...}}.")
         self.areas = np.array([check_number(name, area, 0, 1, strict=True) for area in values])
+        self.n_readings = len(values) * self.n_readers * max(sum(sizes), 1)
+        check_rows(self.n_readings, "n_readers=, n_normal= or n_diseased=")
+        self.diseased = np.repeat([False, True], sizes)
 
     def effect(self, variance: float, *shape: int) -> Array:
         return self.generator.normal(0.0, np.sqrt(variance), shape)
@@ -46,6 +48,11 @@ class CrossedStudy:
         return frame if self._backend == "polars" else frame.to_pandas()
 
 
+def check_rows(count: float, arguments: str) -> None:
+    if count > MOST_ROWS:
+        raise InputError(f"This study would be past the limit of {MOST_ROWS:,} rows. Lower {arguments}.")
+
+
 def total_variance(**variances: float) -> float:
     return sum(check_number(f"var_{name}", variance) for name, variance in variances.items())
 
@@ -54,4 +61,5 @@ def on_a_scale(scores: Array, levels: int | None, low: float, high: float) -> Ar
     """Round scores to ratings 1 to `levels`, whose cut points are spread evenly between `low` and `high`."""
     if levels is None:
         return scores
-    return np.searchsorted(np.linspace(low, high, check_whole("levels", levels, 2) + 1)[1:-1], scores) + 1
+    count = check_whole("levels", levels, 2, MOST_LEVELS)
+    return np.searchsorted(np.linspace(low, high, count + 1)[1:-1], scores) + 1

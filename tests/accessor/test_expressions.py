@@ -2,13 +2,14 @@
 
 import math
 
+import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import dfdiag
-from dfdiag import InputError, UndefinedWarning
+from dfdiag import InputError, InterpretationWarning, UndefinedWarning
 from dfdiag.metrics.registry import suited
 from tests.support import allowing, close
 
@@ -42,7 +43,7 @@ def test_the_expression_equals_the_verb(rows, metric, direction):
 
 
 @pytest.mark.parametrize("value", [SCORE.diag.auc("y"), SCORE.diag.metric("accuracy", "y", threshold=1)])
-def test_a_null_or_nan_makes_its_group_null_and_no_python_is_called(value):
+def test_a_null_or_nan_makes_its_group_null(value):
     frame = pl.DataFrame(
         {
             "g": [0, 0, 1, 1, 2, 2, 3, 3, 4, 4],
@@ -52,7 +53,6 @@ def test_a_null_or_nan_makes_its_group_null_and_no_python_is_called(value):
         strict=False,
     )
     assert frame.group_by("g").agg(value).sort("g")["s"].to_list() == [1, None, None, None, None]
-    assert "python" not in frame.lazy().group_by("g").agg(value).explain().lower()
 
 
 def test_labels_categories_and_large_groups():
@@ -67,7 +67,7 @@ def test_labels_categories_and_large_groups():
 
 @pytest.mark.parametrize(
     ("truth", "score", "message"),
-    [([1, 2], [1, 2], "pass positive="), (["no", "yes"], [1, 2], "pass positive="), ([0, 1], ["9", "10"], "no order")],
+    [([1, 2], [1, 2], "positive=2"), (["no", "yes"], [1, 2], "positive='yes'"), ([0, 1], ["9", "10"], "no order")],
 )
 def test_values_that_would_mislead_raise(truth, score, message):
     with pytest.raises(pl.exceptions.PolarsError, match=message):
@@ -77,3 +77,83 @@ def test_values_that_would_mislead_raise(truth, score, message):
 def test_a_metric_of_a_curve_is_refused():
     with pytest.raises(InputError, match="one metric of a 2x2 table"):
         SCORE.diag.metric("average_precision", "y")
+
+
+TRUTHS = [
+    ([0, 1], None),
+    ([0, 1], 0),
+    ([0, 1], "1"),
+    ([False, True], False),
+    (["False", "TRUE"], None),
+    ([1, 2, 3], [2, 3]),
+    (["no", "yes"], "yes"),
+    (["no", "yes"], "Yes"),
+    (["no", "yes"], "ja"),
+    (["no", "yes", "Yes"], "yes"),
+    (["no", "yes", " "], "yes"),
+    (["no", "dcis", "invasive"], ["dcis", "invasve"]),
+    (["no", "dcis", "invasive"], "invasive"),
+]
+SCORES = [
+    (pl.Series([0, 1]), [None, 0, 0.5, math.nan]),
+    (pl.Series([False, True]), [None, True, 0.5]),
+    (pl.Series(["no", "yes"]), [None, "yes"]),
+    (pl.Series([0.1, 0.7, 0.9], dtype=pl.Float32), [np.float64(0.7), 0.7, np.float32(0.9), np.float64("nan"), None]),
+    (pl.Series([2**53, 2**53 + 1]), [2**53 + 1, math.inf]),
+    (pl.Series([1, 200], dtype=pl.UInt8), [-1, 1.5, 300, "1"]),
+    (pl.Series(["3", "2", "1"], dtype=pl.Enum(["3", "2", "1"])), [2, "1", 7]),
+]
+EVERY_ROW = [(i % 2, i % 3, i // 2) for i in range(7)]
+
+
+@given(
+    st.lists(st.tuples(*[st.integers(0, 2)] * 3), min_size=1),
+    st.sampled_from(TRUTHS),
+    st.sampled_from([(values, at) for values, thresholds in SCORES for at in thresholds]),
+    st.sampled_from(["auc", "specificity", "ppv", "net_benefit"]),
+    st.sampled_from(["higher", "lower"]),
+)
+@example(EVERY_ROW, (["no", "yes"], "yse"), (SCORES[0][0], None), "specificity", "higher")
+@example(EVERY_ROW, (["no", "yes", "Yes"], "yes"), (SCORES[0][0], None), "auc", "higher")
+@example(EVERY_ROW, (["no", "yes", ""], "yes"), (SCORES[0][0], None), "auc", "higher")
+@example(EVERY_ROW, ([0, 1], 0), (SCORES[0][0], None), "ppv", "higher")
+@example(EVERY_ROW, ([0, 1], None), (SCORES[0][0], math.nan), "ppv", "higher")
+@example(EVERY_ROW, ([0, 1], None), (SCORES[3][0], np.float64(0.7)), "specificity", "higher")
+@example(EVERY_ROW, ([0, 1], None), (SCORES[3][0], 0.7), "net_benefit", "higher")
+def test_any_input_gets_the_verbs_answer_or_its_refusal(rows, truths, scores, metric, direction):
+    (names, positive), (values, threshold), (g, y, s) = truths, scores, np.array(sorted(rows)).T
+    frame = pl.DataFrame({"g": g, "y": pl.Series(names)[y % len(names)], "s": values[s % len(values)]})
+    options = {"positive": positive, "direction": direction} | ({} if metric == "auc" else {"threshold": threshold})
+
+    def value():
+        return SCORE.diag.auc("y", **options) if metric == "auc" else SCORE.diag.metric(metric, "y", **options)
+
+    for by, query in (([], lambda: frame.select(value())), (["g"], lambda: frame.group_by("g").agg(value()).sort("g"))):
+        try:
+            with allowing(UndefinedWarning, InterpretationWarning):
+                expected = frame.diag.metrics("y", "s", metric=metric, interval=None, by=by, **options)["estimate"]
+        except InputError:
+            with pytest.raises(InputError):
+                query()
+        else:
+            close(query()["s"], expected)
+
+
+TWO = pl.DataFrame({"g": [0, 0, 1, 1], "truth": [0, 1, 0, 1], "a": [1, 2, 3, 4], "b": [0.4, 0.3, 0.1, 0.2]})
+
+
+@pytest.mark.parametrize("both", [pl.col("a", "b"), pl.exclude("g", "truth"), pl.selectors.matches("^[ab]$")])
+def test_several_columns_get_an_estimate_each(both):
+    assert TWO.select(both.diag.auc()).to_dicts() == [{"a": 0.75, "b": 0.5}]
+    assert TWO.lazy().group_by("g").agg(both.diag.auc()).sort("g").collect().rows() == [(0, 1, 0), (1, 1, 1)]
+    assert TWO.select(both.diag.metric("sensitivity", threshold=0.3)).row(0) == (1, 0.5)
+    assert TWO.select(both.diag.metric("sensitivity", threshold=both.max())).row(0) == (0.5, 0)
+
+
+def test_net_benefit_a_threshold_by_row_and_no_rows():
+    close(TWO.select(pl.col("b").diag.metric("net_benefit", threshold=0.2))["b"], [(2 - 0.25) / 4])
+    assert TWO.select(pl.col("a").diag.metric("specificity", threshold=pl.col("g") + 2)).item() == 0.5
+    assert TWO.select(pl.col("a").diag.metric("specificity", threshold=pl.lit(math.nan))).item() is None
+    assert TWO.clear().select(pl.col("a").diag.auc()).item() is None
+    assert TWO.clear().group_by("g").agg(pl.col("a").diag.auc()).is_empty()
+    assert TWO.with_columns(pl.col("a").diag.auc())["a"].to_list() == [0.75] * 4

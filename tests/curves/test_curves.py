@@ -193,3 +193,9 @@ def test_a_frame_with_no_curves_gives_no_rows_or_the_usual_refusal(kind, saved, 
         empty.diag.plot()
     with pytest.raises(InputError, match="individual= has no rows"):
         whole.diag.plot(individual=empty)
+
+
+def test_an_average_says_that_it_has_no_band():
+    study = dfdiag.simulate.ratings(2, 20, 20)
+    with pytest.warns(dfdiag.WithheldWarning, match="average has no band"):
+        assert study.diag.roc(band="pointwise").diag.average().equals(study.diag.roc().diag.average())

@@ -9,6 +9,7 @@ from statistics import NormalDist
 from dfdiag.errors import check_choice, check_number, check_whole
 
 SECONDS_BEFORE_A_BAR = 2
+MOST_RESAMPLES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Settings:
     def __post_init__(self) -> None:
         check_choice("progress", self.progress, [None, True, False])
         object.__setattr__(self, "level", check_number("level", self.level, 0, 1, strict=True))
-        object.__setattr__(self, "resamples", check_whole("resamples", self.resamples, 2))
+        object.__setattr__(self, "resamples", check_whole("resamples", self.resamples, 2, MOST_RESAMPLES))
         object.__setattr__(self, "seed", check_whole("seed", self.seed, 0))
 
     @property

@@ -17,6 +17,7 @@ from dfdiag.schema.columns.scores import missing_rows
 from dfdiag.schema.columns.table import SAMPLING, Query, Roles, Table
 from dfdiag.schema.columns.truth import Truth, read_truth
 from dfdiag.schema.ratings import unnamed
+from dfdiag.schema.ratings.pairing import paired_scores
 from dfdiag.schema.ratings.parts import Parts
 from dfdiag.schema.ratings.ratings import Ratings
 from dfdiag.schema.ratings.stacking import Stack, rows_of
@@ -77,7 +78,10 @@ class _Columns:
             weight=None if roles.weight is None else table.require(roles.weight, "weight"),
             readings=roles.readings(table),
         )
-        return replace(names, truths=[]) if unused else names
+        if unused:
+            return replace(names, truths=[])
+        by_class = isinstance(roles.score, dict)
+        return names if by_class else replace(names, scores=paired_scores(names.truths, names.scores))
 
     @property
     def scope(self) -> list[str]:

@@ -11,6 +11,8 @@ from dfdiag.schema.columns import labels
 from dfdiag.schema.results.kinds import Result
 
 DIRECTIONS = ("higher", "lower")
+# Names the score column whose values the thresholds are, unless that is simply `score`.
+SCORE_COLUMN = "score_column"
 
 
 class Provenance(NamedTuple):
