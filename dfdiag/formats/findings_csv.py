@@ -13,8 +13,13 @@ from dfdiag.schema.findings import COLUMNS, OUTCOMES
 STANDARD_NAMES = {letters(name): name for name in (*READING, *COLUMNS)}
 
 
-def holds_findings(file: Grid) -> bool:
-    return {"outcome", "diseased", "lesion"} <= set(map(letters, file.header))
+def holds_findings(file: Grid, *, or_a_part: bool = True) -> bool:
+    """Other tables may have columns named like some of those of findings. A truth column speaks for ratings."""
+    header = set(map(letters, file.header))
+    n_telling = len({"outcome", "diseased", "lesion"} & header)
+    if letters("case_rows") in header:
+        return n_telling >= 2
+    return or_a_part and n_telling == 3 and not {"truth", "groundtruth"} & header
 
 
 def read_saved_findings(file: Grid) -> pl.DataFrame:
@@ -29,11 +34,24 @@ def read_saved_findings(file: Grid) -> pl.DataFrame:
         read_numbers(cells, "case_rows"),
         *read_others(cells, [name for name in cells.names if name not in (*IDS, *COLUMNS)]),
     )
-    reading = [cells[name] for name in cells.names[: cells.names.index("case") + 1]]
+    keys = _keys(cells.data)
+    reading = [cells[name] for name in (*keys, "case")]
     _check(cells, reading)
     is_lesion = cells["outcome"].is_in(["hit", "miss"])
     as_matched = [~is_lesion, cells["lesion"].set(~is_lesion, None), cells["score"].rank("dense", descending=True)]
-    return sort_rows(cells.having(cells["case_rows"].cast(pl.Int64)).data, *reading, *as_matched)
+    order = dict.fromkeys([*keys, *COLUMNS, *cells.names])
+    data = cells.having(cells["case_rows"].cast(pl.Int64)).data
+    return sort_rows(data.select(map(data.get_column, order)), *reading, *as_matched)
+
+
+def _keys(data: pl.DataFrame) -> list[str]:
+    """List the columns left of `case` or, if `case_rows` shows that columns were moved, the modality and reader."""
+    left = [name for name in data.columns[: data.columns.index("case")] if name not in COLUMNS]
+    for keys in (left, [name for name in READING if name in data.columns]):
+        reading = pl.struct([data[name] for name in (*keys, "case")])
+        if data.select(pl.len().over(reading).eq_missing(pl.col("case_rows")).all()).item():
+            return keys
+    return left
 
 
 def _standard_name(title: str, file: Grid) -> str:

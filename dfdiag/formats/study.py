@@ -60,7 +60,7 @@ def _read_table(grid: Grid) -> pl.DataFrame:
 def _half_of_a_pair(path: Path, file: Workbook | Text) -> Grid:
     if not (is_jafroc(file) if isinstance(file, Workbook) else path.suffix.lower() in (".lrc", ".imrmc")):
         grid = Grid.of_workbook(file) if isinstance(file, Workbook) else Grid.of_text(file)
-        if not holds_findings(grid):
+        if not holds_findings(grid, or_a_part=False):
             return grid
     raise InputError(
         f"With truth=, both files must be tables, one of marks and one of cases and lesions, and {path.name!r} is "

@@ -56,3 +56,19 @@ def test_findings_read_the_same_however_they_were_saved(findings, save, habit):
 def test_spoilt_findings_are_refused(findings, save, spoil, message):
     with pytest.raises(InputError, match=message):
         dfdiag.read_study(save(spoil(findings).write_csv()))
+
+
+def test_findings_whose_columns_were_moved_read_back(save):
+    marks, truth = dfdiag.simulate.marks(2, 4, 4)
+    whole = marks.diag.match(truth)
+    assert_frame_equal(dfdiag.read_study(save(whole.select(whole.columns[::-1]).write_csv())), whole)
+    with pytest.raises(InputError, match=r"no column for 'outcome'.*Save findings"):
+        dfdiag.read_study(save(whole.drop("outcome").write_csv()))
+
+
+def test_other_tables_may_have_columns_named_like_those_of_findings(save):
+    ratings = dfdiag.read_study(save("truth,score,diseased,lesion,outcome\n0,1,no,none,well\n1,2,yes,mass,died\n"))
+    assert ratings.diag.auc(interval=None)["estimate"].item() == 1
+    truth = save("case,lesion,diseased,outcome\n1,,0,well\n2,1,1,died\n", "truth.csv")
+    findings = dfdiag.read_study(save("case,lesion,score\n2,1,5\n"), truth=truth)
+    assert findings["outcome"].to_list() == ["clear", "hit"]

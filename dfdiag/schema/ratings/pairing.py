@@ -42,7 +42,7 @@ def _stems(names: Sequence[str]) -> list[set[str]]:
     """Give each name without the start and the end that all of them have."""
     stems = ["".join(_words(name)) for name in names]
     for _ in ("start", "end"):
-        shared = len(os.path.commonprefix(stems))
+        shared = len(os.path.commonprefix(stems))  # noqa: RUF071  # these are no paths
         stems = [stem[shared:][::-1] for stem in stems]
     return [{stem} for stem in stems]
 
