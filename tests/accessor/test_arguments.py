@@ -53,7 +53,8 @@ def test_every_way_of_giving_a_column(kind, data, verb, grouped):
     given = {role: data.draw(st.sampled_from(forms(frame, name))) for role, name in roles.items()}
     with allowing(UndefinedWarning, WithheldWarning):
         found, expected = plain(getattr(frame.diag, verb)(**given)), getattr(STUDY.diag, verb)(**roles)
-    found, expected = (result.drop("compared", strict=False) for result in (found, expected))  # an array has no name
+    # An array has no name.
+    found, expected = (result.drop("compared", "score_column", strict=False) for result in (found, expected))
     same(found.rename(dict(zip(found.columns, expected.columns, strict=True))), expected)
 
 

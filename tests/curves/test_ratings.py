@@ -247,7 +247,8 @@ def test_several_score_columns_are_stacked_each_in_its_own_type(backend):
         alone = frame.diag.confusion(score="size", direction="lower", threshold=thresholds["size"])
         same(found.filter(modality="size").drop("modality"), alone)
     curves = plain(backend(frame).diag.roc(**options))
-    same(curves.filter(modality="size").drop("modality"), frame.diag.roc(score="size", direction="lower"))
+    alone = frame.diag.roc(score="size", direction="lower").drop("score_column")
+    same(curves.filter(modality="size").drop("modality"), alone)
     same(curves.filter(modality="score").drop("modality", "direction"), frame.diag.roc())
 
 
