@@ -100,7 +100,7 @@ def diag(frame: Any) -> Diag[Any]:
     level : float
         The confidence level. Tests are two-sided at `1 - level`, or one-sided at half of that.
     resamples : int
-        The size of a bootstrap.
+        The size of a bootstrap, at most 1,000,000.
     seed : int
         Fixes a bootstrap's draws, whatever the order of the rows.
     progress : bool, optional

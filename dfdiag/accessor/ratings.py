@@ -89,6 +89,7 @@ class RatingsVerbs(Verbs[Frame]):
         DataFrame
             The keys, then `curve, threshold, fpr, tpr, tp, fp`: the origin, and a point for each distinct score.
             A band adds `tpr_low, tpr_high, interval, ci_level`. `direction` and `clustered` follow as in `confusion`.
+            `score_column` comes last if there is one score column, and its name is not `score`.
 
         References
         ----------
@@ -130,6 +131,7 @@ class RatingsVerbs(Verbs[Frame]):
             The keys, then `curve, threshold, recall, precision, tp, fp`: a point for each distinct score. For findings,
             recall is over all lesions, and `fn` counts those not yet found. `direction` and `clustered` follow as in
             `confusion`.
+            `score_column` comes last, as in `roc`.
 
         Examples
         --------
@@ -166,6 +168,7 @@ class RatingsVerbs(Verbs[Frame]):
         -------
         DataFrame
             The keys, then `curve, threshold, fpr, tpr`. `direction` and `clustered` follow as in `confusion`.
+            `score_column` comes last, as in `roc`.
 
         Examples
         --------
