@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Literal, Unpack
 
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.shared import (
     Columns,
     Names,
     Numbers,
+    OfRatings,
+    ScoreColumns,
+    Truths,
 )
-from dfdiag.curves import measure
+from dfdiag.boundary.polars_table import PolarsTable
+from dfdiag.curves import coordinates, measure
 from dfdiag.curves.average import average
 from dfdiag.curves.cutoff import Rule, best_points, choose_loss, cutoff_frame
-from dfdiag.errors import check_choice
+from dfdiag.errors import InputError, check_choice
 from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.optimism import validation
 from dfdiag.schema.curve import read_curves
@@ -145,9 +149,13 @@ class CurveVerbs(Verbs[Frame]):
         resamples: int = 2000,
         seed: int = 0,
         progress: bool | None = None,
-        by: Columns | None = None,
+        truth: Truths | None = None,
+        score: ScoreColumns | None = None,
+        **shared: Unpack[OfRatings],
     ) -> Frame:
         """Choose each curve's best point. It will look better on this data than on new data.
+
+        On ratings this is `roc().diag.cutoff()`, except that it can resample whole cases.
 
         Parameters
         ----------
@@ -159,7 +167,8 @@ class CurveVerbs(Verbs[Frame]):
             Consider only the points that reach these.
         validate : bool
             Choose again in each of many resamples. That gives limits for the threshold, and the two rates less their
-            optimism. It needs the curve's whole counts. For a `clustered` curve these columns are null.
+            optimism. It needs the curve's whole counts. For a `clustered` curve these columns are null, so call this
+            on the ratings, with `case=`.
         interval : {"auto", "widened", "bootstrap"}
             The threshold's limits. `"bootstrap"` gives the percentiles of the resamples' choices. The default,
             `"widened"`, also allows for hard cases that the sample may lack.
@@ -171,8 +180,11 @@ class CurveVerbs(Verbs[Frame]):
             Fixes a bootstrap's draws, whatever the order of the rows.
         progress : bool, optional
             By default a bar shows on a terminal or in a notebook once work passes two seconds.
-        by : column or list of columns, optional
-            The keys that tell the curves apart, in place of the frame's own.
+        truth, score : column or list of columns, optional
+            On ratings: the reference standard, and the rating or score.
+        **shared
+            On ratings, say which rows and columns to read (`by`, `case`, `positive`, `direction`, ...).
+            `help(dfdiag.diag)` explains them all. A curve takes only `by`: the keys that replace the frame's own.
 
         Returns
         -------
@@ -192,11 +204,21 @@ class CurveVerbs(Verbs[Frame]):
         >>> curve.diag.cutoff(min_sensitivity=0.9).select("threshold", "sensitivity", "specificity").rows()
         [(2, 1.0, 0.5)]
         """
-        (table, keys), settings = self._keyed(by), Settings(level, resamples, seed, progress)
+        settings = Settings(level, resamples, seed, progress)
         rule = Rule(choose_loss(method, cost_ratio, prevalence), min_sensitivity, min_specificity)
-        curves = read_curves(table, keys)
-        best = best_points(curves, rule)
         check_choice("interval", interval, ["auto", "widened", "bootstrap"])
         check_choice("validate", validate, [True, False])
-        more = validation(curves, rule, *best, interval, settings) if validate else {}
+        names_ratings = truth is not None or score is not None or bool(shared.keys() - {"by"})
+        table, keys = self._keyed(None if names_ratings else shared.get("by"))
+        ratings = None
+        if "curve" in table.names or not (names_ratings or table.find("score")):
+            if names_ratings:
+                raise InputError("The frame is a curve, which takes only by=. Pass the other columns with the ratings.")
+            curves = read_curves(table, keys)
+        else:
+            ask = self._ask("truth" if truth is None else truth, "score" if score is None else score, shared)
+            table, ratings = ask.table, ask.ratings(cases_for="clusters" if validate else "counts")
+            curves = read_curves(PolarsTable(coordinates.roc(ratings, {})))
+        best = best_points(curves, rule)
+        more = validation(curves, rule, *best, interval, settings, ratings) if validate else {}
         return table.restore(cutoff_frame(curves, *best, more, level))

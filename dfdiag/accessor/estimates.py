@@ -38,6 +38,9 @@ class EstimateVerbs(Verbs[Frame]):
         On counts, the default is every metric of a 2x2 table. Areas, rates, likelihood and odds ratios and Youden's
         index get score limits, which allow for clusters and sampling weights. The column `interval` names each method.
 
+        With a column for each class, `brier` and `log_loss` are of one class against the rest. `multiclass_brier` and
+        `multiclass_log_loss` score all the classes together, as scikit-learn's `brier_score_loss` and `log_loss` do.
+
         On a lazy or Dask frame this works from merged tallies. Intervals on data with a case column, and all findings,
         need whole cases, so those collect the columns in use.
 
@@ -133,6 +136,7 @@ class EstimateVerbs(Verbs[Frame]):
         reference: object = None,
         margin: ByMetric | None = None,
         interval: IntervalMethod = "auto",
+        counts: bool = False,
         **shared: Unpack[OfMetrics],
     ) -> Frame:
         """Test the differences between modalities that one reader or algorithm read. For several readers use `mrmc`.
@@ -156,6 +160,8 @@ class EstimateVerbs(Verbs[Frame]):
             of a 2x2 table, and `"kosinski"` gives his test. `"exact"` takes a rate's p value from the binomial test, or
             Fisher's. `"log"` compares likelihood or odds ratios by their ratio, in rows of the kind `ratio`, whose `se`
             is that of the logarithm.
+        counts : bool
+            Add the columns `count, total` on the modalities' rows: a proportion's rows above and below its line.
         **shared
             Choose the `metric` and its options (`threshold`, `prevalence`, `fpr`, ...), say which rows and columns to
             read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...), and set `level`, `resamples` and
@@ -166,6 +172,7 @@ class EstimateVerbs(Verbs[Frame]):
         DataFrame
             A test table: the keys, then `metric, kind, modality, versus, estimate, se, df, statistic, p_value, ci_low,
             ci_high, method, n_readers, n_cases`; with `margin`, also `margin, p_noninferior, noninferior`.
+            For a metric of one class, such as sensitivity, `n_counted` says how many of `n_cases` are of it.
 
         References
         ----------
@@ -182,10 +189,13 @@ class EstimateVerbs(Verbs[Frame]):
         """
         ask = self._ask(truth, score, shared)
         design, measures = ask.design(compares=True, has_panel=False, one_reader=True)
-        return ask.answer(compare(design, measures, Question.ask(design, reference, margin), interval, ask.settings))
+        question = Question.ask(design, reference, margin)
+        return ask.answer(compare(design, measures, question, interval, ask.settings, counts))
 
     def adjust(self, method: Literal["holm", "bh"] = "holm", by: Columns | None = None) -> Frame:
         """Adjust a test table's p values for their number: those of its differences, or a regression's terms.
+
+        A regression's intercept is left out. Tests against a margin are adjusted too, as a family of their own.
 
         Parameters
         ----------
@@ -198,6 +208,7 @@ class EstimateVerbs(Verbs[Frame]):
         -------
         DataFrame
             The frame, with the column `p_adjusted`. It is null on other rows, and where `p_value` is.
+            With a margin it also has `p_noninferior_adjusted`, which `noninferior` then follows. No limit changes.
 
         References
         ----------

@@ -8,15 +8,30 @@ from dfdiag.errors import InputError, as_list, check_choice, check_number, is_nu
 from dfdiag.findings.inputs import Input
 from dfdiag.kernels import matching
 from dfdiag.kernels.arrays import Array
+from dfdiag.kernels.polylines import slack
 
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
 
 
 def least_overlaps(iou: object) -> list[float]:
-    ious = sorted({check_number("iou", least, 0, 1) for least in some("iou", iou)})
+    ious = sorted({check_number("iou", _as_typed(least), 0, 1) for least in some("iou", iou)})
     if ious[0] == 0:
         raise InputError("iou=0 would let any mark find any lesion. Pass a number above 0, up to 1.")
     return ious
+
+
+def _as_typed(value: object) -> object:
+    """Give 0.85 for the 0.8500000000000003 of `arange`, or for its like in single precision. 2/3 stays as it is."""
+    if not isinstance(value, float | np.floating):
+        return value
+    number = float(value)
+    decimals, noise = (3, 1e-6) if number == float(np.float32(number)) else (9, 1e-14)
+    return round(number, decimals) if abs(round(number, decimals) - number) <= noise * number else number
+
+
+def reaching(least: float) -> float:
+    """Give the lowest computed overlap that counts as `least`, since coordinates such as 0.1 are not exact."""
+    return least - float(slack(least))
 
 
 @dataclass(frozen=True)
@@ -104,7 +119,7 @@ class Geometry:
     def rule(self, marks: list[Array], regions: list[Array], *, ignoring: bool = False) -> matching.Rule:
         if self.iou is None:
             return matching.within_radius(marks, regions[:-1], regions[-1])
-        return matching.overlapping(marks, regions, self.iou, of_union=not ignoring)
+        return matching.overlapping(marks, regions, reaching(self.iou), of_union=not ignoring)
 
     @staticmethod
     def _sides(values: list[Array], names: list[str]) -> list[tuple[Array, Array, list[str]]]:

@@ -7,7 +7,7 @@ import polars as pl
 
 from dfdiag.errors import InferredColumnWarning, InputError, check_choice, check_whole, warn
 from dfdiag.findings.by_class import split_by_class
-from dfdiag.findings.geometry import Geometry, least_overlaps
+from dfdiag.findings.geometry import Geometry, least_overlaps, reaching
 from dfdiag.findings.inputs import Input
 from dfdiag.findings.outcomes import Matcher
 from dfdiag.findings.overlaps import read_overlaps
@@ -92,7 +92,7 @@ def match(table: Table, others: dict[str, Table], roles: Roles, rules: Rules) ->
         rules.geometry,
         lesion_name,
         inputs.get("ignore"),
-        ious,
+        [*map(reaching, ious)],
         overlaps,
         label,
     )

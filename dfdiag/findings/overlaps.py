@@ -33,6 +33,8 @@ def read_overlaps(
     region = reference.find_lesions(reference.find(marks)[mark_row], overlaps[lesion_name])
     overlaps.refuse(region < 0, "the lesion is not in the truth table", remedy, [lesion_name])
     overlap = overlaps.numbers(name)
+    if overlaps[name].dtype == pl.Float32:  # whose 0.7 is below the 0.7 of iou=
+        overlap = overlaps[name].cast(pl.String).cast(pl.Float64).to_numpy()
     overlaps.refuse(~((overlap >= 0) & (overlap <= 1)), "the overlap is not from 0 to 1", "Pass shares.", [name])
     pair, pairs = group_rows([pl.Series("mark", mark_row), pl.Series("lesion", region)], len(mark_row))
     overlaps.refuse(

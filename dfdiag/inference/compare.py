@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import InputError, listing
+from dfdiag.errors import InputError, check_choice, listing
 from dfdiag.inference import methods
+from dfdiag.inference.core.denominators import fractions
 from dfdiag.inference.core.design import Design, Layout
 from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.core.verdicts import Question, TestTable, margins
@@ -19,7 +20,7 @@ from dfdiag.metrics.measures import Measure, assemble
 
 
 def compare(
-    design: Design, measures: Sequence[Measure], question: Question, interval: str, settings: Settings
+    design: Design, measures: Sequence[Measure], question: Question, interval: str, settings: Settings, counts: bool
 ) -> pl.DataFrame:
     """Test each measure in each study, by the method that suits that study."""
     if len(design.modalities) < 2:
@@ -33,15 +34,22 @@ def compare(
                 f"Column {design.reader_name!r} has several readers in {design.describe(layout)}. Pooling them would "
                 f"reject a true null far too often. Use mrmc(), or pass by={design.reader_name!r}."
             )
+    check_choice("counts", counts, [True, False])
     design.warn_of_gaps()
     tables = [
         TestTable(design, measure, settings, margin)
         for measure, margin in zip(measures, margins(question.margin, measures), strict=True)
     ]
-    subjects = [Subject(t.measure, design.data, design.studies.count, Comparison(design, t)) for t in tables]
+    comparisons = [Comparison(design, table) for table in tables]
+    subjects = [Subject(one.table.measure, design.data, design.studies.count, one) for one in comparisons]
     for subject, choice in zip(subjects, methods.choose("difference", interval, subjects), strict=True):
         for method, studies in choice:
             _run(subject, question, method, studies)
+    for subject, one in zip(subjects, comparisons, strict=True):
+        if counts and subject.is_whole_curve:
+            raise InputError("A whole curve has no counts. Leave out counts=.")
+        if counts:
+            one.table.of_readings = fractions(one.evaluation.sample, subject.measure)
     return assemble(design.data, design.studies, [table.rows(design.modalities) for table in tables])
 
 
@@ -103,7 +111,16 @@ def _add_rows(
         numbers = {"se": limits.se, "ci_low": limits.low, "ci_high": limits.high, "df": np.asarray(limits.df)}
         numbers["estimate"] = comparison.evaluation.estimate[readings]
         n_cases, name = design.cases_by_modality[studies[:, None], layout.modalities], method.beside or method.name
-        table.add(studies, "modality", name, numbers, modality=layout.modalities, n_readers=1, n_cases=n_cases)
+        table.add(
+            studies,
+            "modality",
+            name,
+            numbers,
+            modality=layout.modalities,
+            reading=readings,
+            n_readers=1,
+            n_cases=n_cases,
+        )
     shared = contrasts.blocks(design.shared_cases)
     in_either = shared[:, first, first] + shared[:, second, second] - shared[:, first, second]
     names = {"modality": layout.modalities[first], "versus": layout.modalities[second]}

@@ -8,6 +8,7 @@ import polars as pl
 from dfdiag.errors import InputError, check_choice, check_number
 from dfdiag.inference import methods
 from dfdiag.inference.core.averages import evaluation_of, sample_of
+from dfdiag.inference.core.denominators import fractions
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.independence import groups_with_intervals
 from dfdiag.inference.core.sample import Sample
@@ -16,11 +17,10 @@ from dfdiag.inference.intervals.interval import Target
 from dfdiag.inference.subject import Subject
 from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array
-from dfdiag.kernels.tally import Cells, Tally
+from dfdiag.kernels.tally import Tally
 from dfdiag.metrics.measures import Measure, Rows, assemble, by_metric
 from dfdiag.metrics.registry import REGISTRY
 from dfdiag.metrics.statistics import Data
-from dfdiag.metrics.tables import Proportion
 from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.groups import Groups, as_counts
 from dfdiag.schema.columns.scores import Scores
@@ -76,7 +76,7 @@ def estimates(
             columns["goal"], columns["p_goal"] = np.full(groups.count, its_goal), limits.p_goal
             columns["meets_goal"] = labels.only(pl.Series(meets), ~np.isnan(limits.p_goal))
         if counts:
-            columns |= _counts(evaluation.sample, measure)
+            columns |= fractions(evaluation.sample, measure)
         columns["ci_level"] = np.full(groups.count, np.nan if interval is None else settings.level)
         if its_goal is not None:
             columns["better"] = measure.better(np.full(groups.count, not np.isnan(its_goal)))
@@ -117,12 +117,3 @@ def _method_names(choice: methods.Choice, wanted: Array) -> pl.Series:
 def _sizes(counts: Array, whole: bool) -> pl.Series:
     """Make a column of counts, with null for NaN."""
     return labels.only(pl.Series(as_counts(np.nan_to_num(counts), whole)), ~np.isnan(counts))
-
-
-def _counts(sample: Sample, measure: Measure) -> dict[str, pl.Series]:
-    """Count a proportion's rows above and below its line. Other metrics have none."""
-    statistic, study = measure.statistic, sample.study
-    if not isinstance(statistic, Proportion) or measure.options.get("average", "micro") != "micro":
-        return dict.fromkeys(("count", "total"), pl.Series(dtype=pl.Int64).clear(study.groups.count))
-    cells, sides = Cells.of(sample.unweighted), {"count": statistic.above, "total": statistic.below}
-    return {name: pl.Series(as_counts(cells.add(side), study.whole)) for name, side in sides.items()}

@@ -1,15 +1,17 @@
-"""Validate a cutoff: choose it again in resamples of the curve's own counts (Efron 1983)."""
+"""Validate a cutoff: choose it again in resamples of the curve's own counts, or of whole cases (Efron 1983)."""
 
 import numpy as np
 import polars as pl
 
 from dfdiag.curves.cutoff import TIE, Rule
 from dfdiag.errors import InputError, WithheldWarning
+from dfdiag.inference.case_choices import CaseChoices, best_of_each
 from dfdiag.inference.core.settings import Settings
 from dfdiag.kernels.arrays import Array
 from dfdiag.kernels.resampling import Advance, Resampler, percentiles, scramble
 from dfdiag.schema.columns import labels
 from dfdiag.schema.curve import Curves
+from dfdiag.schema.ratings.ratings import Ratings
 
 # The chance is under 1e-10 that a resampled rate anywhere strays by more than this over the root of its cases.
 STRAY = 3.5
@@ -18,13 +20,14 @@ UNSEEN = 2
 
 
 def validation(
-    curves: Curves, rule: Rule, curve: Array, point: Array, interval: str, settings: Settings
+    curves: Curves, rule: Rule, curve: Array, point: Array, interval: str, settings: Settings, ratings: Ratings | None
 ) -> dict[str, object]:
     """Give the limits of each best point's threshold, and its rates corrected for optimism.
 
     The cutoff is chosen again in each bootstrap resample. The limits are percentiles of those choices, which are
     `_widened` unless `interval` is "bootstrap". A rate's optimism is the mean of its value in the resample less its
-    value in the data, both at the resample's cutoff.
+    value in the data, both at the resample's cutoff. Given the `ratings` behind the curves, clustered rows are drawn by
+    whole cases.
 
     Efron (1983), JASA 78:316.
     """
@@ -36,22 +39,32 @@ def validation(
         )
     # For each curve: the points at the two limits, and the optimism of fpr and tpr.
     (ends, optimism), attainable = np.full((2, curves.groups.count, 2), np.nan), curves.attainable()
-    clustered = curves.provenance.clustered
+    cases = None if ratings is None else CaseChoices(ratings, curves)
+    clustered = curves.provenance.clustered if cases is None else curves.provenance.clustered & ~cases.usable
     curves.groups.warn(
         clustered,
-        "the curve is clustered, so its counts are no cases to resample, and the cutoff is not validated. Choose it on "
-        "some cases, and pass it as threshold= to metrics() on the others.",
+        "the curve is clustered, so its counts are no cases to resample, and the cutoff is not validated. To resample "
+        "whole cases, call ratings.diag.cutoff(validate=True, case=...) on the ratings. Or choose it on some cases, "
+        "and pass it as threshold= to metrics() on the others."
+        if cases is None
+        else "the rows pool several readings, repeat an id that is not the case, or have only one case of a class, so "
+        "the cutoff is not validated. Name the readings in by=, and the case with case=.",
         WithheldWarning,
     )
     chosen = np.unique(curve[(point >= 0) & ~clustered[curve]])
     with settings.bar(len(chosen) * settings.resamples, "validation") as advance:
         for one in chosen:
             rows = slice(*curves.lines.offsets[one : one + 2])
-            draws = _choices(counts[:, rows], attainable[rows], rule, settings, advance)
+            sizes = counts[:, rows.stop - 1]
+            rates = counts[:, rows] / sizes[:, None]
+            if cases is not None and cases.usable[one]:
+                draws, sizes = cases.draw(one, rates, rule, settings, advance), np.rint(cases.sizes[one])
+            else:
+                draws = _choices(counts[:, rows], attainable[rows], rule, settings, advance)
             if len(draws := draws[~np.isnan(draws[:, 0])]):
                 limits = np.array(percentiles(draws[:, 0], settings.tail)[1:])
                 if interval != "bootstrap":
-                    limits = _widened(limits, counts[:, rows], attainable[rows], rule, settings.tail)
+                    limits = _widened(limits, rates, sizes, attainable[rows], rule, settings.tail)
                 ends[one] = rows.start + limits
                 optimism[one] = draws[:, 1:].mean(axis=0)
     strict, lenient = np.nan_to_num(ends[curve], nan=-1).astype(np.int64).T
@@ -65,17 +78,17 @@ def validation(
     }
 
 
-def _widened(limits: Array, counts: Array, attainable: Array, rule: Rule, tail: float) -> Array:
+def _widened(limits: Array, rates: Array, sizes: Array, attainable: Array, rule: Rule, tail: float) -> Array:
     """Move the strict and the lenient limit out to points that no resample can choose, and a larger study might.
 
     A resample never puts the cutoff below the lowest diseased case, for instance. So the limits take in each point
     that would be as good as the best if that had `UNSEEN` more errors: misses for a more lenient point, false alarms
     for a stricter one. A point counts if it may meet the minimum rates, by their exact limits, and the limits reach to
-    one that surely does. This widening is this library's own.
+    one that surely does. `sizes` are the effective numbers of cases. This widening is this library's own.
     """
     from scipy.special import bdtr, bdtrc
 
-    sizes, rates, place = counts[:, -1], counts / counts[:, -1:], np.arange(counts.shape[1])
+    counts, place = np.rint(rates * sizes[:, None]), np.arange(rates.shape[1])
     (fpr, tpr), losses = rates, np.where(attainable, rule.losses(*rates), np.inf)
     first, last = np.flatnonzero(losses <= losses.min() + TIE)[[0, -1]]
     # For each minimum: the points that surely meet it, and those that may.
@@ -114,11 +127,7 @@ def _choices(counts: Array, attainable: Array, rule: Rule, settings: Settings, a
     def choose(drawn: Array) -> Array:
         totals = (np.cumsum(np.pad(drawn.take(kinds, axis=1), ((0, 0), (1, 0))), axis=1) for kinds, _ in sides)
         x, y = (total.take(at, axis=1) / size for total, (_, at), size in zip(totals, sides, sizes, strict=True))
-        losses, each = rule.losses(x, y), np.arange(len(drawn))
-        least = losses.min(axis=1, keepdims=True)
-        best = (losses <= least + TIE).argmax(axis=1)
-        gains = np.array([x[each, best], y[each, best]]) - rates[:, points[best]]
-        return np.where(least < np.inf, np.column_stack([points[best], *gains]), np.nan)
+        return best_of_each(x, y, points, rates, rule)
 
     return cases.bootstrap(choose, len(points), settings.resamples, settings.seed, advance)
 

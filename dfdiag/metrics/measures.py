@@ -64,6 +64,12 @@ def choose_measures(kind: str, wanted: object, given: Options) -> list[Measure]:
             takers = listing((metric.name for metric in registry.suited(kind) if _takes(metric, name)), most=20)
             remedy = f"Leave it out, or pass as metric= one of {takers}." if takers else "Leave it out."
             raise InputError(f"{name}= has no effect on {listing(names)}. {remedy}")
+    joined = [metric.name for metric in metrics if metric.statistic.joins_classes]
+    if joined and len(joined) < len(metrics) and AVERAGE.name not in given:
+        raise InputError(
+            f"The metric {joined[0]!r} is one number for all the classes, and the others have a row for each. Pass "
+            "average=, or ask for it alone."
+        )
     measures = []
     for metric in metrics:
         if absent := [option.name for option in metric.options if option.required and option.name not in given]:
@@ -73,7 +79,7 @@ def choose_measures(kind: str, wanted: object, given: Options) -> list[Measure]:
         settings = {
             option.name: option.settings(given[option.name])
             for option in (*metric.options, AVERAGE)
-            if option.name in given
+            if option.name in given and not (option is AVERAGE and metric.statistic.joins_classes)
         }
         measures += [
             Measure(metric, dict(zip(settings, values, strict=True))) for values in product(*settings.values())
@@ -123,10 +129,13 @@ def assemble(data: Data, groups: Groups, parts: Sequence[Rows]) -> pl.DataFrame:
         raise InputError(f"The option {clash[0]!r} is named like a column of the result. Give it another name.")
     pieces: dict[str, list[pl.Series]] = {}
     stored_labels = [registry.label_to_store(part.measure.metric) for part in parts]
+    # A column that only some measures have is null for the others.
+    names = max((part.columns for part in parts), key=len)
     for part, label in zip(parts, stored_labels, strict=True):
         shown = {option: _show(study, groups, part, option) for option in given}
         labelled = {"metric_label": label} if any(stored_labels) else {}
-        for name, values in {"metric": part.measure.name, **shown, **part.columns, **labelled}.items():
+        own = {name: part.columns.get(name) for name in names}
+        for name, values in {"metric": part.measure.name, **shown, **own, **labelled}.items():
             pieces.setdefault(name, []).append(as_column(name, values, len(part.group)))
     if len(parts) == 1 and (np.diff(parts[0].group) >= 0).all():
         return groups.frame(parts[0].group, {name: series[0] for name, series in pieces.items()})

@@ -1,4 +1,8 @@
-"""Metrics of predicted probabilities."""
+"""Metrics of predicted probabilities.
+
+`brier` and `log_loss` are of one class against the rest, so their average over classes is a mean of those.
+`multiclass_brier` and `multiclass_log_loss` score each row's probabilities together, as scikit-learn does.
+"""
 
 import math
 from collections.abc import Callable
@@ -51,14 +55,49 @@ def probability_items(ratings: Ratings, options: Options) -> Items:
 
 def _clipped_items(ratings: Ratings, options: Options) -> Items:
     items = probability_items(ratings, options)
+    return _clipped(items, (items.score < NEAREST) | (items.score.astype(np.float64, copy=False) > 1 - NEAREST))
+
+
+def _clipped(items: Items, extreme: Array) -> Items:
+    """Move the scores in from 0 and 1, with a warning about the `extreme` ones."""
     score = items.score.astype(np.float64, copy=False)
-    if (extreme := (score < NEAREST) | (score > 1 - NEAREST)).any():
+    if extreme.any():
         count = int(extreme.sum() if items.frequency is None else math.ceil(items.frequency[extreme].sum()))
         warn(
             f"{counted(count, 'score')} of 0 or 1 had to be moved in by 2**-52 for the logarithm, and may dominate.",
             InterpretationWarning,
         )
     return replace(items, score=score.clip(NEAREST, 1 - NEAREST))
+
+
+def _squared_errors(ratings: Ratings, options: Options) -> Items:
+    """Score each row by Σ(y - p)² over its classes (Brier 1950). Of two classes, scikit-learn takes half."""
+    items, count = probability_items(ratings, options), len(ratings.scores)
+    errors = ((items.positive - items.score.astype(np.float64)) ** 2).reshape(count, -1).sum(axis=0)
+    errors += sum(rival.as_given.astype(np.float64) ** 2 for rival in ratings.rivals)
+    return replace(items, score=np.tile(errors / (2 if count + len(ratings.rivals) == 2 else 1), count))
+
+
+def _surprises(ratings: Ratings, options: Options) -> Items:
+    """Score each row by -log of the probability that it gives to its true class."""
+    items, count = probability_items(ratings, options), len(ratings.scores)
+    items = _clipped(items, items.positive & (items.score.astype(np.float64) < NEAREST))
+    losses = np.where(items.positive, -np.log(items.score), 0.0).reshape(count, -1).sum(axis=0)
+    return replace(items, score=np.tile(losses, count))
+
+
+def _mean_over_rows(losses: ItemsOf) -> OfSums:
+    """Average a loss that a row has under each class. It counts once, as a positive of its true class."""
+    return OfSums(
+        terms=lambda loss: (loss, np.zeros_like(loss)),
+        formula=lambda total, positives, negatives: ratio(total, positives),
+        items=losses,
+        needs="probabilities",
+        stratum="diseased",
+        sizes=lambda tally: (tally.n_positive, np.full(tally.n_groups, np.nan)),
+        joins_classes=True,
+        undefined="the group is empty",
+    )
 
 
 def _called_at_a_risk(ratings: Ratings, options: Options) -> Items:
@@ -149,6 +188,14 @@ register(
         range=POSITIVE,
         lower_is_better=True,
     ),
+    Metric(
+        "multiclass_brier",
+        _mean_over_rows(_squared_errors),
+        label="Multiclass Brier score",
+        range=(0.0, 2.0),
+        lower_is_better=True,
+    ),
+    Metric("multiclass_log_loss", _mean_over_rows(_surprises), range=POSITIVE, lower_is_better=True),
     Metric(
         "observed_expected",
         _of_sums(lambda p: (p, p), lambda total, positives, negatives: ratio(positives, total)),

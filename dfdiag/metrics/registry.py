@@ -49,6 +49,12 @@ def label_to_store(metric: Metric) -> str | None:
     return None if metric.label == described(metric.name).label else metric.label
 
 
+def joining_classes(wanted: object) -> list[str]:
+    """Name the metrics of a `metric=` argument that give one value for all the classes."""
+    metrics = (named(one) if isinstance(one, str) else one for one in as_list(wanted))
+    return [metric.name for metric in metrics if isinstance(metric, Metric) and metric.statistic.joins_classes]
+
+
 def option_names(wanted: object) -> list[str]:
     """List the keywords that the metrics of a `metric=` argument take."""
     metrics = (named(one) if isinstance(one, str) else one for one in as_list(wanted))

@@ -52,6 +52,8 @@ class Statistic:
     undefined: str = "a class is absent or weighs nothing"
     # Whether an average leaves out the labels on which it is undefined, as COCO's does.
     skipped_if_undefined: bool = False
+    # Whether it is one value for all the classes of a dict of scores, and so no average.
+    joins_classes: bool = False
     # Whether noise alone raises it, so that resamples lie above the estimate.
     biased: bool = False
     # Whether `with_se` gives a fitted model's standard error.

@@ -18,6 +18,7 @@ P_VALUES = {
     "p_value": "p",
     "p_adjusted": "adjusted p",
     "p_noninferior": "p for non-inferiority",
+    "p_noninferior_adjusted": "adjusted p for non-inferiority",
     "p_goal": "p for the goal",
 }
 # A header does not list these columns of the result when they are the same throughout.
@@ -110,11 +111,10 @@ def _cells(result: Result, style: Style) -> list[dict[str, str]]:
     cells = []
     for row, metric, kind in zip(rows, stated.metrics(result), result.texts("kind"), strict=True):
         scale, decimals = (100, max(style.digits - 2, 0)) if style.in_percent(metric) else (1, style.digits)
-        text = words.with_interval(scale * row["estimate"], scale * row["ci_low"], scale * row["ci_high"], decimals)
-        if not np.isnan(row["total"]):
-            text += "; " + "/".join(
-                words.number(row[name], 0 if row[name].is_integer() else 1) for name in ("count", "total")
-            )
+        estimate, low, high = (scale * row[name] for name in names[:3])
+        text = words.with_interval(estimate, low, high, decimals, whole=scale)
+        if fraction := words.fraction(row["count"], row["total"], row["estimate"], max(style.digits, 3)):
+            text += f"; {fraction}"
         tests = {title: words.p_value(row[name]) for name, title in P_VALUES.items() if not np.isnan(row[name])}
         cells.append({"": text} | (tests if kind != "modality" else {}))
     return cells

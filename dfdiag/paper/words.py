@@ -8,6 +8,8 @@ import polars as pl
 from dfdiag.schema.columns import labels
 
 DASH = "–"
+# Arithmetic alone can leave a number this far from 0 or 1.
+NOISE = 1e-12
 KEYS = {"n_readers": "readers", "n_cases": "cases", "iou": "IoU", "fpr": "FPR", "tpr": "TPR"}
 
 
@@ -15,15 +17,38 @@ def number(value: float, decimals: int = 3, null: str = DASH) -> str:
     return null if math.isnan(value) else f"{value:z,.{decimals}f}".replace("inf", "∞").replace("-", "−")
 
 
-def span(low: float, high: float, decimals: int = 3) -> str:
-    """Join two limits by a dash, or by "to" where a minus sign would stand beside it."""
-    ends = [number(end, decimals) for end in (low, high)]
-    return (" to " if any(end.startswith(("−", DASH)) for end in ends) else DASH).join(ends)
+def figure(value: float, decimals: int = 3, null: str = DASH, whole: float = 1) -> str:
+    """Write a number that is never rounded to 0 or to `whole`, since those say "none" and "all".
+
+    It takes up to two more decimals, as in 99.97, and past that is a bound, as in >99.999.
+    """
+    end = next((end for end in (0, whole) if round(value, decimals) == end), None)
+    if end is None or abs(value - end) <= NOISE * whole:
+        return number(value, decimals, null)
+    for places in (decimals + 1, decimals + 2):
+        if round(value, places) != end:
+            return number(value, places)
+    return ("<" if value > end else ">") + number(end + math.copysign(10.0**-places, value - end), places)
 
 
-def with_interval(estimate: float, low: float, high: float, decimals: int = 3, null: str = DASH) -> str:
-    shown = number(estimate, decimals, null)
-    return shown if math.isnan(low) and math.isnan(high) else f"{shown} ({span(low, high, decimals)})"
+def span(low: float, high: float, decimals: int = 3, whole: float = 1) -> str:
+    """Join two limits by a dash, or by "to" where a sign would stand beside it."""
+    ends = [figure(end, decimals, whole=whole) for end in (low, high)]
+    return (" to " if any(end.startswith(("−", "<", ">", DASH)) for end in ends) else DASH).join(ends)
+
+
+def with_interval(
+    estimate: float, low: float, high: float, decimals: int = 3, null: str = DASH, whole: float = 1
+) -> str:
+    shown = figure(estimate, decimals, null, whole)
+    return shown if math.isnan(low) and math.isnan(high) else f"{shown} ({span(low, high, decimals, whole)})"
+
+
+def fraction(count: float, total: float, rate: float, decimals: int = 3) -> str:
+    """Write count/total if that gives the rate as it is printed, which a weighted rate's rows do not; else nothing."""
+    if math.isnan(total) or (total > 0 and figure(count / total, decimals) != figure(rate, decimals)):
+        return ""
+    return "/".join(number(part, 0 if part.is_integer() else 1) for part in (count, total))
 
 
 def p_value(value: float) -> str:

@@ -60,6 +60,8 @@ class Findings:
     lesion_row: Array
     case_row: Array
     row_owner: Array
+    # The keys that the caller named, which an average keeps apart.
+    named_keys: Sequence[str] = ()
 
     @cached_property
     def pooled(self) -> Array:
@@ -90,6 +92,15 @@ class Findings:
         values, place = for_groups([threshold], self.groups)
         below = [0 if value is None else np.count_nonzero(~self.levels.meet(value)) for value in values]
         return 1 + np.array(below, dtype=np.int64)[place]
+
+    def cut(self, threshold: object) -> "Findings":
+        """Take away the marks below each group's threshold."""
+        least = self.least_ranks(threshold)[self.case_index.group]
+        kept, found = self.false_rank >= least[self.false_owner], self.lesion_rank >= least[self.lesion_owner]
+        lesion_rank = np.where(found, self.lesion_rank, UNMARKED)
+        return replace(
+            self, lesion_rank=lesion_rank, false_owner=self.false_owner[kept], false_rank=self.false_rank[kept]
+        )
 
     def thresholds(self, settings: Sequence[object]) -> pl.Series:
         values, place = for_groups(settings, self.groups)
@@ -185,6 +196,7 @@ def read_findings(
         lesion_row=lesions,
         case_row=case_row,
         row_owner=owner,
+        named_keys=table.chosen_keys(roles.by) or [],
     )
     return _split_lesions(findings, lesion_by) if lesion_by else findings
 

@@ -96,7 +96,7 @@ def test_adjusting_follows_the_definitions_within_each_family(backend):
     close(plain(backend(tests).diag.adjust(by="site")).filter(site=1)["p_adjusted"], [*holm, None])
     terms = dfdiag.simulate.ratings().diag.regress("modality").diag.adjust().diag.adjust("bh")
     assert terms.columns[-3:] == ["ci_high", "p_adjusted", "ci_level"]
-    close(terms["p_adjusted"], stats.false_discovery_control(terms["p_value"]))
+    close(terms["p_adjusted"], [None, *stats.false_discovery_control(terms["p_value"][1:])])
     with pytest.raises(InputError, match="takes a test table"):
         ONE.diag.adjust()
 
@@ -148,3 +148,12 @@ def test_a_size_is_marked_on_its_whole_curve(aim):
     plans = dfdiag.plan.sample_size("auc", expected=0.85, **aim)
     (rows,) = plans.diag.plot().to_dict()["datasets"].values()
     assert len(rows) > 50 and [row["x"] for row in rows if row.get("marked")] == plans["n_cases"].tolist()
+
+
+@pytest.mark.parametrize(("level", "verdicts"), [(0.95, [True, False, False]), (0.9, [True, True, True])])
+def test_the_verdict_follows_the_adjusted_test_of_the_margin(backend, level, verdicts):
+    p = {"p_value": [0.5, 0.2, 0.9], "p_noninferior": [0.001, 0.02, 0.024]}
+    tests = pl.DataFrame({"kind": "difference", **p, "noninferior": True, "ci_level": level})
+    adjusted = backend(tests).diag.adjust("bh").diag.adjust()
+    close(adjusted["p_noninferior_adjusted"], [0.003, 0.04, 0.04])
+    assert list(adjusted["noninferior"]) == verdicts

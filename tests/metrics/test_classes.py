@@ -87,7 +87,7 @@ def test_the_bootstrap_of_an_average_shares_its_cases(average):
 
 def test_an_undefined_label_makes_the_average_null_and_is_named(backend):
     with pytest.warns(UndefinedWarning, match=r"label='y2'.*the average is null"):
-        assert only(backend(animals(0).with_columns(y2=0)).diag.auc(**LABELS, average="macro"))["estimate"] is None
+        assert only(backend(animals(0).with_columns(y2=1)).diag.auc(**LABELS, average="macro"))["estimate"] is None
 
 
 def test_a_crosstab_has_every_cell_and_a_heat_map(backend):

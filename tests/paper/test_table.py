@@ -68,7 +68,7 @@ def test_a_key_can_be_spread():
 def test_signs_and_small_p_values():
     test = {"metric": ["auc"], "kind": ["difference"], "modality": ["B"], "versus": ["A"], "estimate": [-1e-5]}
     table = pl.DataFrame(test | {"ci_low": [-0.2], "ci_high": [-0.0], "p_value": [1e-5]}).diag.table(level=0.9)
-    assert table.to_dicts() == [{"modality": "B − A", "AUC (90% CI)": "0.000 (−0.200 to 0.000)", "p": "<0.001"}]
+    assert table.to_dicts() == [{"modality": "B − A", "AUC (90% CI)": "−0.00001 (−0.200 to 0.000)", "p": "<0.001"}]
 
 
 RESULTS = {

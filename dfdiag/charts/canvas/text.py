@@ -42,7 +42,7 @@ def title_of(key: str) -> str:
 
 
 def number(value: float, decimals: int = 3) -> str:
-    return words.number(value, decimals, "undefined")
+    return words.figure(value, decimals, "undefined")
 
 
 def p_value(value: float, name: str = "p") -> str:

@@ -15,6 +15,7 @@ from dfdiag.charts.curves.points import Points
 from dfdiag.errors import InputError, as_list
 from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.kernels.tally import Cells
+from dfdiag.paper import words
 from dfdiag.schema.columns import labels
 from dfdiag.schema.results.kinds import CELLS, Result
 
@@ -111,7 +112,7 @@ def _heat_map(result: Result, keys: list[pl.Series], counts: Cells, options: Plo
         for place, row in zip(layout.places(), table_rows, strict=True):
             count, share = getattr(counts, cell)[row], float(np.nan_to_num(shares[row]))
             lines = [f"{cell.upper()} {text.number(count, 0 if count.is_integer() else 2)}"]
-            lines += [] if np.isnan(shares[row]) else [f"{share:.1%}"]
+            lines += [] if np.isnan(shares[row]) else [f"{words.figure(100 * share, 1, whole=100)}%"]
             rows.append(
                 place
                 | {"role": "cell", "x": classes[call], "y": classes[truth], "share": share, "label": "\n".join(lines)}

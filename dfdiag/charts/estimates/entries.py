@@ -17,15 +17,16 @@ from dfdiag.charts.estimates.over_time import time_chart, time_key
 from dfdiag.charts.estimates.pairs import holds_pairs, pairs_chart
 from dfdiag.metrics.metric import Metric
 from dfdiag.metrics.registry import named
-from dfdiag.metrics.tables import is_ratio
+from dfdiag.metrics.tables import Proportion, is_ratio
 from dfdiag.paper import stated, words
+from dfdiag.paper.table import P_VALUES
 from dfdiag.paper.verdicts import INTERACTION, NAMING, line_names, telling_rows
 from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.table import fold
 from dfdiag.schema.results.kinds import Result
 
-NUMBERS = ("estimate", "se", "ci_low", "ci_high", "margin", "goal", "p_value", "p_noninferior", "p_goal", "p_adjusted")
-SIZES = ("n_cases", "n_positive", "n_negative", "count", "total")
+NUMBERS = ("estimate", "se", "ci_low", "ci_high", "margin", "goal", *P_VALUES)
+SIZES = ("n_cases", "n_counted", "n_positive", "n_negative", "count", "total")
 VERDICTS = {
     "converged": {"false": "not converged"},
     "noninferior": {"true": "non-inferior", "false": "non-inferiority not shown"},
@@ -108,22 +109,39 @@ def _key_phrases(layout: Layout, named_otherwise: Sequence[str]) -> list[list[st
 
 
 def _entry(group: int, metric: Metric, row: Row, confidence: str) -> Entry:
-    title, of_lesions = text.inert(metric.label), metric.statistic.kind == "findings" and "rating" not in metric.name
-    sizes = {
-        "n/N": ("count", "total"),
-        "Cases": ("n_cases",),
-        "Lesions/cases" if of_lesions else "Cases (+/−)": SIZES[1:3],
-    }
-    heading = next((heading for heading, names in sizes.items() if not np.isnan(row[names[0]])), "Cases")
-    cases = "/".join(words.number(row[name], 0, "") for name in sizes[heading])
+    title, (heading, cases) = text.inert(metric.label), _sizes(metric, row)
     scale = Scale(title, metric.chance, is_ratio(metric.statistic), title if len(title) <= 12 else "", heading)
     limits = row["ci_low"], row["ci_high"], confidence
     return Entry(group, scale, "", row["estimate"], *limits, cases=cases, rule=(row["goal"], "goal"))
 
 
+def _sizes(metric: Metric, row: Row) -> tuple[str, str]:
+    """Head and write what an estimate rests on. For a rate that is its denominator, or nothing if that is unknown."""
+    statistic = metric.statistic.given({"threshold": 0.5})
+    of_lesions = statistic.kind == "findings" and "rating" not in metric.name
+    positives, negatives = row["n_positive"], row["n_negative"]
+    if fraction := words.fraction(row["count"], row["total"], row["estimate"]):
+        return "n/N", fraction
+    # A predictive value is a share of the calls, which only `counts=True` counts.
+    of_calls = isinstance(statistic, Proportion) and not statistic.stratum and len(statistic.below.split()) < 4
+    if row["kind"] is not None or not np.isnan(row["n_cases"]):
+        count = row["total"] if of_calls else row["n_counted"] if statistic.stratum else row["n_cases"]
+        return "Cases", words.number(count, 0, "")
+    if not np.isnan(row["total"]) or of_calls:
+        return "Lesions" if of_lesions else "Cases", words.number(row["total"], 0, "")
+    if statistic.stratum == "diseased":
+        return "Lesions" if of_lesions else "Cases", words.number(positives, 0, "")
+    if statistic.stratum == "normal" or np.isnan(positives):
+        return "Cases", words.number(negatives, 0, "")
+    both = "/".join(words.number(count, 0, "") for count in (positives, negatives))
+    return "Lesions/cases" if of_lesions else "Cases (+/−)", both
+
+
 def _remark(row: Row) -> str:
     """Write a row's p value and verdicts. With a margin or a goal, that is the one-sided p."""
-    if not np.isnan(row["margin"]) or not np.isnan(row["goal"]):
+    if not np.isnan(row["p_noninferior_adjusted"]):
+        test = text.p_value(row["p_noninferior_adjusted"], "adjusted one-sided p")
+    elif not np.isnan(row["margin"]) or not np.isnan(row["goal"]):
         test = text.p_value(np.fmin(row["p_noninferior"], row["p_goal"]), "one-sided p")
     else:
         test = text.p_value(row["p_adjusted"], "adjusted p") or text.p_value(row["p_value"])

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from dfdiag.errors import UndefinedWarning
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.sample import Sample, owners
 from dfdiag.inference.core.settings import Settings
@@ -12,6 +13,7 @@ from dfdiag.kernels.arrays import Array, any_at, ratio, sum_by
 from dfdiag.kernels.tally import Items
 from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.statistics import Data
+from dfdiag.schema.findings import Findings
 from dfdiag.schema.ratings.averaged import Averaged
 
 
@@ -25,33 +27,73 @@ def evaluation_of(study: Data, sample: Sample, measure: Measure, settings: Setti
     """Estimate a measure on the sample that `sample_of` gave."""
     if not isinstance(study, Averaged):
         return Evaluation(sample, measure, settings)
-    if measure.options["average"] == "micro":
-        return Evaluation(_pooled(study, sample), measure, settings)
+    if measure.options.get("average", "micro") == "micro":
+        return MicroAverage(study, sample, measure, settings)
     return MacroAverage(study, sample, measure, settings)
 
 
-def _pooled(study: Averaged, labelled: Sample) -> Sample:
-    """Put the items of each group's labels together."""
+def _pooled(study: Averaged, labelled: Sample, parts: Averaged) -> Sample:
+    """Put the items of each group's labels together. `parts` joins the groups of `labelled` into those of `study`."""
 
     def items() -> Items:
         apart = labelled.items
-        owner = study.of_entry[owners(study.inner, apart)] if labelled.is_by_case else None
-        return replace(apart, n_groups=study.groups.count, group=study.of_group[apart.group], owner=owner)
+        owner = parts.of_entry[owners(parts.inner, apart)] if labelled.is_by_case else None
+        return replace(apart, n_groups=study.groups.count, group=parts.of_group[apart.group], owner=owner)
 
     return Sample(study, items, by_case=labelled.is_by_case)
 
 
+def _lesions_and_cases(study: Averaged, labelled: Sample, measure: Measure) -> tuple[Array, Array]:
+    """Count the positives and negatives of findings, each once however many classes and overlaps repeat it."""
+    items, cases = labelled.items, study.case_index
+    positives = sum_by(study.of_group, labelled.sizes(measure.statistic)[0] / study.n_overlaps, study.groups.count)
+    return positives, cases.total(any_at(study.of_entry[owners(study.inner, items)[~items.positive]], cases.size))
+
+
+class MicroAverage(Evaluation):
+    """The estimate on all the labels' items together. In findings a case counts once, with all its classes' marks."""
+
+    def __init__(self, study: Averaged, labelled: Sample, measure: Measure, settings: Settings) -> None:
+        self._parts, self._labelled = study, labelled
+        if isinstance(findings := study.inner, Findings):
+            # Each class may have its own threshold, so those are applied first.
+            threshold = measure.options.get("threshold")
+            self._parts = study.with_classes_merged(findings if threshold is None else findings.cut(threshold))
+            of_all_marks = replace(measure, options={**measure.options, "threshold": None})
+            self._labelled = sample_of(self._parts, of_all_marks, by_case=labelled.is_by_case)
+        super().__init__(_pooled(study, self._labelled, self._parts), measure, settings)
+
+    def sizes(self) -> tuple[Array, Array]:
+        if self._parts.kind == "findings":
+            return _lesions_and_cases(self._parts, self._labelled, self.measure)
+        return super().sizes()
+
+
 class MacroAverage(Evaluation):
-    """The mean Σwθ / Σw of the labels' estimates θ, where w is 1 or, if weighted, the label's positives."""
+    """The mean Σwθ / Σw of the labels' estimates θ, where w is 1 or, if weighted, the label's positives.
+
+    A label that has no positive, and so no estimate, is left out.
+    """
 
     def __init__(self, study: Averaged, labelled: Sample, measure: Measure, settings: Settings) -> None:
         self.study, self.is_weighted = study, measure.options["average"] == "weighted"
         self.skips_undefined = measure.statistic.skipped_if_undefined
-        outcome = " It is left out of the average." if self.skips_undefined else " So the average is null."
-        self.labels = Evaluation(labelled, measure, settings, if_undefined=outcome)
+        self.labels = Evaluation(labelled, measure, settings, if_undefined=None)
+        self.left_out = self._leaves_out(self.labels.estimate, labelled.tally.n_positive)
+        warn, name = self.labels.groups.warn, measure.name
+        undefined = f"{name} is undefined, because {measure.statistic.undefined}."
+        warn(np.isnan(self.labels.estimate) & ~self.left_out, f"{undefined} So the average is null.", UndefinedWarning)
+        if self.skips_undefined or not self.is_weighted:
+            warn(self.left_out, f"{undefined} It is left out of the average.", UndefinedWarning)
         terms, self.weight = self.terms(self.labels.estimate, labelled.tally.n_positive)
         mean = ratio(self.over_labels(terms), self.over_labels(self.weight))
-        super().__init__(_pooled(study, labelled), measure, settings, (mean, None), if_undefined=None)
+        if self.is_weighted and not self.skips_undefined:
+            empty = self.over_labels(self.weight) == 0
+            study.groups.warn(empty, f"no label has a positive, so the weighted {name} is null.", UndefinedWarning)
+        super().__init__(_pooled(study, labelled, study), measure, settings, (mean, None), if_undefined=None)
+
+    def _leaves_out(self, values: Array, n_positive: Array) -> Array:
+        return np.isnan(values) & (self.skips_undefined | (n_positive == 0))
 
     def over_labels(self, values: Array) -> Array:
         """Add up a value of each label over its group."""
@@ -60,12 +102,13 @@ class MacroAverage(Evaluation):
     def terms(self, values: Array, n_positive: Array) -> tuple[Array, Array]:
         """Give the labels' wθ and w. Both are 0 for a label that is left out."""
         weight = n_positive if self.is_weighted else np.ones(values.shape)
-        if self.skips_undefined:
-            weight, values = np.where(np.isnan(values), 0.0, weight), np.nan_to_num(values)
-        return weight * values, weight
+        left_out = self._leaves_out(values, n_positive)
+        return weight * np.where(left_out | (weight == 0), 0.0, values), np.where(left_out, 0.0, weight)
 
     def sizes(self) -> tuple[Array, Array]:
-        positives, negatives = map(self.over_labels, self.labels.sizes())
+        if self.study.kind == "findings":
+            return _lesions_and_cases(self.study, self.labels.sample, self.measure)
+        positives, negatives = (self.over_labels(np.where(self.left_out, 0, n)) for n in self.labels.sizes())
         return positives, negatives
 
     @cached_property
@@ -76,4 +119,5 @@ class MacroAverage(Evaluation):
     def resampleable(self) -> Array:
         if self.skips_undefined:
             return ~np.isnan(self.estimate) & (self.case_index.total(self.sample.classes[0]) != 1)
-        return ~np.isnan(self.estimate) & ~any_at(self.study.of_group[~self.labels.resampleable], self.groups.count)
+        lone = ~self.labels.resampleable & ~self.left_out
+        return ~np.isnan(self.estimate) & ~any_at(self.study.of_group[lone], self.groups.count)

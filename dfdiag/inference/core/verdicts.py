@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from dfdiag.errors import InputError, UndefinedWarning, WithheldWarning, check_number
+from dfdiag.inference.core.denominators import cases_of_class
 from dfdiag.inference.core.design import Design, Layout
 from dfdiag.inference.core.distributions import upper_tail
 from dfdiag.inference.core.settings import Settings
@@ -73,6 +74,8 @@ class TestTable:
     def __init__(self, design: Design, measure: Measure, settings: Settings, margin: float | None) -> None:
         self.design, self.measure, self.settings, self.margin = design, measure, settings, margin
         self.sign = measure.metric.sign
+        # Further columns of the modalities' rows, with a value for each reading.
+        self.of_readings: dict[str, pl.Series] = {}
         self._parts: list[dict[str, Array]] = []
         self.add(np.empty(0, dtype=np.int64), "global", "", {}, n_readers=0, n_cases=0)
 
@@ -93,7 +96,7 @@ class TestTable:
     def add(self, studies: Array, kind: str, method: str, numbers: Columns, **others: ArrayLike) -> None:
         """Add rows. Every value broadcasts to studies by rows; `others` are `modality`, `versus` and the sizes."""
         values: dict[str, ArrayLike] = dict.fromkeys((*NUMBERS, "p_noninferior"), np.nan)
-        values.update({"modality": -1, "versus": -1}, **numbers)
+        values.update({"modality": -1, "versus": -1, "reading": -1}, **numbers)
         values.update(others)
         values |= {"study": studies[:, None], "kind": KINDS.index(kind), "method": method}
         self._parts.append(dict(zip(values, map(np.ravel, np.broadcast_arrays(*values.values())), strict=True)))
@@ -128,6 +131,12 @@ class TestTable:
             columns["margin"] = np.where(kind == "difference", self.margin, np.nan)
             columns["p_noninferior"] = p_value
             columns["noninferior"] = labels.only(pl.Series(p_value <= self.settings.tail), ~np.isnan(p_value))
+        columns |= {name: labels.take(values, stacked["reading"]) for name, values in self.of_readings.items()}
+        if self.measure.statistic.stratum:
+            sides = np.column_stack([stacked["modality"], stacked["versus"]])
+            columns["n_counted"] = cases_of_class(
+                self.design, self.measure, stacked["study"], sides, stacked["n_cases"]
+            )
         columns["ci_level"] = self.settings.level
         if self.margin is not None:
             columns["better"] = self.measure.better((kind == "difference") & ~np.isnan(self.margin))

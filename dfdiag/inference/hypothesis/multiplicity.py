@@ -3,17 +3,21 @@
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import InputError, check_choice
+from dfdiag.errors import InputError, WithheldWarning, check_choice, warn
+from dfdiag.kernels.arrays import Array
+from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.groups import group_rows
 from dfdiag.schema.columns.table import Table
-from dfdiag.schema.results.kinds import recognise
+from dfdiag.schema.results.kinds import Result, recognise
 
 # These say what a result is, and stay its last columns.
 DESCRIBING = ("ci_level", "better", "compared", "limits", "metric_label")
+# The tests against 0 are one family, and those against a margin another.
+ADJUSTED = {"p_value": "p_adjusted", "p_noninferior": "p_noninferior_adjusted"}
 
 
 def adjusted(table: Table, method: str, by: object) -> pl.DataFrame:
-    """Add `p_adjusted`. Of a family's m p values in rising order, the i-th becomes, at most 1:
+    """Add the adjusted p values. Of a family's m p values in rising order, the i-th becomes, at most 1:
 
     - `holm`: the largest (m - j + 1)·p_j for j ≤ i. Holm (1979), Scandinavian Journal of Statistics 6:65.
     - `bh`: the smallest m·p_j / j for j ≥ i. Benjamini and Hochberg (1995), JRSS B 57:289.
@@ -22,17 +26,40 @@ def adjusted(table: Table, method: str, by: object) -> pl.DataFrame:
     result = recognise(table)
     if result is None or result.kind not in ("test", "regression") or not result.has("p_value"):
         raise InputError("adjust() takes a test table, as compare(), mrmc(), standalone() and regress() give.")
-    if "p_adjusted" in table.names and not result.has("p_adjusted"):
-        raise InputError("The key 'p_adjusted' is named like a column of the result. Rename it first.")
+    added = {p: name for p, name in ADJUSTED.items() if result.has(p)}
+    if clash := [name for name in added.values() if name in table.names and not result.has(name)]:
+        raise InputError(f"The key {clash[0]!r} is named like a column of the result. Rename it first.")
     keys, result = table.chosen_keys(by) or [], result.loaded()
-    table, p = result.table, pl.Series(result.numbers("p_value"), nan_to_null=True)
-    is_test = result.texts("kind").is_in(["difference", "ratio"]) if result.kind == "test" else True
-    family, _ = group_rows([table.key(name) for name in keys], len(p))
-    tests = pl.DataFrame({"p": p, "family": family}).with_row_index().filter(p.is_not_null() & is_test).sort("p")
+    table = result.table
+    if result.kind == "test":
+        is_test = result.texts("kind").is_in(["difference", "ratio"]).fill_null(False).to_numpy()
+    else:
+        is_test = result.texts("term").ne_missing("Intercept").to_numpy()
+    family, _ = group_rows([table.key(name) for name in keys], result.height)
+    new = {name: _adjust(np.where(is_test, result.numbers(p), np.nan), family, method) for p, name in added.items()}
+    last = [name for name in result.columns if name in DESCRIBING]
+    first = {name: table.column(name) for name in table.names if name not in (*new, *last)}
+    if result.has("p_noninferior", "noninferior"):
+        first["noninferior"] = _verdicts(result, new["p_noninferior_adjusted"])
+    columns = [pl.Series(name, values, nan_to_null=True) for name, values in new.items()]
+    return pl.DataFrame([*first.values(), *columns, *map(table.column, last)])
+
+
+def _adjust(p: Array, family: Array, method: str) -> Array:
+    tests = pl.DataFrame({"p": p, "family": family}).with_row_index().filter(~np.isnan(p)).sort("p")
     rank, count = pl.int_range(1, pl.len() + 1), pl.len()
     holm, bh = ((count - rank + 1) * pl.col("p")).cum_max(), (count * pl.col("p") / rank).cum_min(reverse=True)
     values = np.full(len(p), np.nan)
     values[tests["index"]] = tests.select((holm if method == "holm" else bh).over("family")).to_series().clip(0, 1)
-    last = [name for name in result.columns if name in DESCRIBING]
-    first = [table.column(name) for name in table.names if name not in ("p_adjusted", *last)]
-    return pl.DataFrame([*first, pl.Series("p_adjusted", values, nan_to_null=True), *map(table.column, last)])
+    return values
+
+
+def _verdicts(result: Result, p: Array) -> pl.Series:
+    """Decide non-inferiority anew, at each row's own level."""
+    tail = ((1 - result.numbers("ci_level")) / 2).round(12)
+    if (~np.isnan(p) & np.isnan(tail)).any():
+        warn(
+            "The frame does not state its level, so 'noninferior' is null. Add the column 'ci_level', such as 0.95.",
+            WithheldWarning,
+        )
+    return labels.only(pl.Series(p <= tail), ~np.isnan(p + tail)).alias("noninferior")

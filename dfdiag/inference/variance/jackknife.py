@@ -95,7 +95,7 @@ def _of_macro_average(average: MacroAverage) -> Array:
     labels, study, size = average.labels, average.study, average.case_index.size
     total, spread = average.case_index.spread(average.over_labels(average.weight)), labels.case_index.spread
     if not (average.is_weighted or average.skips_undefined):
-        return sum_by(study.of_entry, shifts(labels), size) / total
+        return ratio(sum_by(study.of_entry, np.where(spread(average.left_out), 0.0, shifts(labels)), size), total)
     centred, weight = spread(labels.estimate - average.finite[study.of_group]), spread(average.weight)
     positives_left = spread(labels.sample.tally.n_positive) - labels.sample.by_case(labels.sample.positive)
     terms, weight_left = average.terms(centred + shifts(labels), positives_left)

@@ -81,6 +81,14 @@ def excluded(truth: pl.Series, exclude: object) -> Array | None:
     return listed if blank is None else listed | blank
 
 
+def included(classes: pl.Series, exclude: object) -> Array:
+    """Flag the classes that `exclude` leaves."""
+    out = excluded(classes, exclude)
+    if out is not None and len(out) and out.all():
+        raise InputError(f"exclude= leaves none of the classes {listing(classes, most=20)}. Keep at least one.")
+    return np.ones(len(classes), dtype=bool) if out is None else ~out
+
+
 def largest(scores: Sequence[Scores]) -> Array:
     """Give the place of each row's most suspicious column; of equals, the first."""
     if len({one.lower for one in scores}) > 1:

@@ -1,6 +1,7 @@
 """The two-class problems in a table: one, or one for each score column, class or label."""
 
 from functools import reduce
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -33,12 +34,17 @@ class Parts:
         self.are_classes = isinstance(roles.score, dict) or roles.labels is not None
         each, height = self._usable_rows(), len(table.column(scores[0]))
         self.key: pl.Series | None = None
+        # The score columns of the classes in `exclude`. They are no labels, but a row may still be called one.
+        self._is_rival = np.zeros(len(scores), dtype=bool)
         if isinstance(roles.score, dict):
-            self.key = classes.as_labels(list(roles.score), "score=")
+            key = classes.as_labels(list(roles.score), "score=")
+            self._is_rival = ~classes.included(key, roles.exclude)
+            self.key, each = key.filter(~self._is_rival), each[: (~self._is_rival).sum()]
             classes.warn_unless_they_sum_to_one([rows_of(table.column(name), each[0]) for name in scores])
         elif roles.labels is not None:
             truth, predicted = (rows_of(table.column(name), each[0]) for name in (truths[0], scores[0]))
             self.key = classes.classes_seen(truth, predicted, roles.labels)
+            self.key = self.key.filter(classes.included(self.key, roles.exclude))
             each *= len(self.key)
         elif roles.new_key is not None:
             shown = [name.removesuffix(COMPUTED) for name in (scores if roles.is_stack else truths)]
@@ -92,8 +98,11 @@ class Parts:
         ]
         return np.concatenate([positive for positive, _ in by_label]), by_label[0][1]
 
-    def scores(self, rows: Stack, groups: Groups, source: Array) -> list[Scores]:
-        """Read each part's scores. `rows` may be fewer than those that were usable. `source` has each group's part."""
+    def scores(self, rows: Stack, groups: Groups, source: Array) -> tuple[list[Scores], list[Scores]]:
+        """Read each part's scores, and those of excluded classes.
+
+        `rows` may be fewer than those that were usable. `source` has each group's part.
+        """
         table, shown = self._table, [name.removesuffix(COMPUTED) for name in self._scores]
         stated = self._roles.direction
         asked = stated.asked if isinstance(stated, DirectionOfThresholds) else stated
@@ -103,14 +112,17 @@ class Parts:
         ]
         if isinstance(stated, DirectionOfThresholds):
             # With labels=, every part reads the one column of predicted classes.
-            directions = stated.thresholds.directions(groups, source % len(shown), shown, directions)
+            column = np.flatnonzero(~self._is_rival)[source % len(shown)]
+            directions = stated.thresholds.directions(groups, column, shown, directions)
         lower = [direction == "lower" for direction in directions]
         if self.key is not None and self._roles.labels is not None:
             if lower[0]:
                 raise InputError("A predicted class has no direction. Leave out direction=.")
             coded = classes.class_codes(rows_of(table.column(self._scores[0]), rows.each[0]), self.key)
-            return [Scores(pl.Series(shown[0], coded == place)) for place in range(len(self.key))]
-        return [
+            return [Scores(pl.Series(shown[0], coded == place)) for place in range(len(self.key))], []
+        each = rows.each[:1] * len(shown) if self._is_rival.any() else rows.each
+        read = [
             Scores(rows_of(table.column(name), in_use).alias(alias), is_lower, table.is_ordered(name))
-            for name, alias, in_use, is_lower in zip(self._scores, shown, rows.each, lower, strict=True)
+            for name, alias, in_use, is_lower in zip(self._scores, shown, each, lower, strict=True)
         ]
+        return list(compress(read, ~self._is_rival)), list(compress(read, self._is_rival))

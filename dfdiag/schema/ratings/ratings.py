@@ -59,6 +59,8 @@ class Ratings:
     weight: Array | None = None
     # Whether the score columns are of rival classes, on the same rows.
     largest_decides: bool = False
+    # The scores of excluded classes, on those rows too.
+    rivals: Sequence[Scores] = ()
     # How many like rows of its case each row stands for, where a frame past memory was merged.
     repeats: Array | None = None
     # The groups whose rows are not independent cases, where a result is to say so.
@@ -86,6 +88,9 @@ class Ratings:
         return Provenance(lower, ~lower, self.dependent)
 
     def per_column(self, name: str, option: object) -> list[object]:
+        if isinstance(option, dict):
+            unused = {scores.values.name for scores in self.rivals}
+            option = {column: value for column, value in option.items() if str(column) not in unused}
         return per_column(name, option, [scores.values.name for scores in self.scores])
 
     def items(self, score: Array) -> Items:
@@ -116,7 +121,7 @@ class Ratings:
     def called(self, threshold: object) -> Array:
         """Say which rows are called positive: at a threshold, or by the score itself if that is None."""
         if threshold is None and self.largest_decides:
-            return (largest(self.scores) == np.arange(len(self.scores))[:, None]).ravel()
+            return (largest([*self.scores, *self.rivals]) == np.arange(len(self.scores))[:, None]).ravel()
         if self.is_by_column(threshold):
             pairs = zip(self.scores, self.per_column("threshold", threshold), strict=True)
             return _stack([scores.decisions(self.truth) if at is None else scores.meet(at) for scores, at in pairs])

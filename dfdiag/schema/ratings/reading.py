@@ -172,7 +172,7 @@ def read_ratings(
         frequency, weight, repeated = (
             None if values is None else values[kept] for values in (frequency, weight, repeated)
         )
-    scores = parts.scores(rows, groups, source)
+    scores, rivals = parts.scores(rows, groups, source)
     suspected = unnamed.unnamed_readings(repeats, groups, mixed)
     if not keeps_ids:
         for flagged, reason, remedy in suspected:
@@ -198,6 +198,7 @@ def read_ratings(
         weight=weight,
         rows_are_units=roles.is_stack and not names.unit,
         largest_decides=isinstance(roles.score, dict),
+        rivals=rivals,
         repeats=repeated,
         dependent=repeats.clustered(groups, mixed) | cases.any_of(suspected, groups.count) if flags else None,
         suspected=[one for one in suspected if one.groups.any()],

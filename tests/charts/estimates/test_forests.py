@@ -129,9 +129,9 @@ def test_without_a_margin_the_p_value_is_two_sided(ratings):
     assert lines(Picture(table.diag.plot()).panels[1])[1] == ["50", written(row), f"p = {row['p_value']:.3f}"]
 
 
-def test_a_rounded_zero_has_no_sign(backend):
+def test_only_zero_prints_as_zero_and_has_no_sign(backend):
     table = {"metric": ["youden"], "estimate": [-1e-5], "ci_low": [-0.2], "ci_high": [-0.0]}
-    assert Picture(backend(table).diag.plot()).panel.words[1:] == ["0.000 (−0.200 to 0.000)"]
+    assert Picture(backend(table).diag.plot()).panel.words[1:] == ["−0.00001 (−0.200 to 0.000)"]
 
 
 def test_a_goal_is_a_dashed_line(ratings):
