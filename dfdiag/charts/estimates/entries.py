@@ -133,6 +133,8 @@ def _sizes(metric: Metric, row: Row) -> tuple[str, str]:
         return "Lesions" if of_lesions else "Cases", words.number(positives, 0, "")
     if statistic.stratum == "normal" or np.isnan(positives):
         return "Cases", words.number(negatives, 0, "")
+    if isinstance(statistic, Proportion):
+        return "Cases", words.number(positives + negatives, 0, "")
     both = "/".join(words.number(count, 0, "") for count in (positives, negatives))
     return "Lesions/cases" if of_lesions else "Cases (+/−)", both
 
