@@ -13,7 +13,7 @@ from dfdiag.inference.core.design import Design
 from dfdiag.inference.core.settings import Settings
 from dfdiag.metrics.measures import Measure, choose_measures
 from dfdiag.metrics.options import Options
-from dfdiag.metrics.registry import suited
+from dfdiag.metrics.registry import joining_classes, suited
 from dfdiag.metrics.statistics import Data, Study
 from dfdiag.schema.columns.cases import equally_many
 from dfdiag.schema.columns.lookalikes import SHARES_OUT, Repeats, adopt, is_named_like
@@ -67,6 +67,16 @@ class Request:
         could_be_ratings = self.kind == "agreement" or any(map(self.table.find, self.roles.truths))
         return is_findings(self.table, or_a_part=not could_be_ratings)
 
+    @property
+    def is_averaged(self) -> bool:
+        """Whether the labels are joined: by `average`, or by a metric of all the classes."""
+        if (joining := joining_classes(self.metric)) and not isinstance(self.roles.score, dict):
+            raise InputError(
+                f"The metric {joining[0]!r} needs a dict of probability columns by class as score=. For one column, "
+                f"pass metric={joining[0].lower().removeprefix('multiclass_')!r}."
+            )
+        return bool(joining) or "average" in self.options
+
     def ratings(
         self, extra: Sequence[str] = (), *, cases_for: CasesFor = "nothing", truth_as: TruthAs = "binary"
     ) -> Ratings:
@@ -74,9 +84,8 @@ class Request:
             raise InputError(
                 "This verb takes ratings, and the frame holds findings. Use afroc(), or highest_rating() first."
             )
-        averaged = "average" in self.options
         return read_ratings(
-            self.table, self.roles, cases_for=cases_for, extra=extra, truth_as=truth_as, averaged=averaged
+            self.table, self.roles, cases_for=cases_for, extra=extra, truth_as=truth_as, averaged=self.is_averaged
         )
 
     def findings(self, extra: Sequence[str] = ()) -> Findings:
@@ -118,7 +127,7 @@ class Request:
         return self._averaged(self.ratings(extra, cases_for=cases_for, truth_as=_truth_as(measures))), measures
 
     def _averaged(self, study: Study) -> Data:
-        return Averaged(study) if "average" in self.options else study
+        return Averaged(study) if self.is_averaged else study
 
     def refuse_sampling(self, what: str = "This verb") -> None:
         if self.roles.weight_type == SAMPLING:
