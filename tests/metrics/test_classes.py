@@ -51,8 +51,11 @@ def test_each_label_is_its_own_two_class_problem(backend):
     frame = STUDY.with_columns(y1=pl.when(pl.col("case") > 3).then("y1").when(pl.col("case") > 1).then(-1))
     found = plain(backend(frame).diag.roc(**LABELS, exclude=[-1, None]))
     assert found.columns[:4] == ["modality", "reader", "label", "curve"]
-    same(found.filter(label="y1").drop("label"), frame.filter(pl.col("case") > 3).diag.roc("y1", "p1"))
-    same(found.filter(label="y0").drop("label"), frame.diag.roc("y0", "p0"))
+    same(
+        found.filter(label="y1").drop("label"),
+        frame.filter(pl.col("case") > 3).diag.roc("y1", "p1").drop("score_column"),
+    )
+    same(found.filter(label="y0").drop("label"), frame.diag.roc("y0", "p0").drop("score_column"))
     tables = plain(backend(frame).diag.confusion("label", CLASSES, threshold={"dog": 0.3, "cat": 0.4, "fox": 0.5}))
     same(tables.filter(label="cat").drop("label"), frame.diag.confusion(pl.col("label") == "cat", "p1", threshold=0.4))
     same(frame.lazy().diag.auc("label", CLASSES, average="macro"), frame.diag.auc("label", CLASSES, average="macro"))
