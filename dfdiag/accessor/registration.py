@@ -12,7 +12,7 @@ import polars as pl
 
 from dfdiag.accessor.expressions import ExprDiag
 from dfdiag.accessor.namespace import Diag
-from dfdiag.boundary.internals import remember_lazy_group_bys
+from dfdiag.boundary.internals import remember_lazy_group_bys, remember_sorted_rows
 from dfdiag.boundary.tables import DASK, GROUP_BYS, dask_types
 
 
@@ -24,6 +24,7 @@ def register() -> None:
     _attach(pd.DataFrame, pl.DataFrame, pl.LazyFrame, *GROUP_BYS)
     pl.Expr.diag = property(_of_expression, doc=ExprDiag.__doc__)  # type: ignore[attr-defined]
     remember_lazy_group_bys()
+    remember_sorted_rows()
     if dask_types():
         _attach(*dask_types())
     else:

@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 
 from dfdiag.boundary import evaluating
-from dfdiag.boundary.evaluating import PANDAS_EXPRESSION, Computed, Evaluator
+from dfdiag.boundary.evaluating import PANDAS_EXPRESSION, Computed, Evaluator, Largest
 from dfdiag.boundary.lazy_table import StreamTable
 from dfdiag.boundary.tables import ARRAYS, unwrap
 from dfdiag.errors import InputError, as_list, listing
@@ -30,7 +30,7 @@ def read_columns(given: object, arguments: Mapping[str, object]) -> tuple[Table,
         return table, {role: str(values[role]) if listed[role] is None else [*map(str, each[role])] for role in values}
 
     evaluator, names = _evaluator(frame, table), {}
-    evaluated = {role: [column for one in each[role] for column in _evaluate(evaluator, one, role)] for role in each}
+    evaluated = {role: [column for one in each[role] for column in _evaluate(evaluator, table, one, role)] for role in each}
     keys = evaluated.pop("by") if "by" in evaluated and not isinstance(evaluator, evaluating.OnDask) else None
     named = {name for columns in [*evaluated.values(), keys or []] for name, values in columns if values is None}
     taken = set(table.names)
@@ -63,7 +63,9 @@ def read_columns(given: object, arguments: Mapping[str, object]) -> tuple[Table,
 
 def _is_computed(value: object) -> bool:
     is_dask = type(value).__module__.startswith("dask")
-    return is_dask or callable(value) or (isinstance(value, (pl.Expr, *ARRAYS)) and getattr(value, "ndim", 1) > 0)
+    if is_dask or callable(value) or isinstance(value, pd.Grouper | Largest):
+        return True
+    return (isinstance(value, (pl.Expr, *ARRAYS)) and getattr(value, "ndim", 1) > 0)
 
 
 def _as_several(value: Any, role: str, table: Table) -> list[object] | None:
@@ -95,12 +97,18 @@ def _as_several(value: Any, role: str, table: Table) -> list[object] | None:
 
 def _evaluator(frame: object, table: Table) -> Evaluator:
     if isinstance(frame, pl.LazyFrame):
-        return (evaluating.OnStream if isinstance(table, StreamTable) else evaluating.OnLazy)(frame)
+        return evaluating.OnStream(frame, table.stream) if isinstance(table, StreamTable) else evaluating.OnLazy(frame)
     kinds = {pl.DataFrame: evaluating.OnPolars, pd.DataFrame: evaluating.OnPandas, pa.Table: evaluating.OnArrow}
     return next((evaluator for kind, evaluator in kinds.items() if isinstance(frame, kind)), evaluating.OnDask)(frame)
 
 
-def _evaluate(evaluator: Evaluator, value: Any, role: str) -> list[Computed]:
+def _evaluate(evaluator: Evaluator, table: Table, value: Any, role: str) -> list[Computed]:
+    if isinstance(value, Largest):
+        scores = [one for score in value.scores.values() for one in _evaluate(evaluator, table, score, "predicted")]
+        if not scores or len(scores) != len(value.scores):
+            raise InputError(f"predicted= has {len(value.scores)} classes and {len(scores)} columns. Give each its own.")
+        scores = [Computed(table.require(one.name, "predicted")) if one.values is None else one for one in scores]
+        return [Computed("predicted", evaluator.largest(scores, value))]
     if callable(value) and not isinstance(value, PANDAS_EXPRESSION):
         value = value(evaluator.given)
         if not (_is_computed(value) or isinstance(value, str)):

@@ -2,7 +2,8 @@
 
 import copy
 from collections.abc import Callable, Iterable, Sequence
-from typing import Self
+from contextlib import closing
+from typing import Any, Self
 
 import polars as pl
 from polars.lazyframe.group_by import LazyGroupBy
@@ -10,6 +11,7 @@ from polars.lazyframe.group_by import LazyGroupBy
 from dfdiag.boundary import internals
 from dfdiag.boundary.names import with_given_names, with_literal_names
 from dfdiag.boundary.polars_table import PolarsTable, window_keys
+from dfdiag.boundary.streams import Relation, Stream
 from dfdiag.errors import InputError
 from dfdiag.schema.columns.groups import count_distinct
 from dfdiag.schema.columns.table import Answer, DeferredTable, Partition, Query, Table, TooManyRows
@@ -35,9 +37,9 @@ class LazyTable(DeferredTable):
         self._aliases: dict[str, str] = {}
 
     @classmethod
-    def from_group_by(cls, grouped: LazyGroupBy, frame: pl.LazyFrame) -> Self:
+    def from_group_by(cls, grouped: LazyGroupBy, frame: pl.LazyFrame, **more: Any) -> Self:
         """Make the table of a group-by. `frame` is its frame, with any computed columns added."""
-        (origin, filtered), table = internals.lazy_grouping(grouped), cls(frame)
+        (origin, filtered), table = internals.lazy_grouping(grouped), cls(frame, **more)
         assert origin is not None
         names = grouped.agg().collect_schema().names()
         if origin.method == "group_by_dynamic":
@@ -122,9 +124,9 @@ class StreamTable(LazyTable):
 
     _answers: dict[Query | None, pl.DataFrame] | None = None
 
-    def __init__(self, frame: pl.LazyFrame, *, is_read_once: bool = False) -> None:
+    def __init__(self, frame: pl.LazyFrame, stream: Stream) -> None:
         super().__init__(frame)
-        self.is_read_once = is_read_once
+        self.stream, self.is_read_once = stream, stream.is_read_once
 
     def limited(self, limit: int) -> Self:
         return super().limited(limit * LONGER_IF_READ_ONCE if self.is_read_once else limit)
@@ -137,6 +139,15 @@ class StreamTable(LazyTable):
             )
         return super().flattened(name)
 
+    def shuffle(
+        self,
+        names: Sequence[str],
+        split: Callable[[Table], list[Partition]],
+        resolve: Sequence[Callable[[list[Partition]], Answer]],
+    ) -> list[Answer]:
+        with closing(self.stream):
+            return super().shuffle(names, split, resolve)
+
     def announce(self, queries: Sequence[Query]) -> None:
         if self._answers is not None:
             return
@@ -146,16 +157,22 @@ class StreamTable(LazyTable):
         collectors = {
             q: _Collector(empty.select(self._stored(q.names)), self.count_name, q, self.limit) for q in queries
         }
-        for batch in internals.batches(frame, ROWS_AT_ONCE, in_order=True):
-            n_rows += batch.height
-            for query, collector in collectors.items():
-                collector.add(batch.select(self._stored(query.names)))
+        with closing(self.stream):
+            for batch in internals.batches(frame, ROWS_AT_ONCE, in_order=True):
+                n_rows += batch.height
+                for query, collector in collectors.items():
+                    collector.add(batch.select(self._stored(query.names)))
         _require_rows(n_rows)
         self._answers = {query: collector.result() for query, collector in collectors.items()}
 
     def _rows(self, query: Query) -> pl.DataFrame:
+        if self._answers is None and isinstance(self.stream, Relation):
+            # It can be read again, so the other columns need not be kept.
+            with closing(self.stream):
+                return super()._rows(query)
         if self._answers is None:
-            self._answers = {None: self._frame.collect(engine="streaming")}
+            with closing(self.stream):
+                self._answers = {None: self._frame.collect(engine="streaming")}
             _require_rows(self._answers[None].height)
         if None not in self._answers:
             return self._answers[query]

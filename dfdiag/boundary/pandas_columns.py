@@ -11,12 +11,22 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 
+from dfdiag.boundary.arrow_columns import from_arrow
 from dfdiag.errors import InputError, listing
 from dfdiag.kernels.arrays import Array
 from dfdiag.kernels.threads import CHUNK
 from dfdiag.schema.columns import labels
 
-PLAIN_OBJECTS = {"string", "integer", "floating", "mixed-integer-float", "boolean", "decimal", "empty"}
+# The columns of Python objects that polars has a type for, by what pandas infers them to be.
+OBJECT_TYPES: dict[str, pl.DataType] = {
+    "string": pl.String(),
+    "integer": pl.Int64(),
+    "floating": pl.Float64(),
+    "mixed-integer-float": pl.Float64(),
+    "boolean": pl.Boolean(),
+    "decimal": pl.Decimal(),
+    "empty": pl.Null(),
+}
 # The type that this pandas gives to text.
 TEXT = pd.Series([""]).dtype
 
@@ -51,9 +61,9 @@ def to_polars(name: str, column: pd.Series) -> Crossed:
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
         native = np.float64 if dtype.itemsize > 8 else dtype.newbyteorder("=")
         return Crossed(pl.Series(name, column.to_numpy().astype(native, copy=False)), dtype)
-    if dtype.kind in "biuf" or pd.api.types.infer_dtype(column) in PLAIN_OBJECTS:
+    if dtype.kind in "biuf" or pd.api.types.infer_dtype(column) in OBJECT_TYPES:
         with suppress(OverflowError):  # integers past 64 bits
-            return Crossed(pl.Series(name, pa.array(column, from_pandas=True)), dtype)
+            return Crossed(from_arrow(name, pa.array(column, from_pandas=True)), dtype)
     # Dates, intervals and mixed objects are only ever keys or carried along, so they become an Enum of labels.
     try:
         coded, distinct = pd.factorize(column, sort=True)
@@ -62,6 +72,19 @@ def to_polars(name: str, column: pd.Series) -> Crossed:
         coded, _ = pd.factorize(column.map(repr, na_action="ignore"), sort=True)
         distinct = column.array[coded >= 0][np.unique(coded[coded >= 0], return_index=True)[1]]
     return Crossed(_enum(name, coded, distinct), dtype, distinct)
+
+
+def for_expressions(name: str, column: pd.Series) -> pl.Series:
+    """Convert a column for a caller's own expression: NaN is null, and dates and numbers stay what they are."""
+    if isinstance(column.dtype, pd.ArrowDtype) and pa.types.is_dictionary(column.dtype.pyarrow_dtype):
+        column = pa.chunked_array(pa.array(column)).to_pandas()
+    if column.dtype.kind in "mM":
+        return from_arrow(name, pa.array(column))
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        categories = column.cat.categories
+        if categories.dtype.kind in "biuf" and (categories.is_monotonic_increasing or not column.cat.ordered):
+            return labels.take(pl.Series(categories.to_numpy()), column.array.codes).alias(name)
+    return labels.nulled(to_polars(name, column).values)
 
 
 def _enum(name: str, coded: Any, distinct: Any) -> pl.Series:

@@ -9,7 +9,8 @@ import polars as pl
 
 from dfdiag.boundary.internals import PandasGrouping
 from dfdiag.boundary.names import as_given, literal
-from dfdiag.boundary.pandas_columns import Crossed, repeated_text, to_pandas, to_polars
+from dfdiag.boundary.pandas_columns import OBJECT_TYPES, Crossed, for_expressions, repeated_text, to_pandas, to_polars
+from dfdiag.boundary.pandas_keys import evaluate_keys
 from dfdiag.errors import DroppedRowsWarning, InputError, counted, listing, warn
 from dfdiag.kernels import threads
 from dfdiag.schema.columns.labels import check_spelling
@@ -50,7 +51,7 @@ class PandasTable(Table):
         ):
             values = {literal(key): table.pandas_column(literal(key)) for key in keys}
         else:
-            values = _evaluate_keys(grouped)
+            values = evaluate_keys(grouped)
         null = np.logical_or.reduce([key.isna().to_numpy() for key in values.values()])
         if grouped.dropna and null.any():
             warn_of_null_keys(null.sum(), list(values))
@@ -68,9 +69,17 @@ class PandasTable(Table):
         self._keys = {name: to_polars(name, key) for name, key in values.items()}
 
     def natural_column(self, name: str) -> pl.Series:
-        """Convert a column for a caller's own expression, in which a date must stay a date."""
-        column = self.pandas_column(name)
-        return pl.Series(name, column) if column.dtype.kind in "mM" else self.column(name)
+        return for_expressions(name, self.pandas_column(name))
+
+    def natural_type(self, name: str) -> pl.DataType:
+        """Give the type of `natural_column`, without converting the rows."""
+        try:
+            column = self.pandas_column(name)
+            if column.dtype == object:
+                return OBJECT_TYPES.get(pd.api.types.infer_dtype(column), pl.Null())
+            return for_expressions(name, column.iloc[:0]).dtype
+        except InputError:
+            return pl.Null()
 
     def pandas_column(self, name: str) -> pd.Series:
         label = self._labels[name]
@@ -139,26 +148,3 @@ class PandasTable(Table):
         labels = [self._labels.get(name, as_given(name)) for name in result.columns]
         columns = threads.each(convert, result.columns, result.height)
         return pd.DataFrame(dict(zip(labels, columns, strict=True)), copy=False)
-
-
-def _evaluate_keys(grouped: PandasGrouping) -> dict[str, pd.Series]:
-    """Find each row's keys when they are Series, functions, index levels or Groupers."""
-    keys, frame = grouped.keys, grouped.frame
-    if keys and any(isinstance(key, pd.Grouper) for key in keys):
-        # A row with a missing date is in no group at all, which would hide its other keys. A second key, which is
-        # constant, keeps the rows in order.
-        values = [_keys_of_rows(frame, [key, np.zeros(len(frame))], None)[0] for key in keys]
-    else:
-        values = _keys_of_rows(frame, keys, grouped.level)
-    names = [f"key_{i}" if key.name is None else literal(key.name) for i, key in enumerate(values)]
-    if len(set(names)) < len(names):
-        raise InputError(f"The groupby keys are named {listing(names)}. Give each its own name.")
-    return dict(zip(names, values, strict=True))
-
-
-def _keys_of_rows(frame: pd.DataFrame, keys: object, level: object) -> list[pd.Series]:
-    grouped = frame.groupby(keys, level=level, dropna=False, observed=True, sort=True)
-    distinct, numbers = grouped.size().index, grouped.ngroup().fillna(-1).to_numpy(dtype=np.int64)
-    return [
-        pd.Series(distinct.get_level_values(i)).reindex(numbers).reset_index(drop=True) for i in range(distinct.nlevels)
-    ]

@@ -6,8 +6,8 @@ import polars as pl
 from polars.dataframe.group_by import DynamicGroupBy
 
 from dfdiag.boundary import internals
+from dfdiag.boundary.arrow_columns import from_arrow, is_ordered
 from dfdiag.boundary.names import literal, with_given_names, with_literal_names
-from dfdiag.schema.columns.labels import spell
 from dfdiag.schema.columns.table import Table
 
 
@@ -24,7 +24,7 @@ class PolarsTable(Table):
     def from_windows(cls, grouped: DynamicGroupBy, frame: pl.DataFrame) -> "PolarsTable":
         """Windows may overlap, so a row is repeated for each one that it falls in."""
         row = "_" * (1 + max(map(len, frame.columns)))
-        rows = internals.same_windows(grouped, frame.with_row_index(row)).agg(row)
+        rows = internals.numbered_windows(grouped, row).agg(row)
         rows = rows.filter(pl.col(row).list.len() > 0).explode(row, empty_as_null=False)
         keys = rows.select(pl.selectors.by_name(window_keys(rows.columns[:-1])))
         return cls._with_keys(frame[rows[row]], keys, plain=[])
@@ -71,19 +71,13 @@ class ArrowTable(Table):
         self._table = table.rename_columns(self.names)
 
     def column(self, name: str) -> pl.Series:
-        values = self._table.column(name)
-        if not self.is_ordered(name):
-            return pl.Series(name, values)
-        # polars would sort an ordered dictionary alphabetically.
-        values = values.unify_dictionaries().combine_chunks()
-        categories = pl.Series([spell(label) for label in values.dictionary.to_pandas()], dtype=pl.String)
-        return categories.cast(pl.Enum(categories)).gather(pl.Series(values.indices)).alias(name)
+        return from_arrow(name, self._table.column(name))
 
     def key(self, name: str) -> pl.Series:
         return self._keys[name].alias(name) if name in self._keys else self.column(name)
 
     def is_ordered(self, name: str) -> bool:
-        return getattr(self._table.schema.field(name).type, "ordered", False)
+        return is_ordered(self._table.schema.field(name).type)
 
     def restore(self, result: pl.DataFrame, *others: Table) -> Any:
         return with_given_names(result).to_arrow()

@@ -19,6 +19,7 @@ from dfdiag.boundary.dask_table import DaskTable
 from dfdiag.boundary.lazy_table import LazyTable, StreamTable, lazy_frame_of
 from dfdiag.boundary.pandas_table import PandasTable
 from dfdiag.boundary.polars_table import ArrowTable, PolarsTable
+from dfdiag.boundary.streams import open_stream
 from dfdiag.errors import InputError
 from dfdiag.schema.columns.table import Table
 
@@ -69,13 +70,16 @@ def unwrap(given: Any, what: str = "The frame") -> tuple[Any, Callable[[Any], Ta
         return lazy_frame_of(given), partial(LazyTable.from_group_by, given)
     if isinstance(given, DataFrameGroupBy | Resampler):
         groups = internals.pandas_grouping(given)
+        if not isinstance(groups.frame, pd.DataFrame):
+            raise InputError("These are the windows of one Series. Resample the whole frame.")
         return groups.frame, partial(PandasTable.from_group_by, groups)
     if isinstance(given, dask_types()[:1]):
         return given, DaskTable
     if isinstance(given, dask_types()):
         return getattr(given, "obj", None), partial(DaskTable.from_group_by, given)
     if is_frame(given):
-        return internals.scan_stream(given), partial(StreamTable, is_read_once=hasattr(given, "read_next_batch"))
+        stream = open_stream(given)
+        return stream.frame, partial(StreamTable, stream=stream)
     raise InputError(
         f"{what} is a {type(given).__name__}. Pass a pandas, polars or Dask frame, or an Arrow table or stream."
     )

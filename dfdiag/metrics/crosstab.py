@@ -5,7 +5,7 @@ import polars as pl
 
 from dfdiag.errors import InputError
 from dfdiag.kernels.arrays import ratio, sum_by
-from dfdiag.schema.columns.classes import class_codes, classes_seen
+from dfdiag.schema.columns.classes import MOST_CLASSES, class_codes, classes_seen
 from dfdiag.schema.columns.groups import as_counts
 from dfdiag.schema.ratings.ratings import Ratings
 
@@ -14,6 +14,8 @@ MOST_CELLS = 50_000_000
 
 def crosstab(ratings: Ratings, truth: pl.Series) -> pl.DataFrame:
     predicted = pl.concat(scores.values.alias(ratings.scores[0].values.name) for scores in ratings.scores)
+    if (n_true := truth.n_unique()) > MOST_CLASSES:
+        raise InputError(f"Column {truth.name!r} has {n_true:,} classes, past the limit of {MOST_CLASSES:,}.")
     classes = classes_seen(truth, predicted)
     count, size = len(classes), ratings.groups.count * len(classes) ** 2
     if size > MOST_CELLS:

@@ -16,8 +16,8 @@ def test_a_polars_group_by_shows_its_frame_and_keys():
 
 
 def test_time_windows_can_be_moved_to_another_frame():
-    windows = internals.same_windows(FRAME.group_by_dynamic("t", every="2i"), FRAME.with_columns(x=1))
-    assert windows.agg(pl.sum("x"))["x"].to_list() == [2, 2], "DynamicGroupBy no longer reads its rows from .df"
+    windows = internals.numbered_windows(FRAME.group_by_dynamic("t", every="2i"), "x")
+    assert windows.agg(pl.sum("x"))["x"].to_list() == [1, 5], "DynamicGroupBy no longer reads its rows from .df"
 
 
 def test_having_shows_on_a_lazy_group_by():
@@ -27,8 +27,8 @@ def test_having_shows_on_a_lazy_group_by():
 
 
 def test_a_stream_is_scanned_and_collected_in_batches():
-    found = list(internals.batches(internals.scan_stream(FRAME.to_arrow()), 3, in_order=True))
-    assert pl.concat(found).equals(FRAME) and len(found) == 2, "scan_arrow_c_stream or collect_batches has changed"
+    found = list(internals.batches(internals.scan(lambda names: [FRAME[names]], FRAME.schema), 3, in_order=True))
+    assert pl.concat(found).equals(FRAME) and len(found) == 2, "register_io_source or collect_batches has changed"
 
 
 def test_an_expression_can_ask_for_a_type():

@@ -1,5 +1,6 @@
 """Estimates by time window: a line for each group, in the band of its intervals."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import polars as pl
 from dfdiag.charts.canvas import channels, figure, text
 from dfdiag.charts.canvas.columns import grouped, in_row_order, numbers, one_row_each, read_keys
 from dfdiag.charts.canvas.layout import PlotOptions, arrange, varying
+from dfdiag.charts.canvas.style import Spec
 from dfdiag.charts.canvas.trend import trend_chart, written
 from dfdiag.errors import as_list
 from dfdiag.kernels.arrays import Array
@@ -16,6 +18,8 @@ from dfdiag.schema.results.kinds import Result
 
 # A date, perhaps with a time and a zone, as polars, pandas and their files write it; or a month.
 WRITTEN = r"^(\d{4}-\d\d)(-\d\d)?(?:[ T](\d\d:\d\d:\d\d)(?:\.\d+)?(?:Z|[+-][\d:]+)?)?$"
+MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+MOST_TICKS = 6
 
 
 def wall_clock(key: pl.Series) -> Array | None:
@@ -26,6 +30,41 @@ def wall_clock(key: pl.Series) -> Array | None:
     stamp = pl.format("{}{} {}", pl.nth(0), pl.nth(1).fill_null("-01"), pl.nth(2).fill_null("00:00:00"))
     times = parts.select(stamp.str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="ms", strict=False)).to_series()
     return None if times.has_nulls() or times.n_unique() < key.n_unique() else times.to_physical().to_numpy()
+
+
+def _ticks(times: Array) -> Spec:
+    """Name the windows themselves if the dates are all first or all last days of months. Other ticks are Vega's."""
+    stamps = np.unique(times)
+    for after_the_end in (False, True):
+        edges = stamps.astype("datetime64[ms]") + np.timedelta64(int(after_the_end), "D")
+        if (edges == edges.astype("datetime64[M]")).all():
+            break
+    else:
+        return {"tickCount": 5}
+    months = edges.astype("datetime64[M]").astype(np.int64)
+    steps = np.diff(months)
+    length = int(np.gcd.reduce(steps))
+    if length in (3, 6, 12) and steps.min() == length:
+        names = [_window(first, length) for first in (months - length * after_the_end).tolist()]
+    elif length == 1:
+        names = [_window(first, 1) for first in (months - after_the_end).tolist()]
+    else:
+        names = np.datetime_as_string(stamps.astype("datetime64[ms]"), "D").tolist()
+    shown = slice(None, None, -(-len(stamps) // MOST_TICKS))
+    values, lines = stamps[shown].tolist(), [name.split("\n") for name in names[shown]]
+    label = f"{json.dumps(lines)}[indexof({values}, time(datum.value))]"
+    return {"values": values, "labelExpr": label, "labelFlush": False}
+
+
+def _window(first: int, length: int) -> str:
+    """Name some months in a row, on two lines. The `first` counts from January 1970."""
+    (year, month), (last_year, last_month) = (divmod(1970 * 12 + one, 12) for one in (first, first + length - 1))
+    if length == 12 and month == 0:
+        return str(year)
+    if length == 3 and month % 3 == 0:
+        return f"Q{month // 3 + 1}\n{year}"
+    months = MONTHS[month] if length == 1 else f"{MONTHS[month]}\N{EN DASH}{MONTHS[last_month]}"
+    return f"{months}\n{year}" + (f"/{last_year % 100:02}" if last_year > year else "")
 
 
 def time_key(result: Result, options: PlotOptions) -> str | None:
@@ -50,7 +89,7 @@ def time_chart(result: Result, options: PlotOptions, name: str) -> figure.Chart:
     band = {limit: result.numbers(limit) for limit in ("ci_low", "ci_high") if result.has(limit)}
     tips = {name: text.spelled(time)} | {tip: written(result.numbers(tip)) for tip in ("estimate", *band)}
     x = channels.position(
-        text.title_of(name), {"type": "utc", "nice": False}, "temporal", tickCount=5, labelSeparation=6
+        text.title_of(name), {"type": "utc", "nice": False}, "temporal", labelSeparation=6, **_ticks(times)
     )
     y = channels.position(metrics.pop() if len(metrics) == 1 else "Estimate", {"zero": False})
     layout = arrange(groups, options, color=["modality", "metric"])
