@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Literal, Unpack
 
-import polars as pl
-
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.shared import Column, Numbers, OfRatings, ScoreColumns, Truths
+from dfdiag.boundary.evaluating import Largest
 from dfdiag.errors import InputError
 from dfdiag.inference.calibration import calibration, decision_curve
 from dfdiag.metrics.crosstab import crosstab
@@ -114,6 +113,8 @@ class ClassifierVerbs(Verbs[Frame]):
     ) -> Frame:
         """Count every true class against every predicted one.
 
+        There may be 2,000 classes at most, and 50 million cells in all the groups together.
+
         Parameters
         ----------
         truth : column
@@ -137,11 +138,7 @@ class ClassifierVerbs(Verbs[Frame]):
         """
         if unused := [name for name in ("positive", "labels") if shared.get(name) is not None]:
             raise InputError(f"crosstab() counts every class, so leave out {unused[0]}=.")
-        if isinstance(predicted, dict):
-            scores = pl.concat_list(predicted.values()).list
-            place = scores.arg_min() if shared.get("direction") == "lower" else scores.arg_max()
-            complete = scores.eval(pl.element().cast(pl.Float64).is_not_nan().fill_null(False)).list.all()
-            predicted = pl.when(complete).then(place.replace_strict(dict(enumerate(predicted)))).alias("predicted")
-        ask = self._ask(truth, predicted, shared)
+        lower = shared.get("direction") == "lower"
+        ask = self._ask(truth, Largest(predicted, lower) if isinstance(predicted, dict) else predicted, shared)
         ratings = ask.ratings(truth_as="classes")
         return ask.answer(crosstab(ratings, ratings.column(str(ask.roles.truth))))

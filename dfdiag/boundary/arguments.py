@@ -30,7 +30,9 @@ def read_columns(given: object, arguments: Mapping[str, object]) -> tuple[Table,
         return table, {role: str(values[role]) if listed[role] is None else [*map(str, each[role])] for role in values}
 
     evaluator, names = _evaluator(frame, table), {}
-    evaluated = {role: [column for one in each[role] for column in _evaluate(evaluator, table, one, role)] for role in each}
+    evaluated = {
+        role: [column for one in each[role] for column in _evaluate(evaluator, table, one, role)] for role in each
+    }
     keys = evaluated.pop("by") if "by" in evaluated and not isinstance(evaluator, evaluating.OnDask) else None
     named = {name for columns in [*evaluated.values(), keys or []] for name, values in columns if values is None}
     taken = set(table.names)
@@ -65,7 +67,7 @@ def _is_computed(value: object) -> bool:
     is_dask = type(value).__module__.startswith("dask")
     if is_dask or callable(value) or isinstance(value, pd.Grouper | Largest):
         return True
-    return (isinstance(value, (pl.Expr, *ARRAYS)) and getattr(value, "ndim", 1) > 0)
+    return isinstance(value, (pl.Expr, *ARRAYS)) and getattr(value, "ndim", 1) > 0
 
 
 def _as_several(value: Any, role: str, table: Table) -> list[object] | None:
@@ -106,7 +108,9 @@ def _evaluate(evaluator: Evaluator, table: Table, value: Any, role: str) -> list
     if isinstance(value, Largest):
         scores = [one for score in value.scores.values() for one in _evaluate(evaluator, table, score, "predicted")]
         if not scores or len(scores) != len(value.scores):
-            raise InputError(f"predicted= has {len(value.scores)} classes and {len(scores)} columns. Give each its own.")
+            raise InputError(
+                f"predicted= has {len(value.scores)} classes and {len(scores)} columns. Give each its own."
+            )
         scores = [Computed(table.require(one.name, "predicted")) if one.values is None else one for one in scores]
         return [Computed("predicted", evaluator.largest(scores, value))]
     if callable(value) and not isinstance(value, PANDAS_EXPRESSION):

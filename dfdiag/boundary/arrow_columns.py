@@ -59,7 +59,13 @@ def _crosses(dtype: pa.DataType) -> bool:
         return not types.is_decimal256(dtype) and 0 <= dtype.scale <= dtype.precision
     if types.is_timestamp(dtype):
         return not (dtype.tz or "").startswith(("+", "-")) or dtype.tz.endswith("00")
-    lacking = (types.is_interval, types.is_union, types.is_run_end_encoded, types.is_list_view, types.is_large_list_view)
+    lacking = (
+        types.is_interval,
+        types.is_union,
+        types.is_run_end_encoded,
+        types.is_list_view,
+        types.is_large_list_view,
+    )
     return not any(is_a(dtype) for is_a in lacking) and all(
         _crosses(dtype.field(i).type) for i in range(dtype.num_fields)
     )

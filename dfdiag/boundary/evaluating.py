@@ -104,7 +104,10 @@ def _in_use(
     types = {name: type_of(name) for name in names}
     read = columns_read(expression, types) if {*roots} <= {*names} else []
     return pl.DataFrame(
-        [column(name) if name in read else pl.Series(name, [None], types[name]).new_from_index(0, n_rows) for name in types]
+        [
+            column(name) if name in read else pl.Series(name, [None], types[name]).new_from_index(0, n_rows)
+            for name in types
+        ]
     )
 
 

@@ -169,7 +169,9 @@ class StreamTable(LazyTable):
         if self._answers is None and isinstance(self.stream, Relation):
             # It can be read again, so the other columns need not be kept.
             with closing(self.stream):
-                return super()._rows(query)
+                rows = super()._rows(query)
+            _require_rows(rows.height)
+            return rows
         if self._answers is None:
             with closing(self.stream):
                 self._answers = {None: self._frame.collect(engine="streaming")}

@@ -68,7 +68,7 @@ def to_polars(name: str, column: pd.Series) -> Crossed:
     try:
         coded, distinct = pd.factorize(column, sort=True)
         distinct = distinct.array
-    except TypeError:
+    except (TypeError, NotImplementedError):
         coded, _ = pd.factorize(column.map(repr, na_action="ignore"), sort=True)
         distinct = column.array[coded >= 0][np.unique(coded[coded >= 0], return_index=True)[1]]
     return Crossed(_enum(name, coded, distinct), dtype, distinct)

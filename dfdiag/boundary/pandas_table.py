@@ -78,7 +78,7 @@ class PandasTable(Table):
             if column.dtype == object:
                 return OBJECT_TYPES.get(pd.api.types.infer_dtype(column), pl.Null())
             return for_expressions(name, column.iloc[:0]).dtype
-        except InputError:
+        except (InputError, NotImplementedError):
             return pl.Null()
 
     def pandas_column(self, name: str) -> pd.Series:

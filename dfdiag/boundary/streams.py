@@ -42,7 +42,9 @@ class Stream:
         reader = pa.RecordBatchReader.from_stream(self._source)
         first = next(filter(len, reader), None) if any(map(is_ordered, reader.schema.types)) else None
         self._unread = [(reader, [] if first is None else [first])]
-        return reader.schema.empty_table() if first is None else first.slice(0, 0)
+        if first is None:
+            return pa.table([pa.chunked_array([], dtype) for dtype in reader.schema.types], reader.schema.names)
+        return first.slice(0, 0)
 
     def _types_of(self, sample: Any) -> dict[str, pl.DataType]:
         return {name: for_expressions(name, sample.column(name)).dtype for name in sample.column_names}

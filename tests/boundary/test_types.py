@@ -63,7 +63,7 @@ def test_a_duckdb_enum_keeps_its_order():
 
 
 RARE = {
-    "interval": pa.array([(0, 1, 0)] * 4, pa.month_day_nano_interval()),
+    "took": pa.array([(0, 1, 0)] * 4, pa.month_day_nano_interval()),
     "union": pa.UnionArray.from_sparse(pa.array([0] * 4, pa.int8()), [pa.array([1, 2, 3, 4])]),
     "wide": pa.array(map(Decimal, "1324"), pa.decimal256(50, 2)),
     "narrow": pa.array(map(Decimal, "1324"), pa.decimal256(10, 2)),
@@ -78,13 +78,13 @@ def test_types_that_polars_lacks_stop_nothing(open_):
     table = pa.table({"truth": [0, 0, 1, 1], "score": [1, 3, 2, 4], **RARE})
     for columns in [(), (pl.col("truth") > 0, cs.starts_with("sc")), ("truth", "wide"), ("truth", "narrow")]:
         assert area(open_(table), *columns) == [0.75]
-    assert area(open_(table), by=["interval", "offset", "runs"]) == [0.75]
+    assert area(open_(table), by=["took", "offset", "runs"]) == [0.75]
     with pytest.raises(InputError, match="no order"):
-        area(open_(table), "truth", "interval")
+        area(open_(table), "truth", "took")
 
 
 def test_an_arrow_type_that_polars_lacks_may_be_in_a_pandas_frame():
-    table = pa.table({"truth": [0, 0, 1, 1], **{name: RARE[name] for name in ("wide", "interval", "offset", "nested")}})
+    table = pa.table({"truth": [0, 0, 1, 1], **{name: RARE[name] for name in ("wide", "took", "offset", "nested")}})
     frame = table.to_pandas(types_mapper=pd.ArrowDtype)
     assert area(frame, "truth", "wide") == area(frame, "truth", cs.starts_with("w")) == [0.75]
 
@@ -93,10 +93,12 @@ def test_relations_may_share_a_connection():
     connection = duckdb.connect()
     marks = connection.sql("""select *, interval 1 day took, union_value(n := 2) "a ""b" from
         (values (1, 0., 0., 3), (2, 9., 9., 1)) t("case", x, y, score)""")
-    truth = connection.sql('select 1 "case", 0. x, 0. y, 2. radius')
+    truth = connection.sql('select 1 "case", 1 lesion, 0. x, 0. y, 2. radius')
     columns = ["case", "score", "outcome"]
-    found = dfdiag.diag(marks).match(truth, cases=[1, 2])
-    expected = marks.select('"case", x, y, score').pl().diag.match(truth.pl(), cases=[1, 2])
+    found = dfdiag.diag(marks).match(truth, cases=[1, 2], point=["x", "y"], radius="radius")
+    expected = (
+        marks.select('"case", x, y, score').pl().diag.match(truth.pl(), cases=[1, 2], point=["x", "y"], radius="radius")
+    )
     same(found[columns], expected[columns])
 
 

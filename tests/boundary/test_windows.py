@@ -16,7 +16,7 @@ LOG["day"] = pd.Timestamp("2024-01-31") + pd.to_timedelta(RNG.integers(0, 900, 6
 
 def check(grouped, expected=None, **arguments):
     """Compare the true positives of each group with pandas' own sums, leaving out its empty windows."""
-    column = (expected or grouped)["score"]
+    column = (grouped if expected is None else expected)["score"]
     sums = column.sum()[column.count() > 0]
     found = grouped.diag.confusion(threshold=1, **arguments)
     assert found.set_index(list(found.columns[: sums.index.nlevels]))["tp"].to_dict() == sums.to_dict()
@@ -31,7 +31,10 @@ def test_an_array_follows_the_callers_rows_under_a_grouper_that_sorts(options):
         expected, scores = frame.groupby(pd.Grouper(**options)), frame["score"].to_numpy()
         check(grouped, expected, score=scores)
         check(grouped[["truth", "score"]], expected, score=frame["score"])
-        assert grouped.diag.confusion(score=[scores], threshold=1)["tp"].tolist() == expected["score"].sum().tolist()
+        assert (
+            grouped.diag.confusion(score=[scores], threshold=1)["tp"].tolist()
+            == expected["score"].sum().sort_index().tolist()
+        )
 
 
 @pytest.mark.parametrize("options", [{}, {"closed": "right", "label": "right"}])
@@ -99,6 +102,6 @@ def test_polars_windows_take_selectors(keys, lazy):
     ],
 )
 def test_a_chart_names_its_windows(rule, label):
-    frame = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=400), "truth": [0, 1] * 200})
-    found = frame.assign(score=np.arange(400) % 7).diag.auc(by=pd.Grouper(key="day", freq=rule))
+    frame = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=420), "truth": [0, 1] * 210})
+    found = frame.assign(score=np.arange(420) % 7).diag.auc(by=pd.Grouper(key="day", freq=rule))
     assert found.diag.plot().to_dict()["encoding"]["x"]["axis"]["labelExpr"].startswith(f"[{label}")
