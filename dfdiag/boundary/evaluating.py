@@ -235,7 +235,7 @@ class OnArrow(OnPolars):
         self._arrow = self.frame = table
 
     @cached_property
-    def given(self) -> pl.DataFrame:  # type: ignore[override]
+    def given(self) -> pl.DataFrame:
         """Every column, which only a caller's function needs."""
         return pl.DataFrame([*map(self._column, self._arrow.column_names)])
 

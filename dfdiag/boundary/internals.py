@@ -141,7 +141,7 @@ def remember_sorted_rows() -> None:
         return found
 
     setattr(get_grouper, ORIGIN, True)
-    pd.Grouper._get_grouper = get_grouper  # type: ignore[attr-defined]
+    pd.Grouper._get_grouper = get_grouper
 
 
 def pandas_grouping(grouped: Any) -> PandasGrouping:

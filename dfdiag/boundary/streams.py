@@ -61,7 +61,7 @@ class Stream:
         while True:
             with self._lock:
                 if self._reading is not reader:
-                    return
+                    raise RuntimeError("The stream was closed before its end.")
                 batch = taken.pop() if taken else next(reader, None)
             if batch is None:
                 return

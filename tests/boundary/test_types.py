@@ -57,7 +57,7 @@ def test_a_number_is_not_compared_with_categories_in_another_order():
 
 def test_a_duckdb_enum_keeps_its_order():
     rows = duckdb.connect().sql(
-        "select g::enum('low', 'mid', 'high') grade, score from (values ('low', 1), ('mid', 2), ('high', 3)) t(g, score)"
+        "select g::enum('low', 'mid', 'high') grade, score from(values ('low', 1), ('mid', 2), ('high', 3)) t(g, score)"
     )
     assert area(rows, pl.col("grade") >= "mid") == area(rows, pl.col("score") > 1, "grade") == [1]
 
