@@ -116,6 +116,21 @@ def test_eyes_left_of_the_case_are_no_key():
     assert eyes.diag.auc().height == EYES.select("eye", "case", "truth", "score").diag.auc().height == 1
 
 
+@pytest.mark.parametrize("first", [pl.col("eye"), pl.int_range(pl.len()).alias("row")], ids=["eye", "row"])
+def test_what_tells_a_cases_rows_apart_is_no_key(first, held):
+    rows = EYES.select(first, "case", pl.col("truth") == 1, "score")
+    same(held(rows).diag.auc(), EYES.diag.auc())
+    same(held(rows).diag.roc(by=[], band="pointwise"), EYES.diag.roc(band="pointwise"))
+
+
+@pytest.mark.parametrize("name", ["pT", "exam"])
+def test_a_stage_or_a_kind_of_exam_is_no_case(name, held):
+    rows = ONE.with_columns((pl.col("case") % 4).alias(name)).drop("case")
+    same(held(rows).diag.auc(), ONE.diag.auc())
+    with pytest.warns(dfdiag.InferredColumnWarning, match="is taken for the case"):
+        same(held(EYES.drop("eye").rename({"case": name})).diag.auc(), EYES.diag.auc())
+
+
 @pytest.mark.parametrize("verb", ["auc", "roc", "fit"])
 def test_a_unit_is_read_once(verb, held):
     with pytest.raises(InputError, match="repeats case 1 within one reading"):

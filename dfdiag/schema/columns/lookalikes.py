@@ -30,6 +30,10 @@ READINGS = ("modality", "reader", "repeat")
 SHARES_OUT = (
     f"(fold|run|arm|condition|group|subgroup|cohort|site|center|centre|hospital|sex|gender|split|dataset|study){ID}?"
 )
+# These tell apart one case's rows, so they are no keys even where they stand left of the case.
+PARTS = f"(unit|eye|side|laterality|breast|lesion|nodule|region|segment|vessel|slice|tooth){ID}?"
+# With no more values than this, `pT` is a tumour's stage, and `exam` a kind of examination.
+ALSO_CATEGORIES, MOST_CATEGORIES = "pt|exam|examination", 12
 # A lazy or Dask frame is judged by the cases whose ids sort first, so that looking takes bounded memory.
 MOST_ROWS = 1_000_000
 
@@ -89,7 +93,8 @@ class Repeats:
         names, plain = self.table.names, self.roles.score == "score" and self._truth == "truth" and not self._unit
         start = names.index("case") if plain and self.case == "case" else 0
         is_laid_out_so = names[start : start + 3] == ["case", "truth", "score"]
-        return [name for name in names[:start] if name in self._unused] if is_laid_out_so else []
+        leading = names[:start] if is_laid_out_so else []
+        return [name for name in leading if name in self._unused and not is_named_like(name, PARTS)]
 
     @property
     def query(self) -> Query:
@@ -236,7 +241,9 @@ class Repeats:
             return []
         if self.varies("truth", ["case"], *self._readings):  # eyes or regions, then
             return []
-        return self._leading if any(self.varies(name, ["case"], *self._readings) for name in self._leading) else []
+        # A key's values hold several cases, and a row's own number does not.
+        keys = [name for name in self._leading if self.varies("case", [name])]
+        return keys if any(self.varies(name, ["case"], *self._readings) for name in keys) else []
 
 
 def _all_differ(ids: pl.Series) -> bool:
@@ -252,7 +259,8 @@ def _holds_labels(values: pl.Series, role: str) -> bool:
         return False
     if values.dtype.is_float() and (np.modf(values.fill_nan(0).fill_null(0).to_numpy())[0] != 0).any():
         return False
-    return role != "case" or values.head(1000).n_unique() > 2 or values.n_unique() > 2
+    few = MOST_CATEGORIES if is_named_like(values.name, ALSO_CATEGORIES) else 2
+    return role != "case" or values.head(1000).n_unique() > few or values.n_unique() > few
 
 
 def adopt(table: Table, roles: Roles, keys: Sequence[str], wanted: Sequence[str], needed: Collection[str]) -> Roles:
