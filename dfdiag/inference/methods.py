@@ -22,7 +22,7 @@ from dfdiag.inference.hypothesis.log_ratio import log_ratio_test
 from dfdiag.inference.hypothesis.mcnemar import tango_test
 from dfdiag.inference.hypothesis.mee import mee_test
 from dfdiag.inference.hypothesis.phantom_test import phantom_test
-from dfdiag.inference.hypothesis.score_areas import score_test
+from dfdiag.inference.hypothesis.score_areas import fitted_test, score_test
 from dfdiag.inference.hypothesis.table_mover import table_mover_test
 from dfdiag.inference.hypothesis.untested import untested_errors
 from dfdiag.inference.hypothesis.venkatraman import Venkatraman
@@ -274,10 +274,11 @@ METHODS = (
     ),
     Method(
         "score",
-        "score limits at an effective size",
-        "Metz, Herman and Shen 1998; Wilson 1927",
+        "score limits at an effective size, with MOVER for a difference",
+        "Metz, Herman and Shen 1998; Wilson 1927; Zou and Donner 2008",
         lambda s: s.statistic.is_fitted and s.is_plain,
         interval=fitted.score,
+        difference=fitted_test,
         missing_if="there is no fit without some clustered case",
     ),
     Method(

@@ -3,18 +3,40 @@
 import numpy as np
 
 from dfdiag.inference.core.distributions import quantile
-from dfdiag.inference.core.wald import Columns, f_test, wald_test
+from dfdiag.inference.core.wald import Columns, f_test, wald_test, without_noise
 from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, Contrasts, Tester
 from dfdiag.inference.hypothesis.delong_test import covariances_of
-from dfdiag.inference.intervals import score
+from dfdiag.inference.intervals import fitted, score
+from dfdiag.inference.intervals.interval import Target
 from dfdiag.inference.intervals.mover import select
 from dfdiag.inference.intervals.score import Score, ScoreMover
+from dfdiag.inference.variance import jackknife
+from dfdiag.inference.variance.covariance import products
 from dfdiag.kernels.arrays import Array, ratio, root
 
 
 def score_test(comparison: Comparison) -> Tester:
-    """Keep DeLong's standard error. The p values invert the limits, and `statistic` is the z that has that p."""
-    scores, covariances = score.of_area(comparison.evaluation), covariances_of(comparison)
+    """Compare empirical areas, with DeLong's standard error."""
+    return _by_mover(comparison, score.of_area(comparison.evaluation), covariances_of(comparison))
+
+
+def fitted_test(comparison: Comparison) -> Tester:
+    """Compare fitted areas. Each keeps its own standard error, and a jackknife of cases gives their correlation.
+
+    If there is no fit without some case, the correlation is taken as 0.
+    """
+    design, evaluation = comparison.design, comparison.evaluation
+    scores = fitted.of_fit(evaluation, fitted.standard_error(Target(evaluation, ~np.isnan(evaluation.estimate))))
+    influence = jackknife.influence(evaluation, design.n_cases()[design.study])
+    spread = without_noise(root(influence.variance), evaluation.estimate)
+    scale = np.where(spread > 0, ratio(scores.se, spread), 0.0)
+    covariances = np.nan_to_num(products(design, influence)) * scale[:, None] * design.partner_values(scale)
+    covariances[np.arange(len(scale)), design.place] = scores.se**2
+    return _by_mover(comparison, scores, covariances)
+
+
+def _by_mover(comparison: Comparison, scores: Score, covariances: Array) -> Tester:
+    """The p values invert the limits, and `statistic` is the z that has that p."""
 
     def test(contrasts: Contrasts) -> ContrastResults:
         readings, first, second = contrasts

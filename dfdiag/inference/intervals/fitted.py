@@ -3,6 +3,7 @@
 import numpy as np
 
 from dfdiag.errors import InterpretationWarning
+from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.intervals.interval import Interval, Target
 from dfdiag.inference.intervals.score import Score, class_sizes
 from dfdiag.inference.variance import jackknife
@@ -22,22 +23,29 @@ def standard_error(target: Target) -> Array:
     return se
 
 
-def score(target: Target) -> Interval:
-    """Give an area's score limits, on k − 1 degrees of freedom for the k cases of the smaller class.
+def of_fit(evaluation: Evaluation, se: Array) -> Score:
+    """Describe each fitted area, on k − 1 degrees of freedom for the k cases of the smaller class.
 
     A fit that is the chance line takes the variance of an empirical area by chance, (k₁ + k₀ + 1)/(12k₁k₀).
     """
+    assert evaluation.model_se is not None
+    sizes = class_sizes(evaluation)
+    by_chance, size = root(ratio(sizes.sum(axis=0) + 1, 12 * sizes.prod(axis=0))), sizes.min(axis=0)
+    se = np.where(np.isnan(evaluation.model_se), by_chance, se)
+    return Score(evaluation.estimate, se, size, np.maximum(size - 1, 1))
+
+
+def score(target: Target) -> Interval:
+    """Give a fitted area's score limits."""
     evaluation, se = target.evaluation, standard_error(target)
     assert evaluation.model_se is not None
-    sizes, at_chance = class_sizes(evaluation), target.wanted & np.isnan(evaluation.model_se)
     evaluation.groups.warn(
-        at_chance,
+        target.wanted & np.isnan(evaluation.model_se),
         f"the best curve of {evaluation.measure.name} is the chance line, which this model cannot go below. Check "
         "direction= and positive=.",
         InterpretationWarning,
     )
-    by_chance, size = root(ratio(sizes.sum(axis=0) + 1, 12 * sizes.prod(axis=0))), sizes.min(axis=0)
-    area = Score(evaluation.estimate, np.where(at_chance, by_chance, se), size, np.maximum(size - 1, 1))
+    area = of_fit(evaluation, se)
     return Interval(se, *area.limits(target.tail), target.p_goal(area.deviate(target.goal), area.df), area.df)
 
 
