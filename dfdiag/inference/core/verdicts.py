@@ -119,6 +119,13 @@ class TestTable:
             "That is no evidence either way, so it gets no verdict.",
             WithheldWarning,
         )
+        at_odds = (stacked["method"] == "exact") & (kind == "difference") & np.isnan(stacked["ci_low"])
+        studies.warn(
+            any_at(stacked["study"][at_odds & ~np.isnan(stacked["p_value"])], studies.count),
+            f"the exact test rejects equal {self.measure.name} and the score test does not, so the difference has no "
+            "limits or verdict on a margin. Leave out interval= for the score test and its limits.",
+            WithheldWarning,
+        )
         columns = {
             "kind": kind,
             "modality": labels.take(modalities, stacked["modality"]),

@@ -32,6 +32,13 @@ def capped_df(df: Array, reader_df: Array | float) -> Array:
     return np.where(np.less_equal(reader_df, 2 + 1e-9), np.minimum(df, np.maximum(2 * reader_df - 1, 1)), df)
 
 
+def count_like_limits(mean: Array, arm: Array) -> tuple[Array, Array]:
+    """Give the two p that solve (m - p)² = arm²·p/m. They are score limits, if the variance grows as a count's."""
+    lean = ratio(arm**2, 2 * mean)
+    high = mean + lean + np.hypot(arm, lean)
+    return ratio(mean**2, high), high
+
+
 def scale_of(measure: Measure) -> tuple[float, float]:
     """Give the least value of a measure with a ceiling, and its span. Score limits are of a share of that span."""
     name, options = measure.metric.name, measure.options
@@ -63,6 +70,8 @@ def sizes_by_side(design: Design, evaluation: Evaluation, side: Array) -> Array:
         w = evaluation.sample.cells.add(statistic.below)
         power = 2.0 if design.data.sampled else 1.0
         sizes = ratio(total(w) * total(w**power), total(w ** (power + 1)))[None]
+    elif evaluation.measure.metric.name == "brier":  # a mean over the cases of both classes
+        sizes = class_sizes(evaluation).sum(axis=0, keepdims=True)
     else:
         sizes = class_sizes(evaluation)
     cases = design.cases_by(side)
@@ -78,6 +87,9 @@ class GuardedMeans(Means):
 
     A difference has Hillis's df, as `capped_df` leaves it. A mean has at most √(ν·df), since readers differ more in
     their skill than in their gain, and at most k - 1 for k cases.
+
+    A metric that starts at 0, such as a ratio or a loss, varies more where it is larger. So its mean has
+    `count_like_limits`, as has the shortfall from 1 of a scaled loss.
     """
 
     name, is_guarded = "guarded_t", True
@@ -96,9 +108,13 @@ class GuardedMeans(Means):
 
     def interval(self, mean: Mean, df: Array) -> Columns:
         numbers = super().interval(mean, self._mean_df(mean, df))
-        limits = (np.where(mean.se > 0, numbers[name], np.nan) for name in ("ci_low", "ci_high"))
-        low, high = (np.clip(limit, *self.table.measure.metric.range) for limit in limits)
-        return numbers | {"ci_low": low, "ci_high": high}
+        low, high = (np.where(mean.se > 0, numbers[name], np.nan) for name in ("ci_low", "ci_high"))
+        least, most = self.table.measure.metric.range
+        if least == 0:
+            low, high = count_like_limits(mean.estimate, high - mean.estimate)
+        elif (least, most) == (-np.inf, 1):
+            high, low = (1 - limit for limit in count_like_limits(1 - mean.estimate, high - mean.estimate))
+        return numbers | {"ci_low": low.clip(least, most), "ci_high": high.clip(least, most)}
 
     def guard(self, mean: Mean, sides: Array, se: Array, df: Array, reader_df: Array) -> tuple[Array, Array]:
         return se, capped_df(df, reader_df)

@@ -62,7 +62,9 @@ class Propagated:
             for limit in (rates.at(-z), rates.at(z))
         )
         moves = np.where(up > down, up, -down)
-        shares = np.nan_to_num(ratio(moves, np.linalg.norm(moves, axis=-1, keepdims=True)))
+        length = np.linalg.norm(moves, axis=-1, keepdims=True)
+        # No one rate moves an odds ratio whose sensitivity and specificity are both 0, so they leave 0 together.
+        shares = np.where(length > 0, np.nan_to_num(ratio(moves, length)), (rates.estimate == 0) / np.sqrt(2))
         return np.maximum(move(rates.at(z * shares)), np.abs(moves).max(axis=-1)) + 0 * self.se
 
     def limits(self, tail: Array | float) -> tuple[Array, Array]:

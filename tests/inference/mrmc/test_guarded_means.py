@@ -13,6 +13,7 @@ from tests.support import allowing, close, only, plain, same
 
 UNSEEN = 3 / 16
 STUDY = dfdiag.simulate.ratings(5, 40, 25, auc=(0.9, 0.95), seed=1)
+BRIER = {"metric": "brier", "score": 1 / (1 + (1 - pl.col("score")).exp())}
 RATE = {"metric": "specificity", "threshold": 1.2}
 
 
@@ -21,11 +22,12 @@ def effective_size(mean, se, k):
 
 
 @pytest.mark.parametrize(
-    ("options", "k"), [({}, 25), (RATE, 40), ({"cases": "fixed"}, 125), ({"readers": "fixed"}, 25)]
+    ("options", "k"), [({}, 25), (RATE, 40), ({"cases": "fixed"}, 125), ({"readers": "fixed"}, 25), (BRIER, 65)]
 )
 def test_a_means_limits_solve_the_score_equation(options, k, backend):
+    ratings, options = backend(STUDY.with_columns(score=options.get("score", "score"))), options | {"score": "score"}
     row, classical = (
-        only(backend(STUDY).diag.mrmc(limits=name, **options), kind="modality", modality="B") for name in ("auto", "t")
+        only(ratings.diag.mrmc(limits=name, **options), kind="modality", modality="B") for name in ("auto", "t")
     )
     df = min(np.sqrt(4 * classical["df"]), k - 1)
     mean, reach = row["estimate"], stats.t.isf(0.025, df) ** 2 / effective_size(row["estimate"], classical["se"], k)
@@ -73,7 +75,7 @@ def test_the_last_column_names_the_limits_and_can_be_passed_back(options, name, 
 
 def test_a_mean_of_another_metric_that_does_not_vary_gets_no_limits():
     with pytest.warns(WithheldWarning, match="standard error of 0"):
-        table = STUDY.filter(modality="A").with_columns(score="truth").diag.mrmc(metric="brier")
+        table = STUDY.filter(modality="A").with_columns(score="truth").diag.mrmc(metric="log_loss")
     assert table.select("estimate", "ci_low", "ci_high").rows() == [(0, None, None)]
 
 
@@ -156,3 +158,13 @@ def test_standardizing_a_partial_area_only_changes_the_scale_of_its_limits(strip
         close(standard[name][:3], line[0] * raw[name][:3].to_numpy() + line[1] * np.array([1, 1, 0]), 1e-9)
     perfect = STUDY.with_columns(score="truth").diag.mrmc(metric="partial_auc", **strip)
     close(perfect.select("ci_low", "ci_high").row(0), [0.2 / (1 + stats.t.isf(0.025, 24) ** 2 / 25), 0.2])
+
+
+@pytest.mark.parametrize(("metric", "end"), [("log_loss", 0), ("lr_negative", 0), ("scaled_brier", 1)])
+def test_a_skewed_means_limits_lean_away_from_its_end(metric, end, backend):
+    ratings = STUDY.with_columns(score=stats.norm.cdf(STUDY["score"].to_numpy() - 1))
+    options = {"threshold": 0.5} if metric == "lr_negative" else {}
+    row = only(backend(ratings).diag.mrmc(metric=metric, **options), kind="modality", modality="B")
+    mean, limits = abs(row["estimate"] - end), abs(np.array([row["ci_low"], row["ci_high"]]) - end)
+    close((mean - limits) ** 2, (stats.t.ppf(0.975, row["df"]) * row["se"]) ** 2 * limits / mean, 1e-9)
+    assert row["ci_low"] < row["estimate"] < row["ci_high"]

@@ -21,7 +21,8 @@ class Calls:
     rates: tuple
     # Whether the number of diseased cases is random, with that mean.
     cohort: bool = False
-    # A case's number of rows is geometric with mean 4, and their errors correlate at 0.5. "mixed" ones hold both classes.
+    # A case's number of rows is geometric with mean 4, and their errors correlate at 0.5.
+    # "mixed" ones hold both classes.
     clusters: str = ""
     # "apart" for modalities that share no case, or "partly paired" if each lacks a fifth of the cases.
     design: str = ""

@@ -33,7 +33,7 @@ def pair(estimate, default="score"):
     return Row(f"{estimate}: mean", default, "t"), Row(f"{estimate}: difference", default, "t")
 
 
-def judge(rows, panel, analyse, truth):
+def judge(rows, panel, analyse, truth, *, loss=False):
     """Judge one side's mean, and the difference. The classical method is run where it is poorest, and for the cost."""
     cost = panel.n_each == 100 and panel.n_readers >= 5
     ours, theirs = analyse("auto"), analyse("t") if cost or panel.values[0] > 0.9 else None
@@ -41,7 +41,7 @@ def judge(rows, panel, analyse, truth):
     power = pl.col("ci_low") > -0.05 if truth[1] == 0 else pl.col("p_value") < 0.05
     for row, place, value in zip(rows, (0, 2), truth, strict=True):
         mine, classical = (t if t is None else t.group_by("study").agg(pl.all().get(place)) for t in (ours, theirs))
-        row.cell(str(panel), mine, value, classical, null=value == 0)
+        row.cell(str(panel), mine, value, classical, null=value == 0, lower_is_better=loss)
         if cost:
             row.cost(mine, classical, power if place else None)
 
@@ -86,6 +86,22 @@ def mean_score():
         test = partial(panel.draw(seed=seed).diag.mrmc, metric="mean_score", by="study", reference=0)
         first, second = ndtri(panel.values) * (1 + sum(READERS[panel.readers])) ** 0.5 / 2
         judge(rows, panel, lambda limits, test=test: test(limits=limits), (first, second - first))
+    return rows
+
+
+def brier():
+    """A Brier score near 0 is skewed."""
+    rows = pair("readers' `brier`")
+    for seed, panel in enumerate([HARD[0], *HARD[3:], FEW[2], LARGE[0]]):
+        panel = replace(panel, rate=True, spread=1)
+        # Only the diseased cases' scores are shifted, so the others are made easy here.
+        ratings = panel.draw(seed=seed).with_columns(pl.col("score") - 2 * ~pl.col("truth"))
+        test = partial(ratings.with_columns(score=ndtr(ratings["score"].to_numpy())).diag.mrmc, metric="brier")
+        normal, spread = ndtri((np.arange(20_000) + 0.5) / 20_000), (1 + sum(READERS[panel.readers])) ** 0.5
+        missed = ndtr(-spread * (ndtri(panel.values)[:, None] + normal))
+        first, second = ((missed**2).mean(axis=1) + (ndtr(normal - 2) ** 2).mean()) / 2
+        analyse = partial(test, by="study", reference=0)
+        judge(rows, panel, lambda limits, f=analyse: f(limits=limits), (first, round(second - first, 12)), loss=True)
     return rows
 
 
@@ -156,6 +172,7 @@ def rows():
         *youden(),
         *partial_auc(),
         *mean_score(),
+        *brier(),
         three_modalities(),
         standalone(),
         matched(),
