@@ -75,7 +75,7 @@ def test_the_last_column_names_the_limits_and_can_be_passed_back(options, name, 
 
 def test_a_mean_of_another_metric_that_does_not_vary_gets_no_limits():
     with pytest.warns(WithheldWarning, match="standard error of 0"):
-        table = STUDY.filter(modality="A").with_columns(score="truth").diag.mrmc(metric="log_loss")
+        table = STUDY.filter(modality="A").with_columns(score=0.0).diag.mrmc(metric="mean_score")
     assert table.select("estimate", "ci_low", "ci_high").rows() == [(0, None, None)]
 
 
