@@ -59,7 +59,7 @@ def test_a_result_records_its_level_and_its_better_side(backend):
     estimates = plain(frame.diag.metrics(**options, by="arm", goal=bounds, level=0.9))
     assert estimates[:3, -2:].to_dict(as_series=False) == {"ci_level": [0.9] * 3, "better": ["lower", "higher", None]}
     tests = plain(frame.diag.compare(**options, modality="arm", reference="A", margin=bounds, level=0.8).diag.adjust())
-    assert tests.columns[-4:] == ["p_adjusted", "ci_level", "better", "compared"]
+    assert tests.columns[-4:] == ["p_noninferior_adjusted", "ci_level", "better", "compared"]
     assert tests["better"].drop_nulls().to_list() == ["lower", "higher"]
     assert tests.select("ci_level", "compared").unique().rows() == [(0.8, "arm")]
     assert "compared" not in PAIRED.diag.compare().columns
