@@ -9,7 +9,7 @@ demo: $(VENV)/.with-core
 	$(BIN)/python examples/reader_study.py $(ARGS)
 
 test: $(VENV)/.with-test
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 # The same tests, with each dependency at its lower bound.
 test-oldest:

@@ -3,12 +3,14 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
+    "thorough", database=None, deadline=None, max_examples=1000, suppress_health_check=list(HealthCheck)
 )
-settings.register_profile("thorough", settings.get_profile("seeded"), derandomize=False, max_examples=1000)
+# Shrinking a failing study takes minutes, so it is left to the thorough profile.
+QUICK = {"derandomize": True, "max_examples": 40, "phases": [Phase.explicit, Phase.generate]}
+settings.register_profile("seeded", settings.get_profile("thorough"), **QUICK)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 REFERENCE_DATA = Path(os.environ.get("DFDIAG_REFERENCE_DATA", Path(__file__).parents[2] / "shared"))

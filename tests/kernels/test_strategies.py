@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dfdiag
-from dfdiag import DataWarning, DroppedRowsWarning, InputError, UndefinedWarning, WithheldWarning
+from dfdiag import DataWarning, DroppedRowsWarning, InferredColumnWarning, InputError, UndefinedWarning, WithheldWarning
 from dfdiag.accessor import past_memory
 from dfdiag.accessor.request import Request
 from dfdiag.boundary import lazy_table
@@ -88,7 +88,8 @@ CHOICES = {
 @given(seed=SEEDS, options=st.fixed_dictionaries(CHOICES))
 def test_passes_give_the_result_in_memory(source, seed, options):
     frame = pixels(seed).with_columns(pl.when(pl.int_range(pl.len()) % 50 > 0).then("value"))
-    with pytest.MonkeyPatch.context() as patch, allowing(DroppedRowsWarning, UndefinedWarning, WithheldWarning):
+    expected = allowing(DroppedRowsWarning, InferredColumnWarning, UndefinedWarning, WithheldWarning)
+    with pytest.MonkeyPatch.context() as patch, expected:
         in_small_passes(patch)
         found = dfdiag.diag(SOURCES[source](frame)).auc(**ROLES, **options, missing="drop")
         same(plain(found), frame.diag.auc(**ROLES, **options, missing="drop"))
