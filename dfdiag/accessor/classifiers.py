@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal, Unpack
 
 from dfdiag.accessor.base import Frame, Verbs
-from dfdiag.accessor.shared import Column, Numbers, OfRatings, ScoreColumns, Truths
+from dfdiag.accessor.shared import Column, Numbers, OfRatings, OfRatingsWithLosses, ScoreColumns, Truths
 from dfdiag.boundary.evaluating import Largest
 from dfdiag.errors import InputError
 from dfdiag.inference.calibration import calibration, decision_curve
@@ -22,7 +22,7 @@ class ClassifierVerbs(Verbs[Frame]):
         binning: Literal["quantile", "uniform", "isotonic"] = "quantile",
         interval: Literal["auto", "score", "wilson"] = "auto",
         level: float = 0.95,
-        **shared: Unpack[OfRatings],
+        **shared: Unpack[OfRatingsWithLosses],
     ) -> Frame:
         """Set the observed rate of disease against the predicted probability.
 
@@ -42,6 +42,7 @@ class ClassifierVerbs(Verbs[Frame]):
             The confidence level. Tests are two-sided at `1 - level`, or one-sided at half of that.
         **shared
             Say which rows and columns to read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...).
+            For a cohort, pass `time` and `horizon`, or `verified_by`.
             `help(dfdiag.diag)` explains them all.
 
         Returns
@@ -62,6 +63,7 @@ class ClassifierVerbs(Verbs[Frame]):
         [(0.2, 0.0, 2), (0.75, 1.0, 2)]
         """
         ask = self._ask(truth, score, shared, level=level)
+        ask.check_interval(interval)
         ratings = ask.ratings(cases_for="counts" if binning == "isotonic" else "clusters")
         return ask.answer(calibration(ratings, bins, binning, interval, ask.settings))
 
@@ -72,7 +74,7 @@ class ClassifierVerbs(Verbs[Frame]):
         *,
         threshold: Numbers | None = None,
         prevalence: float | None = None,
-        **shared: Unpack[OfRatings],
+        **shared: Unpack[OfRatingsWithLosses],
     ) -> Frame:
         """Give the net benefit of treating from each risk on, beside that of treating everyone.
 
@@ -88,6 +90,7 @@ class ClassifierVerbs(Verbs[Frame]):
             The population's share of diseased cases, if it is not the sample's.
         **shared
             Say which rows and columns to read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...).
+            For a cohort, pass `time` and `horizon`, or `verified_by`.
             `help(dfdiag.diag)` explains them all.
 
         Returns

@@ -11,8 +11,8 @@ from dfdiag.accessor.shared import (
     ByMetric,
     Columns,
     IntervalMethod,
-    OfEstimates,
-    OfMetrics,
+    OfCohortEstimates,
+    OfCohortMetrics,
     ScoreColumns,
     Ties,
     Truths,
@@ -31,7 +31,7 @@ class EstimateVerbs(Verbs[Frame]):
         interval: IntervalMethod | None = "auto",
         goal: ByMetric | None = None,
         counts: bool = False,
-        **shared: Unpack[OfMetrics],
+        **shared: Unpack[OfCohortMetrics],
     ) -> Frame:
         """Estimate metrics in each group of ratings, findings or counts, with confidence intervals.
 
@@ -58,7 +58,8 @@ class EstimateVerbs(Verbs[Frame]):
         **shared
             Choose the `metric` and its options (`threshold`, `prevalence`, `fpr`, ...), say which rows and columns to
             read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...), and set `level`, `resamples` and
-            `seed`. `help(dfdiag.diag)` explains them all.
+            `seed`. For a cohort, pass `time` and `horizon`, `verified_by` or `adjust_for`.
+            `help(dfdiag.diag)` explains them all.
 
         Returns
         -------
@@ -91,7 +92,7 @@ class EstimateVerbs(Verbs[Frame]):
         interval: IntervalMethod | None = "auto",
         goal: ByMetric | None = None,
         ties: Ties | None = None,
-        **shared: Unpack[OfEstimates],
+        **shared: Unpack[OfCohortEstimates],
     ) -> Frame:
         """Estimate each group's area: under the ROC curve for ratings, and under the AFROC curve for findings.
 
@@ -112,7 +113,8 @@ class EstimateVerbs(Verbs[Frame]):
             trapezoids'.
         **shared
             Say which rows and columns to read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...), and set
-            `level`, `resamples` and `seed`. `help(dfdiag.diag)` explains them all.
+            `level`, `resamples` and `seed`. For a cohort, pass `time` and `horizon`, `verified_by` or `adjust_for`.
+            `help(dfdiag.diag)` explains them all.
 
         References
         ----------
@@ -137,7 +139,7 @@ class EstimateVerbs(Verbs[Frame]):
         margin: ByMetric | None = None,
         interval: IntervalMethod = "auto",
         counts: bool = False,
-        **shared: Unpack[OfMetrics],
+        **shared: Unpack[OfCohortMetrics],
     ) -> Frame:
         """Test the differences between modalities that one reader or algorithm read. For several readers use `mrmc`.
 
@@ -165,7 +167,8 @@ class EstimateVerbs(Verbs[Frame]):
         **shared
             Choose the `metric` and its options (`threshold`, `prevalence`, `fpr`, ...), say which rows and columns to
             read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...), and set `level`, `resamples` and
-            `seed`. `help(dfdiag.diag)` explains them all.
+            `seed`. For a cohort, pass `time` and `horizon`, `verified_by` or `adjust_for`.
+            `help(dfdiag.diag)` explains them all.
 
         Returns
         -------
@@ -188,6 +191,7 @@ class EstimateVerbs(Verbs[Frame]):
         [('modality', 'A', None), ('modality', 'B', None), ('difference', 'B', 'A'), ('global', None, None)]
         """
         ask = self._ask(truth, score, shared)
+        ask.check_interval(interval)
         design, measures = ask.design(compares=True, has_panel=False, one_reader=True)
         question = Question.ask(design, reference, margin)
         return ask.answer(compare(design, measures, question, interval, ask.settings, counts))

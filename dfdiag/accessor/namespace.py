@@ -51,7 +51,9 @@ def diag(frame: Any) -> Diag[Any]:
     stream), and never changes its input.
 
     The verbs share the arguments below. A verb on ratings takes those from `by` to `exclude` as `**shared`. `auc` also
-    takes those up to `progress`, and a verb that estimates or tests any metric takes them all.
+    takes those up to `progress`, and a verb that estimates or tests any metric takes those up to `binning`. The
+    rest are for cohorts: `time`, `horizon`, `censored` and `verified_by` serve `auc`, `metrics`, `compare`, `roc`,
+    `pr`, `confusion`, `calibration` and `decision_curve`, and `adjust_for` the first four.
 
     Other Parameters
     ----------------
@@ -136,6 +138,19 @@ def diag(frame: Any) -> Diag[Any]:
         How many bins of probability there are; by default 10.
     binning : {"quantile", "uniform"}, optional
         Whether the bins of `ece` have equal counts, the default, or equal widths.
+    time : column, optional
+        The time from entry to the event or to the end of follow-up. The truth is then the status at that time, and
+        cases are weighted for those that were censored, which must be unrelated to score and outcome within a group.
+    horizon : float or list of float, optional
+        A case is positive if its event came by this time. It becomes the last key.
+    censored : label or list of labels, optional
+        The status that means follow-up ended with no event. Any other that is not `positive` is a competing event, and
+        such a case is negative. Needed unless the status has only two values.
+    verified_by : column or list of columns, optional
+        A null truth was not verified, for reasons that these columns hold. Verified cases are weighted for the others
+        that have the same values, which is Begg and Greenes' correction.
+    adjust_for : str, optional
+        A formula of covariates, such as `"age + sex"`. The curve and its areas are then among cases alike in these.
 
     Examples
     --------

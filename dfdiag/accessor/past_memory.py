@@ -21,6 +21,7 @@ def estimated(ask: Request, interval: str | None, goal: object, counts: bool = F
     def from_distinct_rows(request: Request) -> pl.DataFrame:
         return estimates(*request.study(with_intervals=interval is not None), interval, ask.settings, goal, counts)
 
+    ask.check_interval(interval)
     table, score = ask.table, _score_to_scan(ask, interval)
     if score is None or not isinstance(table, DeferredTable):
         return from_distinct_rows(ask)
@@ -42,7 +43,9 @@ def _score_to_scan(ask: Request, interval: str | None) -> str | None:
     table, roles = ask.table, ask.roles
     if not isinstance(table, DeferredTable) or ask.holds_counts or ask.holds_findings or interval == "bootstrap":
         return None
-    if roles.new_key or roles.weight or roles.unit or {measure.name for measure in ask.measures()[0]} != {"auc"}:
+    if roles.new_key or roles.weight or roles.unit or roles.cohort:
+        return None
+    if {measure.name for measure in ask.measures()[0]} != {"auc"}:
         return None
     score, others = table.find(roles.score), [roles.truth, roles.case, *(roles.by or []), *(table.grouped_by or [])]
     is_plain = score is not None and table.holds_numbers(score) and score not in map(table.find, others)

@@ -9,7 +9,9 @@ from dfdiag.accessor.shared import (
     Band,
     Column,
     Numbers,
+    OfCohortRatings,
     OfRatings,
+    OfRatingsWithLosses,
     ScoreColumns,
     Truths,
 )
@@ -27,7 +29,7 @@ class RatingsVerbs(Verbs[Frame]):
         *,
         threshold: object = None,
         prevalence: Numbers | None = None,
-        **shared: Unpack[OfRatings],
+        **shared: Unpack[OfRatingsWithLosses],
     ) -> Frame:
         """Count each group's 2x2 table, and give its rates. Also takes a frame of counts (`tp, fp, tn, fn`).
 
@@ -42,6 +44,7 @@ class RatingsVerbs(Verbs[Frame]):
             Restates the metrics that depend on it, such as `ppv`, for a population with this share of diseased cases.
         **shared
             Say which rows and columns to read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...).
+            For a cohort, pass `time` and `horizon`, or `verified_by`.
             `help(dfdiag.diag)` explains them all.
 
         Returns
@@ -68,7 +71,7 @@ class RatingsVerbs(Verbs[Frame]):
         *,
         band: Band | None = None,
         level: float = 0.95,
-        **shared: Unpack[OfRatings],
+        **shared: Unpack[OfCohortRatings],
     ) -> Frame:
         """Trace each group's empirical ROC curve.
 
@@ -82,6 +85,7 @@ class RatingsVerbs(Verbs[Frame]):
             The confidence level. Tests are two-sided at `1 - level`, or one-sided at half of that.
         **shared
             Say which rows and columns to read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...).
+            For a cohort, pass `time` and `horizon`, `verified_by` or `adjust_for`.
             `help(dfdiag.diag)` explains them all.
 
         Returns
@@ -105,6 +109,7 @@ class RatingsVerbs(Verbs[Frame]):
         if band is None:
             return ask.answer(coordinates.roc(ask.ratings(cases_for="counts"), {}))
         ask.refuse_sampling("A band")
+        ask.roles.refuse_cohort("band=", "Leave out band=. For limits at a threshold, use metrics().")
         ratings = ask.ratings(cases_for="clusters")
         limits = bands(ratings, ratings.items(ratings.score), band, Settings(level))
         return ask.answer(coordinates.roc(ratings, limits))
@@ -113,7 +118,7 @@ class RatingsVerbs(Verbs[Frame]):
         self,
         truth: Truths = "truth",
         score: ScoreColumns = "score",
-        **shared: Unpack[OfRatings],
+        **shared: Unpack[OfRatingsWithLosses],
     ) -> Frame:
         """Trace each group's precision-recall curve. Its summary is the metric `average_precision`.
 
@@ -123,6 +128,7 @@ class RatingsVerbs(Verbs[Frame]):
             The reference standard, and the rating or score.
         **shared
             Say which rows and columns to read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...).
+            For a cohort, pass `time` and `horizon`, or `verified_by`.
             `help(dfdiag.diag)` explains them all.
 
         Returns

@@ -52,7 +52,15 @@ class Request:
                 check_marker(thresholds, table, Roles(**roles), arguments.get("score", "score"))
                 if thresholds.direction:
                     roles["direction"] = DirectionOfThresholds(thresholds, roles.get("direction"))
-        return cls(table, Roles(**roles), Settings(**settings), metric, options)
+        request = cls(table, Roles(**roles), Settings(**settings), metric, options)
+        if request.roles.cohort and (request.holds_findings or request.holds_counts):
+            what = "findings" if request.holds_findings else "finished 2x2 tables"
+            request.roles.refuse_cohort(what, "Pass ratings, with a row for each case or a weight= that counts them.")
+        return request
+
+    def check_interval(self, interval: str | None) -> None:
+        if interval not in ("auto", None):
+            self.roles.refuse_cohort(f"interval={interval!r}", "It has limits of its own, so leave out interval=.")
 
     def answer(self, result: pl.DataFrame) -> Any:
         return self.table.restore(result)

@@ -68,3 +68,26 @@ class OfMetrics(OfEstimates, total=False):
     located: Column | None
     bins: int | Sequence[int] | None
     binning: Literal["quantile", "uniform"] | None
+
+
+class OfLosses(TypedDict, total=False):
+    time: Column | None
+    horizon: Numbers | None
+    censored: object
+    verified_by: Columns | None
+
+
+class OfCohorts(OfLosses, total=False):
+    adjust_for: str | None
+
+
+class OfRatingsWithLosses(OfRatings, OfLosses, total=False): ...
+
+
+class OfCohortRatings(OfRatings, OfCohorts, total=False): ...
+
+
+class OfCohortEstimates(OfEstimates, OfCohorts, total=False): ...
+
+
+class OfCohortMetrics(OfMetrics, OfCohorts, total=False): ...

@@ -14,8 +14,8 @@ from dfdiag.boundary.tables import ARRAYS, unwrap
 from dfdiag.errors import InputError, as_list, listing
 from dfdiag.schema.columns.table import COMPUTED, Table
 
-SEVERAL = ("by", "lesion_by")
-ROLES = ("truth", "score", "case", "reader", "modality", "unit", "weight", "located", *SEVERAL)
+SEVERAL = ("by", "lesion_by", "verified_by")
+ROLES = ("truth", "score", "case", "reader", "modality", "unit", "weight", "located", "time", *SEVERAL)
 Names = str | list[str]
 
 

@@ -10,7 +10,7 @@ from IPython.core.completer import IPCompleter, provisionalcompleter
 from IPython.core.interactiveshell import InteractiveShell
 
 import dfdiag
-from dfdiag.accessor.shared import OfMetrics
+from dfdiag.accessor.shared import OfCohortMetrics
 from tests.test_package import VERBS
 
 DESCRIPTIVE = {
@@ -45,7 +45,7 @@ def test_help_explains_every_argument_and_cites_the_method(name):
 
 def test_the_shared_arguments_are_explained_once():
     explained = re.findall(r"^(\w+) : ", inspect.getdoc(dfdiag.diag), re.MULTILINE)
-    assert explained == ["truth", "score", *OfMetrics.__annotations__]
+    assert explained == ["truth", "score", *OfCohortMetrics.__annotations__]
 
 
 @pytest.mark.parametrize(

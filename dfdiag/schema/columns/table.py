@@ -10,12 +10,23 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import polars as pl
 
-from dfdiag.errors import InputError, InterpretationWarning, as_list, check_choice, listing, nearest, warn
+from dfdiag.errors import (
+    InputError,
+    InterpretationWarning,
+    as_list,
+    check_choice,
+    is_number,
+    listing,
+    nearest,
+    some,
+    warn,
+)
 from dfdiag.kernels.arrays import Array
 
 # Ends the name of a column that an argument computes, where the frame has one of that name already.
 COMPUTED = " (computed)"
 SAMPLING = "sampling"
+COHORTS = ("time", "verified_by", "adjust_for")
 Partition = TypeVar("Partition")
 Answer = TypeVar("Answer")
 
@@ -203,6 +214,11 @@ class Roles:
     weight_type: str = "frequency"
     labels: object = None
     exclude: object = None
+    time: str | None = None
+    horizon: object = None
+    censored: object = None
+    verified_by: list[str] | None = None
+    adjust_for: str | None = None
 
     def __post_init__(self) -> None:
         check_choice("missing", self.missing, ["raise", "drop"])
@@ -220,6 +236,34 @@ class Roles:
             raise InputError("Each class is set against the rest in turn, so leave out positive=.")
         if self.scores_as == "reader" and not self.is_stack:
             raise InputError("scores_as='reader' goes with a list of score columns, one for each reader.")
+        self._check_cohort()
+
+    def _check_cohort(self) -> None:
+        if len(given := [f"{name}=" for name in COHORTS if getattr(self, name) is not None]) > 1:
+            raise InputError(f"{' and '.join(given)} cannot be combined. Pass one of them.")
+        if self.time is None and (idle := [n for n in ("horizon", "censored") if getattr(self, n) is not None]):
+            raise InputError(f"{idle[0]}= needs time=, the column of times to the event or to the end of follow-up.")
+        if self.time is not None and self.horizon is None:
+            raise InputError("time= needs horizon=, the time by which an event makes a case positive, as in horizon=5.")
+        if self.time is not None and not all(is_number(one) and one > 0 for one in some("horizon", self.horizon)):
+            raise InputError(f"horizon={self.horizon!r} is not usable. Pass a number above 0, or a list of those.")
+        if self.weight_type == SAMPLING:
+            self.refuse_cohort("weight_type='sampling'", "Leave out one of them.")
+        if self.new_key == "label":
+            self.refuse_cohort("several labels", "Pass one truth column, and a score column or a list of them.")
+
+    @property
+    def cohort(self) -> str | None:
+        """Which of `time`, `verified_by` and `adjust_for` was given, if any."""
+        return next((name for name in COHORTS if getattr(self, name) is not None), None)
+
+    @property
+    def horizons(self) -> list[float]:
+        return sorted(set(as_list(self.horizon)))
+
+    def refuse_cohort(self, what: str, remedy: str) -> None:
+        if self.cohort:
+            raise InputError(f"{self.cohort}= does not go with {what}. {remedy}")
 
     @property
     def is_stack(self) -> bool:

@@ -42,8 +42,10 @@ def as_binary(values: pl.Series) -> Array | None:
     return np.array([BINARY_WORDS[word] for word in words], dtype=bool)[coded] if known else None
 
 
-def read_truth(values: pl.Series, positive: object, *, quiet: bool = False, advice: str = "") -> tuple[Array, Truth]:
-    """Flag the diseased rows of a column without nulls."""
+def read_truth(
+    values: pl.Series, positive: object, *, quiet: bool = False, advice: str = "", many_normal: bool = False
+) -> tuple[Array, Truth]:
+    """Flag the diseased rows of a column without nulls. With `many_normal`, several other labels are no surprise."""
     if positive is None and (binary := as_binary(values)) is not None:
         return binary, Truth([1], [0])
     coded, levels = labels.encode_labels(values)
@@ -61,13 +63,13 @@ def read_truth(values: pl.Series, positive: object, *, quiet: bool = False, advi
     normal = levels.filter(~diseased)
     if absent and len(levels):
         # One class alone is a sound, if uninformative, sample. Anything else is a mistyped label.
-        mistyped = any(_is_misspelt(label, level) for label in absent for level in levels)
+        mistyped = any(is_misspelt(label, level) for label in absent for level in levels)
         problem = f"Column {values.name!r} has the labels {shown}, but not {listing(absent)}."
         if mistyped or (not diseased.any() and len(levels) > 1):
             raise InputError(f"{problem} Pass one of those as positive=.")
         if not quiet:
             warn(f"{problem} Check positive=.", InterpretationWarning)
-    if len(normal) > 1 and not quiet:
+    if len(normal) > 1 and not (quiet or many_normal):
         warn(
             f"In column {values.name!r}, all of {listing(normal, len(normal), most=10)} count as not diseased.",
             InterpretationWarning,
@@ -75,7 +77,7 @@ def read_truth(values: pl.Series, positive: object, *, quiet: bool = False, advi
     return diseased[coded], Truth(wanted, normal.to_list())
 
 
-def _is_misspelt(label: object, level: object) -> bool:
+def is_misspelt(label: object, level: object) -> bool:
     """Say whether two labels differ in letter case or by a slip. 'normal' and 'abnormal' do not, nor '4a' and '4b'."""
     one, other = (labels.spell(value).strip().lower() for value in (label, level))
     are_words = one.isalpha() and other.isalpha() and one[0] == other[0]

@@ -8,7 +8,7 @@ import polars as pl
 
 from dfdiag.errors import DroppedRowsWarning, InputError, check_choice, listing, warn
 from dfdiag.kernels.arrays import Array
-from dfdiag.schema.columns import cases, classes
+from dfdiag.schema.columns import cases, classes, labels
 from dfdiag.schema.columns.groups import Groups
 from dfdiag.schema.columns.scores import Scores, missing_rows
 from dfdiag.schema.columns.table import COMPUTED, Roles, Table
@@ -19,10 +19,12 @@ from dfdiag.schema.ratings.stacking import Stack, rows_of
 from dfdiag.schema.results.provenance import DIRECTIONS
 
 
-def report_missing(name: str, count: int, total: int, where: str, missing: str, remedy: str = "") -> None:
+def report_missing(
+    name: str, count: int, total: int, where: str, missing: str, remedy: str = "", more: str = ""
+) -> None:
     problem = f"Column {name!r} is missing in {count:,} of {total:,} rows{where}."
     if missing == "raise":
-        raise InputError(f"{problem} Fill them in, or pass missing='drop'{remedy} to leave them out.")
+        raise InputError(f"{problem} Fill them in, or pass missing='drop'{remedy} to leave them out.{more}")
     warn(f"{problem} They were dropped.", DroppedRowsWarning)
 
 
@@ -59,9 +61,14 @@ class Parts:
         truths = self._truths if len(self._truths) > 1 else self._truths * len(self._scores) or [""] * len(self._scores)
         left_out = {name: classes.excluded(table.column(name), roles.exclude) for name in self._truths}
         gaps: dict[str, Array | None] = {"": None}
-        for name, truth in [*zip(truths, truths, strict=True), *zip(self._scores, truths, strict=True)]:
+        times = [] if roles.time is None else [table.require(roles.time, "time")]
+        # An unverified row needs neither a truth nor a score.
+        unverified = None if roles.verified_by is None or not self._truths else missing_rows(table.column(truths[0]))
+        needed = [*zip(truths, truths, strict=True), *zip(self._scores, truths, strict=True)]
+        for name, truth in [*needed, *((name, truths[0]) for name in times)]:
             if name not in gaps:
                 gap, out = missing_rows(table.column(name)), left_out.get(truth)
+                gap = gap if gap is None or unverified is None else gap & ~unverified
                 gaps[name] = gap = gap if gap is None or out is None else gap & ~out
                 if gap is not None and gap.any():
                     self._report(name, gap)
@@ -69,7 +76,7 @@ class Parts:
         for score, truth in zip(self._scores, truths, strict=True):
             # Rival classes are compared on the same rows.
             flagged = [left_out.get(truth), gaps[truth], *map(gaps.get, self._scores if self.are_classes else [score])]
-            unusable = [rows for rows in flagged if rows is not None and rows.any()]
+            unusable = [rows for rows in [*flagged, *map(gaps.get, times)] if rows is not None and rows.any()]
             each.append(np.flatnonzero(~reduce(np.logical_or, unusable)) if unusable else None)
         return each
 
@@ -82,7 +89,10 @@ class Parts:
         else:
             where = f" (at {listing(np.flatnonzero(gap), count)})"
         of_a_label = name in self._truths and len(self._truths) > 1
-        report_missing(name, count, total, where, self._roles.missing, " or exclude=[None]" * of_a_label)
+        may_be_unverified = name in self._truths and self._roles.new_key != classes.LABEL and not self._roles.cohort
+        more = " If they were not verified, that is biased: name what led to verification with verified_by=."
+        remedy = " or exclude=[None]" * of_a_label
+        report_missing(name, count, total, where, self._roles.missing, remedy, more * may_be_unverified)
 
     def positives(self) -> tuple[Array, Truth]:
         table, roles, each = self._table, self._roles, self.rows.each
@@ -122,7 +132,14 @@ class Parts:
             return [Scores(pl.Series(shown[0], coded == place)) for place in range(len(self.key))], []
         each = rows.each[:1] * len(shown) if self._is_rival.any() else rows.each
         read = [
-            Scores(rows_of(table.column(name), in_use).alias(alias), is_lower, table.is_ordered(name))
+            Scores(self._filled(rows_of(table.column(name), in_use)).alias(alias), is_lower, table.is_ordered(name))
             for name, alias, in_use, is_lower in zip(self._scores, shown, each, lower, strict=True)
         ]
         return list(compress(read, ~self._is_rival)), list(compress(read, self._is_rival))
+
+    def _filled(self, scores: pl.Series) -> pl.Series:
+        """Give an unverified row that has no score another's. It weighs nothing, so any will do."""
+        if self._roles.verified_by is None or missing_rows(scores) is None:
+            return scores
+        filled = labels.blanked(scores).fill_null(strategy="forward").fill_null(strategy="backward")
+        return pl.zeros(len(scores), eager=True) if filled.has_nulls() else filled

@@ -10,7 +10,8 @@ import polars as pl
 
 from dfdiag.errors import InputError, listing
 from dfdiag.kernels import codes, segments
-from dfdiag.kernels.arrays import Array, any_at, value_at, varies_within
+from dfdiag.kernels.arrays import Array, any_at, product, value_at, varies_within
+from dfdiag.kernels.losses import Steps
 from dfdiag.kernels.tally import Items
 from dfdiag.schema.columns import cases, labels
 from dfdiag.schema.columns.cases import CaseIndex, Dependence
@@ -20,6 +21,7 @@ from dfdiag.schema.columns.scores import Scores, as_floats, common_type
 from dfdiag.schema.columns.table import SAMPLING
 from dfdiag.schema.columns.thresholds import ThresholdTable, for_groups
 from dfdiag.schema.columns.truth import Truth
+from dfdiag.schema.ratings.cohorts import Cohort
 from dfdiag.schema.results.provenance import Provenance
 
 FRACTIONAL_WEIGHTS = (
@@ -69,6 +71,19 @@ class Ratings:
     of_tables: Provenance | None = None
     # What columns with no role show about rows that are not independent.
     suspected: Sequence[Dependence] = ()
+    # Why some rows' truth is lost. They are here as negatives, and only `steps` has the weights that allow for them.
+    cohort: Cohort | None = None
+
+    @cached_property
+    def steps(self) -> Steps:
+        cohort, count = self.cohort, product(self.frequency, self.repeats)
+        assert cohort is not None
+        return cohort.steps(self.groups.count, self.group, cohort.lost, cohort.place, count)
+
+    @cached_property
+    def has_losses(self) -> Array:
+        """Flag the groups in which some row's truth is lost."""
+        return any_at(self.group[slice(0) if self.cohort is None else self.cohort.lost], self.groups.count)
 
     @property
     def sampled(self) -> bool:

@@ -17,6 +17,7 @@ from dfdiag.schema.columns.scores import missing_rows
 from dfdiag.schema.columns.table import SAMPLING, Query, Roles, Table
 from dfdiag.schema.columns.truth import Truth, read_truth
 from dfdiag.schema.ratings import unnamed
+from dfdiag.schema.ratings.cohorts import at_horizons, cohort_columns, read_cohort
 from dfdiag.schema.ratings.pairing import paired_scores
 from dfdiag.schema.ratings.parts import Parts
 from dfdiag.schema.ratings.ratings import Ratings
@@ -112,6 +113,7 @@ def read_ratings(
     """
     keys = default_keys(table, roles) if keys is None else keys
     names = _Columns.resolve(table, roles, keys, truth_as)
+    extra = [*extra, *cohort_columns(table, roles)]
     repeats = Repeats(table, roles, names.keys, extra)
     carried = repeats.carried_keys
     mixed = [name for name in [*names.readings, *carried] if name not in names.keys or name in table.computed_keys]
@@ -157,9 +159,16 @@ def read_ratings(
         key_columns, place = [table.key(key) for key in names.keys], keys.index(parts.key.name)
         group, groups, source = rows.groups(key_columns, parts.key, place, keep_empty=not roles.is_stack)
     is_binary = truth_as == "binary" or roles.new_key == LABEL
-    positive, truth = parts.positives() if is_binary else (np.ones(len(group), dtype=bool), Truth([1], [0]))
+    has_losses = roles.time is not None or roles.verified_by is not None
+    if has_losses and not is_binary:
+        roles.refuse_cohort("a metric that needs no truth", "Leave it out.")
+    if roles.time is not None:
+        rows, group, groups, source = at_horizons(roles.horizons, rows, group, groups, source)
+    is_read = is_binary and not has_losses
+    positive, truth = parts.positives() if is_read else (np.ones(len(group), dtype=bool), Truth([1], [0]))
     if checks:
-        _check_truth_agrees(table if case else whole_table, names, roles, as_classes=not is_binary or parts.are_classes)
+        as_classes = not is_binary or parts.are_classes or roles.time is not None
+        _check_truth_agrees(table if case else whole_table, names, roles, as_classes=as_classes)
     merged = None if table.multiplicity is None else table.multiplicity[rows.numbers]
     frequency, weight, whole = _weights(
         table, names.weight, rows, None if case else merged, roles.weight_type == SAMPLING
@@ -172,6 +181,9 @@ def read_ratings(
         frequency, weight, repeated = (
             None if values is None else values[kept] for values in (frequency, weight, repeated)
         )
+    cohort = None
+    if has_losses:
+        positive, truth, cohort = read_cohort(table, roles, names.truths[0], names.scores, rows, group, groups)
     scores, rivals = parts.scores(rows, groups, source)
     suspected = unnamed.unnamed_readings(repeats, groups, mixed)
     if not keeps_ids:
@@ -202,6 +214,7 @@ def read_ratings(
         repeats=repeated,
         dependent=repeats.clustered(groups, mixed) | cases.any_of(suspected, groups.count) if flags else None,
         suspected=[one for one in suspected if one.groups.any()],
+        cohort=cohort,
     )
     if names.unit:
         ratings.check_read_once()
