@@ -12,6 +12,7 @@ from dfdiag.charts.curves.lines import curve_chart
 from dfdiag.charts.curves.points import points_chart, read_points
 from dfdiag.charts.estimates.entries import estimate_chart, variance_chart
 from dfdiag.charts.estimates.forest import Forest
+from dfdiag.charts.estimates.horizons import horizon_chart, runs_over_horizons
 from dfdiag.charts.estimates.planning import planning_chart, power_curve_chart
 from dfdiag.errors import InputError, check_choice, listing
 from dfdiag.kernels import segments
@@ -57,6 +58,8 @@ def plot(
         return points_chart(read_points(result) if result.kind == "curve" else operating_points(result), options, log)
     if log or points:
         raise InputError(f"{'scale' if log else 'points'}= has no meaning for this frame's chart. Leave it out.")
+    if runs_over_horizons(result, options):
+        return horizon_chart(result, options)
     return CHARTS.get(result.kind, estimate_chart)(result, options)
 
 

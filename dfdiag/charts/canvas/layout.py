@@ -126,9 +126,10 @@ def arrange(
     *,
     color: Sequence[str] = (),
     dash: Sequence[str] = (),
+    panels: Sequence[str] = (),
     facets: bool = True,
 ) -> Layout:
-    """Assign the keys that the caller left unassigned, preferring the given `color` and `dash` keys.
+    """Assign the keys that the caller left unassigned, preferring the given `color`, `dash` and `panels` keys.
 
     Keys that are left over become panels; without `facets` they stay unmarked.
     """
@@ -140,16 +141,18 @@ def arrange(
         free[:] = [name for name in free if name not in fitting]
         return fitting
 
+    apart = [name for name in panels if name in free and chosen["facet"] is None]
+    free[:] = [name for name in free if name not in apart]
     if chosen["color"] is None:
         ranked = sorted(free, key=lambda name: (name in dash, fold(name) != "modality", fold(name) == "reader"))
         chosen["color"] = claim([*color, *ranked], len(COLORS))
     if chosen["dash"] is None:
         chosen["dash"] = claim(dash if chosen["facet"] is None or not facets else [*dash, *free], len(DASHES))
     if chosen["facet"] is None:
-        chosen["facet"] = free if facets else []
-    colors, dashes, panels = (chosen[name] or [] for name in ("color", "dash", "facet"))
+        chosen["facet"] = [*apart, *free] if facets else []
+    colors, dashes, faceted = (chosen[name] or [] for name in ("color", "dash", "facet"))
     series = list(dict.fromkeys(colors + dashes))
-    color_of, dash_of, series_of, panel_of = (partition(groups, names) for names in (colors, dashes, series, panels))
+    color_of, dash_of, series_of, panel_of = (partition(groups, names) for names in (colors, dashes, series, faceted))
     layout = Layout(groups, color_of, dash_of, series_of, panel_of, options.title, printing())
     _check_legible(layout)
     return layout

@@ -12,6 +12,8 @@ from dfdiag.errors import InputError
 from dfdiag.kernels.arrays import Array
 
 MOST_MARKED = 25
+# The pixels by which the series stand apart, so that their bars do not hide one another.
+DODGE = 4
 # The values of each row, and their axis.
 Coordinate = tuple[Array, Spec]
 
@@ -28,16 +30,19 @@ def trend_chart(
     band: Sequence[Array] = (),
     gaps: bool = False,
     marked: Array | None = None,
+    bars: bool = False,
 ) -> figure.Chart:
     """Join each group's points by ascending `x`. `tips` are a tooltip's lines, and `guide` a height to rule.
 
-    `band` has the limits to shade. With `gaps`, a line breaks where its value is undefined. By default the
-    points are `marked` if they are few. `undefined` is the noun and the reason for rows that cannot be drawn.
+    `band` has the limits to shade, or to draw as `bars`. With `gaps`, a line breaks where its value is undefined. By
+    default the points are `marked` if they are few. `undefined` is the noun and the reason for rows that cannot be
+    drawn.
     """
     check_size(layout.groups, "lines")
     (xs, x_axis), (ys, y_axis) = x, y
     fields = {f"tip_{i}": name for i, name in enumerate(tips)}
     rows: list[Spec] = []
+    shifts = ((layout.series.of_group - (layout.series.count - 1) / 2) * min(DODGE, 16 / layout.series.count)).tolist()
     for number, place in enumerate(layout.places()):
         points = np.flatnonzero((group == number) & np.isfinite(xs + ys))
         points = points[np.argsort(xs[points], kind="stable")]
@@ -58,6 +63,7 @@ def trend_chart(
                 for end, limit in zip(("low", "high"), band, strict=False)
                 if np.isfinite(limit[row])
             }
+            | ({"shift": shifts[number]} if bars else {})
             | ({"group": f"{number}/{np.searchsorted(holes, xs[row])}"} if gaps else {})
             for row in points.tolist()
         ]
@@ -65,13 +71,19 @@ def trend_chart(
         rows += [{"role": "guide", "panel": panel, "y": guide} for panel in range(layout.panel.count)]
     across = {"x": alt.value(0), "x2": alt.value("width"), "color": alt.value(GUIDE)}
     line = channels.layer("line")
+    limits = line.mark_area(opacity=0.18).encode(y="low:Q", y2="high:Q", detail="group:N")
+    if bars:
+        limits = line.mark_rule(strokeWidth=thick(1.2)).encode(y="low:Q", y2="high:Q")
     layers = [
         channels.layer("guide").mark_rule(strokeDash=[3, 3]).encode(**across),
-        *([line.mark_area(opacity=0.18).encode(y="low:Q", y2="high:Q", detail="group:N")] if band else []),
+        *([limits] if band else []),
         line.mark_line(strokeWidth=thick(1.8), clip=True).encode(detail="group:N", **channels.series_dash(layout)),
         channels.markers(line.transform_filter("datum.marked"), layout, None, 30),
         line.mark_circle(**POINTER_TARGET).encode(tooltip=channels.tooltips(layout.groups, **fields)),
     ]
+    if bars:
+        for layer in layers[1:]:
+            layer.mark.xOffset = {"expr": "datum.shift"}
     notes = [*notes, *text.not_shown(np.isnan(xs + ys).sum(), *undefined)]
     encoding = channels.axes(x=x_axis, y=y_axis) | {"color": channels.series_color(layout)}
     return figure.assemble(layout, rows, layers, encoding, notes)
