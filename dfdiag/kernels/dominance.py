@@ -1,4 +1,4 @@
-"""Weigh the pairs in which a positive beats a negative on two scores at once, without forming any pair."""
+"""Weigh the pairs in which one row beats another in two orders at once, without forming any pair."""
 
 import numpy as np
 
@@ -50,3 +50,41 @@ def _beats_on_both(items: Items, other: Array) -> Array:
         order = np.concatenate([lows, highs])
         key, signed = key[order], signed[order]
     return total
+
+
+def weight_below(ranks: Array, weights: Array, limit: Array, start: Array, stop: Array) -> Array:
+    """For each limit, weigh the ranks below it from its `start` to its `stop`, and half of those equal to it.
+
+    The ranks are partitioned by one binary digit after another, from the highest (a wavelet matrix). Those of a stretch
+    that agree with its limit so far always stand together. The limits move likewise, so that memory is read in order.
+    """
+    total, place = np.zeros(len(limit)), np.arange(len(limit))
+    if not len(ranks) or not len(limit):
+        return total
+    for bit in reversed(range(int(max(ranks.max(), limit.max())).bit_length())):
+        low = ranks & (1 << bit) == 0
+        order, lows = _lows_first(low)
+        ranks, weights = ranks.take(order), weights.take(order)
+        lows_before, running = segments.from_lengths(low), sums_before(weights[:lows])
+        order, split = _lows_first(limit & (1 << bit) == 0)
+        limit, start, stop, total, place = (column.take(order) for column in (limit, start, stop, total, place))
+        first, last = lows_before.take(start), lows_before.take(stop)
+        total[split:] += running.take(last[split:]) - running.take(first[split:])
+        for end, among_lows in ((start, first), (stop, last)):
+            end[:split] = among_lows[:split]
+            end[split:] += lows - among_lows[split:]
+    running, result = sums_before(weights), np.empty(len(total))
+    result[place] = total + (running.take(stop) - running.take(start)) / 2
+    return result
+
+
+def _lows_first(low: Array) -> tuple[Array, int]:
+    lows = np.flatnonzero(low)
+    return np.concatenate([lows, np.flatnonzero(~low)]), len(lows)
+
+
+def sums_before(weights: Array) -> Array:
+    """Add up the weights before each place, and before the end."""
+    sums = np.zeros(len(weights) + 1)
+    np.cumsum(weights, out=sums[1:])
+    return sums

@@ -2,5 +2,6 @@ from tests.tables import print_parts
 
 if __name__ == "__main__":
     print_parts(
-        "tests.benchmarks", ["limits", "peers", "classifiers", "overheads", "oracles", "scaling", "fits", "past_memory"]
+        "tests.benchmarks",
+        ["limits", "peers", "classifiers", "cohorts", "overheads", "oracles", "scaling", "fits", "past_memory"],
     )
