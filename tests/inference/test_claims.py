@@ -157,3 +157,21 @@ def test_the_verdict_follows_the_adjusted_test_of_the_margin(backend, level, ver
     adjusted = backend(tests).diag.adjust("bh").diag.adjust()
     close(adjusted["p_noninferior_adjusted"], [0.003, 0.04, 0.04])
     assert list(adjusted["noninferior"]) == verdicts
+
+
+@pytest.mark.parametrize("level", [0.8, 0.95, 0.99])
+def test_a_saved_test_with_no_level_is_adjusted_at_the_level_of_its_limits(backend, level):
+    study, options = dfdiag.simulate.ratings(4, 40, 40), {"reference": "B", "level": level, "limits": "t"}
+    reach = -only(study.diag.mrmc(**options).filter(kind="difference"))["ci_low"]
+    tests = pl.concat(study.diag.mrmc(margin=reach * share, **options) for share in (0.99, 1.01, 1.1, 1.2, 3))
+    expected = tests.diag.adjust()["noninferior"]
+    assert not expected.equals(tests["noninferior"]) and expected.any()
+    assert plain(backend(tests.drop("ci_level")).diag.adjust())["noninferior"].equals(expected)
+
+
+def test_with_no_level_only_a_verdict_that_depends_on_it_is_withheld():
+    limits = {"kind": "difference", "p_value": 0.5, "se": 0.05, "ci_low": -0.09, "ci_high": 0.11}
+    tests = pl.DataFrame(limits | {"p_noninferior": [1e-4, 0.02, 0.3], "noninferior": [True, True, False]})
+    with pytest.warns(dfdiag.WithheldWarning, match="ci_level"):
+        assert tests.diag.adjust()["noninferior"].to_list() == [True, None, False]
+    assert tests[1].diag.adjust()["noninferior"].item() is True

@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 
 from dfdiag.errors import InputError, WithheldWarning, check_choice, warn
-from dfdiag.kernels.arrays import Array
+from dfdiag.inference.core.distributions import upper_tail
+from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.groups import group_rows
 from dfdiag.schema.columns.table import Table
@@ -14,6 +15,8 @@ from dfdiag.schema.results.kinds import Result, recognise
 DESCRIBING = ("ci_level", "better", "compared", "limits", "metric_label")
 # The tests against 0 are one family, and those against a margin another.
 ADJUSTED = {"p_value": "p_adjusted", "p_noninferior": "p_noninferior_adjusted"}
+# How much wider limits from t are allowed to be than a row's own, when its level is judged from them.
+LEEWAY = 1.25
 
 
 def adjusted(table: Table, method: str, by: object) -> pl.DataFrame:
@@ -57,9 +60,30 @@ def _adjust(p: Array, family: Array, method: str) -> Array:
 def _verdicts(result: Result, p: Array) -> pl.Series:
     """Decide non-inferiority anew, at each row's own level."""
     tail = ((1 - result.numbers("ci_level")) / 2).round(12)
+    if np.isnan(tail).any():
+        tail = np.where(np.isnan(tail), _deciding_tail(result, p), tail)
     if (~np.isnan(p) & np.isnan(tail)).any():
         warn(
-            "The frame does not state its level, so 'noninferior' is null. Add the column 'ci_level', such as 0.95.",
+            "The frame does not state its level, and 'noninferior' is null where it depends on that. Add the column "
+            "'ci_level', such as 0.95.",
             WithheldWarning,
         )
     return labels.only(pl.Series(p <= tail), ~np.isnan(p + tail)).alias("noninferior")
+
+
+def _deciding_tail(result: Result, p: Array) -> Array:
+    """Give rows with no `ci_level` a tail that decides as their own level would, or NaN if they do not show one."""
+    low, high, se, df = map(result.numbers, ("ci_low", "ci_high", "se", "df"))
+    reach = ratio(high - low, 2 * se)
+    df = np.where(np.isnan(df), np.inf, df)
+    shown = upper_tail(reach, df)
+    # Limits from t give the level back. Score and bootstrap limits come only near it, so they settle just clear cases.
+    exact = (shown.round(4) > 0) & (np.abs(shown - shown.round(4)) < 1e-9)
+    clear = p <= upper_tail(LEEWAY * reach, df)
+    # Adjusting never lowers a p value: a test that failed still fails, and one that is unchanged keeps its verdict.
+    passed = result.flags("noninferior")
+    failed = ~passed & result.texts("noninferior").is_not_null().to_numpy()
+    unchanged = p <= result.numbers("p_noninferior")
+    # An earlier adjustment has replaced the verdict of the unadjusted test.
+    failed &= not result.has("p_noninferior_adjusted")
+    return np.select([exact, failed, passed & (unchanged | clear)], [shown.round(4), 0.0, 1.0], np.nan)
