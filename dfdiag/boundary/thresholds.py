@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 import polars as pl
 
+from dfdiag.boundary.evaluating import PANDAS_EXPRESSION
 from dfdiag.boundary.tables import as_table, is_frame
 from dfdiag.errors import InputError, InterpretationWarning, listing, warn
 from dfdiag.schema.columns import labels
@@ -62,9 +63,13 @@ def check_marker(thresholds: ThresholdTable, table: Table, roles: Roles, score: 
         return  # each score column finds its own rows
     if keys is not None and not isinstance(table, DeferredTable):
         _check_modality(thresholds, table, roles, keys)
-    # An array or an expression may be any marker.
     entries = [*score.values()] if isinstance(score, dict) else score if isinstance(score, list | tuple) else [score]
-    used = roles.scores if all(map(_is_column, entries)) else []
+    if all(map(_is_column, entries)):
+        used = list(roles.scores)
+    else:  # a computed score may be any marker
+        used = [
+            name for entry, held in zip(entries, roles.scores, strict=False) if (name := _copied(entry, held, table))
+        ]
     column, chosen_for = _markers(thresholds, table)
     for name in filter(table.find, used):
         if others := [other for other in chosen_for if fold(other) != fold(name)]:
@@ -80,6 +85,18 @@ def check_marker(thresholds: ThresholdTable, table: Table, roles: Roles, score: 
 
 def _is_column(given: object) -> bool:
     return given.meta.is_column_selection() if isinstance(given, pl.Expr) else isinstance(given, str | int)
+
+
+def _copied(given: object, held: str, table: Table) -> str | None:
+    """Name the frame's column that a score is, as `df["psa"]` is. `held` is the column that has the score's values."""
+    if _is_column(given):
+        return held
+    if isinstance(given, PANDAS_EXPRESSION):
+        return next((name for name in table.names if repr(given) == f"col({name!r})"), None)
+    if isinstance(table, DeferredTable) or not isinstance(given, pd.Series | pl.Series) or given.name is None:
+        return None
+    name = table.find(str(given.name))
+    return name if name and table.column(name).equals(table.column(held)) else None
 
 
 def _held(table: Table, name: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import io
 
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -52,6 +53,18 @@ def test_a_cutoff_serves_its_own_marker_on_new_data_and_no_other(chosen_on, poin
     for other in ("mri", pl.col("mri"), ["psa", "mri"]):
         with pytest.raises(InputError, match="mri"):
             test.diag.metrics(score=other, metric="sensitivity", threshold=cut)
+
+
+def test_a_column_passed_as_a_series_is_still_its_marker(backend):
+    cut, test = TRAIN.diag.roc(score="psa").diag.cutoff(), backend(TEST)
+    for other in (test["mri"], [test["psa"], test["mri"]]):
+        with pytest.raises(InputError, match=r"chosen for 'psa'.*not for 'mri'"):
+            test.diag.confusion(score=other, threshold=cut)
+    with pytest.raises(InputError, match="not for 'mri'"):
+        TEST.to_pandas().diag.confusion(score=pd.col("mri"), threshold=cut)
+    same(test.diag.confusion(score=test["psa"], threshold=cut), test.diag.confusion(score="psa", threshold=3))
+    # Arithmetic keeps a Series' name, and may make any marker of it.
+    assert plain(test.diag.confusion(score=test["mri"] / 10, threshold=cut))["tp"].item() == 2
 
 
 def test_a_marker_under_another_name():
