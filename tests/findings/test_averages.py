@@ -48,6 +48,27 @@ def test_a_crowded_image_keeps_100_marks_of_each_class():
     assert abs(found["estimate"] - other["estimate"]) > 1e-4
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_manuals_recipe_settles_ties_as_pycocotools_does(seed):
+    rng = np.random.default_rng(seed)
+
+    def on_a_grid(count):
+        ids = {"case": rng.choice([0, 1, 5], count, p=[0.8, 0.1, 0.1]), "kind": rng.integers(2, size=count)}
+        return pl.DataFrame(ids | dict(zip(BOX, rng.integers([0, 0, 8, 8], [5, 5, 11, 11], (count, 4)).T, strict=True)))
+
+    truth, marks = on_a_grid(60), on_a_grid(400).with_columns(score=rng.integers(5, size=400) / 5)
+    ranked = marks.sort("score", "case", descending=[True, False], maintain_order=True)
+    ranked = ranked.with_columns(score=-pl.int_range(pl.len()))
+    numbered = truth.with_columns(lesion=pl.len() - pl.int_range(pl.len()))
+    findings = ranked.diag.match(numbered, iou=np.arange(0.5, 1, 0.05), max_marks=100, **OPTIONS)
+    assert "ignored" in findings["outcome"]
+    close(
+        findings.diag.metrics(metric="coco_ap", interval=None)["estimate"],
+        coco_precisions(marks, truth)[:2].ravel(),
+        1e-9,
+    )
+
+
 @pytest.mark.parametrize(
     "asked",
     [{"metric": name} for name in ("cpm", "froc_area", "afroc", "wafroc", "afroc1", "highest_rating_auc", "coco_ap")]
