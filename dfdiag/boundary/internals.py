@@ -113,10 +113,6 @@ def columns_read(expression: pl.Expr, types: dict[str, pl.DataType]) -> list[str
     return asked or list(types)
 
 
-def has_type(values: pl.Expr, types: pl.selectors.Selector) -> pl.Expr:
-    return pl.dtype_of(values).matches(types)
-
-
 class PandasGrouping(NamedTuple):
     """`frame` has its rows in the caller's order, although pandas sorts them for a time window."""
 

@@ -31,9 +31,14 @@ def test_a_stream_is_scanned_and_collected_in_batches():
     assert pl.concat(found).equals(FRAME) and len(found) == 2, "register_io_source or collect_batches has changed"
 
 
-def test_an_expression_can_ask_for_a_type():
-    found = FRAME.select(internals.has_type(pl.col(name), pl.selectors.numeric()).alias(name) for name in "tg")
-    assert found.row(0) == (True, False), "dtype_of(...).matches has changed"
+def test_a_grouper_that_sorts_gives_back_each_frames_own_order():
+    grouper, mixed = pd.Grouper(key="t", sort=True), pd.DataFrame({"t": [2, 0, 1]})
+    # Both group-bys hold the same rows and the same Grouper, so only the note tells them apart.
+    frames = [mixed.sort_values("t"), mixed]
+    for frame, grouped in [(frame, frame.groupby(grouper)) for frame in frames]:
+        assert internals.pandas_grouping(grouped).frame.equals(frame), (
+            "Grouper._get_grouper no longer sorts the rows, or keeps their order in ._indexer_deprecated"
+        )
 
 
 def test_pandas_windows_give_back_the_callers_order():
