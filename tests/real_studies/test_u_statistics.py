@@ -63,7 +63,7 @@ def test_a_negative_variance_falls_back_on_the_readers(vandyke):
 
 
 def test_the_modified_large_sample_limits_of_an_icc(vandyke):
-    first = vandyke().diag.agreement(metric="icc_2_1").select("estimate", "ci_low", "ci_high").row(0)
+    first = plain(vandyke().diag.agreement(metric="icc_2_1")).select("estimate", "ci_low", "ci_high").row(0)
     close(first, [0.72930200, 0.62014654, 0.78872475], 1e-8)
 
 
