@@ -1,0 +1,1 @@
+"""Accuracy among cases that are alike in their covariates: `adjust_for`."""

@@ -1,0 +1,151 @@
+"""Score limits and tests of adjusted areas."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dfdiag.errors import InputError, WithheldWarning, check_range
+from dfdiag.inference.cohorts.covariates.areas import MeanHeight, Placed
+from dfdiag.inference.core.averages import sample_of
+from dfdiag.inference.core.distributions import quantile
+from dfdiag.inference.core.evaluation import Evaluation
+from dfdiag.inference.core.sample import Sample
+from dfdiag.inference.core.settings import Settings
+from dfdiag.inference.core.wald import Columns, without_noise
+from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, Contrasts, Tester
+from dfdiag.inference.intervals.interval import Interval, Target
+from dfdiag.inference.intervals.mover import select
+from dfdiag.inference.intervals.score import Score, ScoreMover
+from dfdiag.kernels.arrays import Array, ratio, root, sum_by
+from dfdiag.metrics.measures import Measure
+from dfdiag.metrics.options import tie_credit
+from dfdiag.metrics.registry import REGISTRY
+from dfdiag.schema.ratings.covariates import AdjustedRatings
+
+AREAS = ("auc", "partial_auc", "standardized_partial_auc")
+FEWEST_CASES = 5
+NEGATIVES_FOR_A_COLUMN = 10
+# A partial area's bias grows with the mean of 1/n over the strata, which may be this many standard errors at most.
+COARSEST = 4
+
+
+def check_measure(measure: Measure) -> None:
+    is_area = any(measure.metric is REGISTRY[name] for name in AREAS)
+    if not is_area or "tpr" in measure.options or (measure.name != "auc" and "fpr" not in measure.options):
+        asked = f"{measure.name!r}" + (" without a range of fpr alone" if is_area else "")
+        raise InputError(
+            f"adjust_for= does not serve {asked}. Pass metric='auc', or a partial area with fpr=(low, high). For a point "
+            "of the adjusted curve, use roc(adjust_for=...).diag.at(); for rates in each stratum, by=."
+        )
+
+
+class AdjustedArea(Evaluation):
+    """An area is `offset` + `slope` · θ. A group with one stratum and no model is left as the plain area."""
+
+    def __init__(self, sample: Sample, measure: Measure, settings: Settings) -> None:
+        assert isinstance(sample.study, AdjustedRatings)
+        low, high = check_range("fpr", measure.options.get("fpr", (0, 1)))
+        self.width = self.slope = high - low
+        self.offset = 0.0
+        if measure.name == "standardized_partial_auc":
+            chance = (low + high) / 2
+            self.slope, self.offset = 0.5 / (1 - chance), 0.5 - 0.5 * chance / (1 - chance)
+        self.placed, self.adjusts = Placed(sample.study), sample.study.covariates.adjusts
+        self.height = MeanHeight(self.placed, low, high, tie_credit(measure.options))
+        super().__init__(sample, measure, settings)
+        self.estimate = np.where(self.adjusts, self.offset + self.slope * self.height.estimate, self.estimate)
+
+    @cached_property
+    def score(self) -> Score:
+        """Describe θ as `intervals.score.of_area` does. Negatives in a stratum with no positive add nothing to k."""
+        placed, strata, cases = self.placed, self.placed.strata, self.placed.ratings.case_index
+        owner, (a, b) = placed.ratings.owner[placed.covariates.rows], self.height.influence
+        opposed = strata.negatives * (strata.over_stratum(strata.positives) > 0)
+        frequency = 1 if cases.frequency is None else cases.frequency
+        rows = (sum_by(owner, mass, cases.size) / frequency for mass in (strata.positives, opposed))
+        sizes = np.array([ratio(cases.total(w) ** 2, cases.total(w * w)) for w in rows])
+        parts, size = np.array([cases.total(a * a), cases.total(b * b)]), sizes.min(axis=0)
+        df = np.fmax(np.maximum(size - 1, 1), ratio(parts.sum(axis=0) ** 2, ratio(parts**2, sizes - 1).sum(axis=0)))
+        se = without_noise(root(cases.total((a + b) ** 2)), self.height.estimate)
+        return Score(self.height.estimate, np.where(size > 1, se, np.nan), size, df)
+
+    @cached_property
+    def doubts(self) -> dict[str, Array]:
+        """Flag the groups whose limits would not hold their level, by the reason."""
+        placed, strata = self.placed, self.placed.strata
+        coarseness = ratio(strata.by_group(strata.positives / strata.size), placed.n_positive)
+        is_biased = (self.width < 1) & (coarseness > COARSEST * self.width * self.score.se)
+        return {
+            f"a class has under {FEWEST_CASES} cases": self.score.size < FEWEST_CASES - 1e-9,
+            f"there are under {NEGATIVES_FOR_A_COLUMN} negatives for each numeric term of adjust_for=. Use fewer terms": (
+                placed.n_negative < NEGATIVES_FOR_A_COLUMN * placed.covariates.width
+            ),
+            "the strata have so few negatives that a partial area is biased. Merge strata, or use metric='auc'": is_biased,
+        }
+
+    @cached_property
+    def withheld(self) -> Array:
+        return np.logical_or.reduce(list(self.doubts.values()))
+
+    def warn(self, wanted: Array) -> None:
+        """Give each of the wanted groups that has no limits its first reason."""
+        for reason, flagged in self.doubts.items():
+            message = f"the adjusted {self.measure.name} has no limits or p value, because {reason}."
+            self.groups.warn(wanted & flagged, message, WithheldWarning)
+            wanted = wanted & ~flagged
+
+
+@dataclass(frozen=True)
+class AdjustedComparison(Comparison):
+    @cached_property
+    def evaluation(self) -> AdjustedArea:
+        table = self.table
+        return AdjustedArea(sample_of(self.design.data, table.measure, by_case=True), table.measure, table.settings)
+
+
+def interval(target: Target) -> Interval:
+    """Give θ's score limits and the test of a goal, on the scale of the area."""
+    area = target.evaluation
+    assert isinstance(area, AdjustedArea)
+    area.warn(target.wanted)
+    score, hidden = area.score, np.where(area.withheld, np.nan, 0.0)
+    low, high = (area.offset + area.slope * limit + hidden for limit in score.limits(target.tail))
+    p_goal = target.p_goal(score.deviate((target.goal - area.offset) / area.slope), score.df)
+    return Interval(area.slope * score.se, low, high, p_goal + hidden, score.df + hidden)
+
+
+def mover_test(comparison: Comparison) -> Tester:
+    """Test differences by MOVER on score limits. The test of all is the least p value of all pairs, times their number."""
+    area, table = comparison.evaluation, comparison.table
+    assert isinstance(area, AdjustedArea)
+    covariances, tail = comparison.design.products(np.add(*area.height.influence)), table.settings.tail
+
+    def differences(contrasts: Contrasts) -> Columns:
+        readings, first, second = contrasts
+        estimate, se = contrasts.differences(area.score.estimate[readings], contrasts.blocks(covariances))
+        one, other = (select(area.score, readings[:, side]) for side in (first, second))
+        hidden = np.where(area.withheld[readings[:, first]] | area.withheld[readings[:, second]], np.nan, 0.0)
+        se = se + 0 * (one.se + other.se)
+        mover = ScoreMover(one, other, se + hidden)
+        (low, high), p_value = mover.limits(tail), 2 * mover.tail_at(0.0, tail)
+        scaled = {"estimate": estimate, "se": se, "ci_low": low, "ci_high": high}
+        each = {name: area.slope * values for name, values in scaled.items()}
+        each |= {"df": np.inf + hidden, "statistic": np.sign(estimate) * quantile(p_value / 2) + 0.0, "p_value": p_value}
+        if table.margin is not None:
+            null = table.null_difference / area.slope
+            beyond = mover.tail_at(null, tail)
+            each["p_noninferior"] = np.where(estimate < null, 1 - beyond, beyond)
+        return each
+
+    def test(contrasts: Contrasts) -> ContrastResults:
+        each = differences(contrasts)
+        if contrasts.is_one_pair:
+            overall = {"df": each["df"], "statistic": each["statistic"] ** 2, "p_value": each["p_value"]}
+            return ContrastResults(each, overall)
+        first, second = np.triu_indices(contrasts.readings.shape[1], 1)
+        pairs = each if len(first) == len(contrasts.first) else differences(Contrasts(contrasts.readings, first, second))
+        least = np.min(len(first) * pairs["p_value"], axis=1, keepdims=True, initial=1.0)
+        return ContrastResults(each, {"p_value": least})
+
+    return test
