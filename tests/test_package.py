@@ -38,7 +38,7 @@ LAYERS = [
 
 
 # The same within `inference/`. Whatever is not listed is on top.
-INFERENCE = ["core", "variance", "intervals", "hypothesis", "subject", "methods"]
+INFERENCE = ["core", "variance", "intervals", "hypothesis", "cohorts", "subject", "methods"]
 MOST_FILES = 21
 
 

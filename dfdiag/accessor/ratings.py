@@ -16,9 +16,11 @@ from dfdiag.accessor.shared import (
     Truths,
 )
 from dfdiag.curves import coordinates
+from dfdiag.inference.cohorts.covariates.areas import Placed
 from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.intervals.bands import bands
 from dfdiag.metrics.confusion import confusion
+from dfdiag.schema.ratings.covariates import AdjustedRatings
 
 
 class RatingsVerbs(Verbs[Frame]):
@@ -94,6 +96,7 @@ class RatingsVerbs(Verbs[Frame]):
             The keys, then `curve, threshold, fpr, tpr, tp, fp`: the origin, and a point for each distinct score.
             A band adds `tpr_low, tpr_high, interval, ci_level`. `direction` and `clustered` follow as in `confusion`.
             `score_column` comes last if there is one score column, and its name is not `score`.
+            With `adjust_for`, each stratum has its own threshold at a point, so that is null and there are no counts.
 
         References
         ----------
@@ -107,7 +110,10 @@ class RatingsVerbs(Verbs[Frame]):
         """
         ask = self._ask(truth, score, shared)
         if band is None:
-            return ask.answer(coordinates.roc(ask.ratings(cases_for="counts"), {}))
+            ratings = ask.ratings(cases_for="counts")
+            return ask.answer(
+                Placed(ratings).curve() if isinstance(ratings, AdjustedRatings) else coordinates.roc(ratings, {})
+            )
         ask.refuse_sampling("A band")
         ask.roles.refuse_cohort("band=", "Leave out band=. For limits at a threshold, use metrics().")
         ratings = ask.ratings(cases_for="clusters")

@@ -7,8 +7,10 @@ from typing import Any, Self
 import polars as pl
 
 from dfdiag.boundary.arguments import read_columns
+from dfdiag.boundary.formula import ParsedFormula
 from dfdiag.boundary.thresholds import as_thresholds, check_marker
 from dfdiag.errors import InputError, InterpretationWarning, listing, warn
+from dfdiag.inference.cohorts.covariates.limits import check_measure
 from dfdiag.inference.core.design import Design
 from dfdiag.inference.core.settings import Settings
 from dfdiag.metrics.measures import Measure, choose_measures
@@ -22,6 +24,7 @@ from dfdiag.schema.columns.thresholds import DirectionOfThresholds, ThresholdTab
 from dfdiag.schema.findings import Findings, findings_keys, is_findings, read_findings
 from dfdiag.schema.ratings.averaged import Averaged
 from dfdiag.schema.ratings.counts import is_counts, read_counts
+from dfdiag.schema.ratings.covariates import with_covariates
 from dfdiag.schema.ratings.ratings import Ratings
 from dfdiag.schema.ratings.reading import CasesFor, TruthAs, default_keys, read_ratings
 
@@ -92,9 +95,17 @@ class Request:
             raise InputError(
                 "This verb takes ratings, and the frame holds findings. Use afroc(), or highest_rating() first."
             )
-        return read_ratings(
-            self.table, self.roles, cases_for=cases_for, extra=extra, truth_as=truth_as, averaged=self.is_averaged
-        )
+        return self._read(self.roles, None, extra, cases_for=cases_for, truth_as=truth_as, averaged=self.is_averaged)
+
+    def _read(self, roles: Roles, keys: list[str] | None, extra: Sequence[str], **how: Any) -> Ratings:
+        """Read ratings, with their covariates if there are any."""
+        if roles.adjust_for is None:
+            return read_ratings(self.table, roles, keys, extra=extra, **how)
+        if self.is_averaged:
+            roles.refuse_cohort("average=", "Leave out one of them.")
+        formula = ParsedFormula(roles.adjust_for, self.table, roles.readings(self.table), None, "adjust_for")
+        ratings = read_ratings(self.table, roles, keys, extra=[*extra, *formula.columns], **how)
+        return with_covariates(ratings, formula, roles.missing)
 
     def findings(self, extra: Sequence[str] = ()) -> Findings:
         return read_findings(self.table, self.roles, extra=extra)
@@ -111,6 +122,9 @@ class Request:
         measures = choose_measures(
             self.kind or ("findings" if self.holds_findings else "ratings"), self.metric, self.options
         )
+        if self.roles.adjust_for is not None:
+            for measure in measures:
+                check_measure(measure)
         locates = any(measure.takes("located") for measure in measures)
         return measures, [self.table.require(self.options.get("located", "located"), "located")] if locates else []
 
@@ -202,9 +216,7 @@ class Request:
         if self.holds_findings:
             data = read_findings(table, roles, keys, extra=extra)
         else:
-            data = read_ratings(
-                table, roles, keys, cases_for="pairs", extra=[*located, *extra], truth_as=_truth_as(measures)
-            )
+            data = self._read(roles, keys, [*located, *extra], cases_for="pairs", truth_as=_truth_as(measures))
         instead = (
             "Use mrmc(), or pass by= that column." if one_reader else "Name it as modality= or reader=, or in by=."
         )

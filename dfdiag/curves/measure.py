@@ -83,6 +83,7 @@ def _interpolate(lines: Polylines, place: Array, curve: Array, *, top: bool) -> 
 
 def _best_point(curves: Curves, place: Array, curve: Array, *, limit_x: bool) -> Array:
     """Find the highest attainable point with x within a limit, or the leftmost with y up to one; else -1."""
+    curves.require_thresholds("interpolate=False")
     attainable = curves.attainable()
     rows, offsets = np.flatnonzero(attainable), segments.from_lengths(attainable)[curves.lines.offsets]
     real = Polylines(offsets, curves.lines.x[rows], curves.lines.y[rows])

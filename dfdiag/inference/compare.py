@@ -7,6 +7,7 @@ import polars as pl
 
 from dfdiag.errors import InputError, check_choice, listing
 from dfdiag.inference import methods
+from dfdiag.inference.cohorts.covariates.limits import AdjustedComparison
 from dfdiag.inference.core.denominators import fractions
 from dfdiag.inference.core.design import Design, Layout
 from dfdiag.inference.core.settings import Settings
@@ -17,6 +18,7 @@ from dfdiag.inference.methods import Method
 from dfdiag.inference.subject import Subject
 from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.metrics.measures import Measure, assemble
+from dfdiag.schema.ratings.covariates import AdjustedRatings
 
 
 def compare(
@@ -40,7 +42,8 @@ def compare(
         TestTable(design, measure, settings, margin)
         for measure, margin in zip(measures, margins(question.margin, measures), strict=True)
     ]
-    comparisons = [Comparison(design, table) for table in tables]
+    kind = AdjustedComparison if isinstance(design.data, AdjustedRatings) else Comparison
+    comparisons = [kind(design, table) for table in tables]
     subjects = [Subject(one.table.measure, design.data, design.studies.count, one) for one in comparisons]
     for subject, choice in zip(subjects, methods.choose("difference", interval, subjects), strict=True):
         for method, studies in choice:

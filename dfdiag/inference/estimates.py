@@ -1,12 +1,14 @@
 """The estimates frame: each metric in each group, with its interval."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from dfdiag.errors import InputError, check_choice, check_number
 from dfdiag.inference import methods
+from dfdiag.inference.cohorts.covariates.limits import AdjustedArea
 from dfdiag.inference.core.averages import evaluation_of, sample_of
 from dfdiag.inference.core.denominators import fractions
 from dfdiag.inference.core.evaluation import Evaluation
@@ -25,6 +27,7 @@ from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.groups import Groups, as_counts
 from dfdiag.schema.columns.scores import Scores
 from dfdiag.schema.columns.truth import Truth
+from dfdiag.schema.ratings.covariates import AdjustedRatings
 from dfdiag.schema.ratings.ratings import Ratings
 
 
@@ -56,7 +59,8 @@ def estimates(
             shared = {
                 key: sample or sample_of(study, measure, by_case=allowed.any() and (study.clustered or study.sampled))
             }
-        evaluation = evaluation_of(study, shared[key], measure, settings)
+        evaluate = AdjustedArea if isinstance(study, AdjustedRatings) else partial(evaluation_of, study)
+        evaluation = evaluate(shared[key], measure, settings)
         estimate, wanted = evaluation.estimate, allowed & ~np.isnan(evaluation.estimate)
         limits = methods.limits(choice, Target(evaluation, wanted, np.nan if its_goal is None else its_goal))
         n_positive, n_negative = evaluation.sizes()

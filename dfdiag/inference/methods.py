@@ -12,6 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from dfdiag.errors import InputError, InterpretationWarning, WithheldWarning, check_choice, listing
+from dfdiag.inference.cohorts.covariates import limits as adjusted
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.verdicts import TestTable
 from dfdiag.inference.hypothesis.bootstrap_test import bootstrap_test
@@ -77,8 +78,8 @@ class Method:
     beside: str | None = None
     # Whether the test is of a ratio, and not a difference.
     is_ratio: bool = False
-    # Why the interval may be missing, besides a class of one case.
-    missing_if: str = "it is infinite"
+    # Why the interval may be missing, besides a class of one case. None if the method gives its own reasons.
+    missing_if: str | None = "it is infinite"
 
 
 DELONG = "DeLong, DeLong and Clarke-Pearson 1988"
@@ -137,6 +138,15 @@ METHODS = (
         "Venkatraman and Begg 1996; Venkatraman 2000",
         lambda s: s.is_whole_curve,
         difference=Venkatraman,
+    ),
+    Method(
+        "score",
+        "score limits at an effective size, with MOVER for a difference",
+        "Janes and Pepe 2009; Wilson 1927; Zou and Donner 2008",
+        Subject.adjusted,
+        interval=adjusted.interval,
+        difference=adjusted.mover_test,
+        missing_if=None,
     ),
     Method(
         "score",
@@ -385,8 +395,9 @@ def limits(choice: Choice, target: Target) -> Interval:
         assert method.interval is not None
         interval = method.interval(Target(evaluation, wanted, target.goal))
         interval = Interval(*(np.where(wanted, values, np.nan) for values in interval))
-        message = f"{evaluation.measure.name} has no interval: {method.missing_if}, or a class has only one case."
-        evaluation.groups.warn(wanted & np.isnan(interval.low), message, WithheldWarning)
+        if method.missing_if is not None:
+            message = f"{evaluation.measure.name} has no interval: {method.missing_if}, or a class has only one case."
+            evaluation.groups.warn(wanted & np.isnan(interval.low), message, WithheldWarning)
         no_width = f"the variance of {evaluation.measure.name} is 0, so {method.name} limits have no width."
         evaluation.groups.warn((interval.low == interval.high) & (interval.se == 0), no_width, InterpretationWarning)
         numbers = np.where(wanted, np.array(interval), numbers)

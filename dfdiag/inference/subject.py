@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from dfdiag.inference.hypothesis.comparison import Comparison
 from dfdiag.inference.hypothesis.rate_pairing import RatePairing
 from dfdiag.inference.intervals.agreement.summaries import Coefficient, Differences, Icc, Summary
-from dfdiag.kernels.arrays import Array
+from dfdiag.kernels.arrays import Array, any_at
 from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.statistics import Area, Data, Statistic, WholeCurve
 from dfdiag.metrics.tables import Dice, LogRatio, OfTable, Proportion, SumOfRates, is_ratio
 from dfdiag.schema.ratings.averaged import Averaged
+from dfdiag.schema.ratings.covariates import AdjustedRatings
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,13 @@ class Subject:
     def is_area(self) -> bool:
         """Whether it is the share of pairs in which the positive wins."""
         return isinstance(self.statistic, Area)
+
+    def adjusted(self) -> Array | bool:
+        """Flag the groups or studies that covariates split into strata, or give a model."""
+        if not isinstance(self.data, AdjustedRatings):
+            return False
+        adjusts = self.data.covariates.adjusts
+        return adjusts if self.comparison is None else any_at(self.comparison.design.study[adjusts], self.count)
 
     @property
     def has_ceiling(self) -> bool:

@@ -70,10 +70,11 @@ def with_covariates(ratings: Ratings, formula: Formula, missing: str) -> Adjuste
     matched = any_at(stratum[~positive], strata.count)[stratum]
     alone = ~matched & any_at(group[~positive], count)[group]
     mass = product(ratings.frequency, ratings.repeats)
+    unused = int(alone.sum() if mass is None or not ratings.whole else mass[alone].sum())
     ratings.groups.warn(
         any_at(group[alone], count),
-        f"{counted(int(alone.sum() if mass is None or not ratings.whole else mass[alone].sum()), 'positive')} had no "
-        f"negative that agrees on {listing(values.name for values in factors)}, and went unused.",
+        f"{counted(unused, 'rating')} of positives had no negative that agrees on "
+        f"{listing(values.name for values in factors)}, and went unused.",
         DroppedRowsWarning,
     )
     used = matched & any_at(group[positive & matched], count)[group]
@@ -108,7 +109,9 @@ def _where(ratings: Ratings, kept: Array) -> Ratings:
         return None if values is None else values[kept]
 
     ends = pairwise(segments.from_lengths(np.array([len(one.values) for one in ratings.scores])))
-    scores = [replace(one, values=one.values.filter(kept[a:b])) for one, (a, b) in zip(ratings.scores, ends, strict=True)]
+    scores = [
+        replace(one, values=one.values.filter(kept[a:b])) for one, (a, b) in zip(ratings.scores, ends, strict=True)
+    ]
     return replace(
         ratings,
         group=ratings.group[kept],
@@ -122,7 +125,9 @@ def _where(ratings: Ratings, kept: Array) -> Ratings:
     )
 
 
-def _model(formula: Formula, columns: Sequence[pl.Series], group: Array, count: int, copies: Array) -> tuple[Array, Array]:
+def _model(
+    formula: Formula, columns: Sequence[pl.Series], group: Array, count: int, copies: Array
+) -> tuple[Array, Array]:
     """Build the model's columns, and count each group's. Knots and levels come from a group's own rows."""
     if formula.is_row_by_row(columns):
         model = formula.numeric_matrix(columns).T
@@ -140,7 +145,7 @@ def _model(formula: Formula, columns: Sequence[pl.Series], group: Array, count: 
             model[: width[one], rows] = own[np.cumsum(each) - 1].T
     if not np.isfinite(model).all():
         raise InputError(
-            "A term of adjust_for= is infinite or undefined in some rows, as the logarithm of 0 is. Change the term, or "
-            "filter out those rows."
+            "A term of adjust_for= is infinite or undefined in some rows, as the logarithm of 0 is. Change the term, "
+            "or filter out those rows."
         )
     return model, width

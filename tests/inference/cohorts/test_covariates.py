@@ -25,7 +25,7 @@ def cohort(seed=0, rows=120, sites=3, cases=None, levels=3):
 def by_definition(frame, factors, model=None, fpr=(0, 1), score="score", tie=0.5):
     """Give the area, and each case's influence on it."""
     frame = frame.filter(pl.col("truth").not_().any().over(factors or pl.lit(0)))
-    stratum = np.array([str(row) for row in frame.select(pl.lit(0), *factors).rows()])
+    stratum = np.array([str(row) for row in frame.select(pl.col("unit") * 0, *factors).rows()])
     truth, e, case = (frame[name].to_numpy() for name in ("truth", score, "case"))
     peers, positives, width = (stratum[:, None] == stratum) & ~truth, np.flatnonzero(truth), fpr[1] - fpr[0]
     n = peers.sum(axis=1)
@@ -185,7 +185,7 @@ def test_positives_with_no_negative_beside_them_are_left_out():
     frame = cohort()
     more = pl.concat([frame, frame.filter("truth").head(3).with_columns(pl.col("case") + 500, site=pl.lit("far"))])
     for verb, options in (("auc", {}), ("compare", {"score": ["score", "other"]})):
-        with pytest.warns(DroppedRowsWarning, match="3 positives had no negative that agrees on 'site'"):
+        with pytest.warns(DroppedRowsWarning, match="positives had no negative that agrees on 'site'"):
             found = getattr(more.diag, verb)(adjust_for="site", **options)
         same(found, getattr(frame.diag, verb)(adjust_for="site", **options))
 

@@ -48,11 +48,17 @@ class Placed:
         score = np.concatenate([-y if one.lower else y for one, y in zip(ratings.scores, given, strict=True)])
         score = score[covariates.rows]
         if not np.isfinite(score).all():
-            raise InputError("Some scores are infinite, so no line fits them. Cut the numeric covariates into categories.")
+            raise InputError(
+                "Some scores are infinite, so no line fits them. Cut the numeric covariates into categories."
+            )
         basis, spent = strata.orthonormal(np.vstack([covariates.model, score]))
         singular = (spent[:-1] & (np.arange(len(covariates.model))[:, None] < covariates.width)).any(axis=0)
         for flagged, problem, remedy in (
-            (singular, "cannot be identified, as a term is constant or a sum of others", "Drop that term, or merge strata"),
+            (
+                singular,
+                "cannot be identified, as a term is constant or a sum of others",
+                "Drop that term, or merge strata",
+            ),
             (spent[-1] & (covariates.width > 0), "fits the scores perfectly", "Use fewer terms, or only categories"),
         ):
             if flagged.any():
@@ -137,8 +143,16 @@ class MeanHeight:
         """
         placed, strata = self.placed, self.placed.strata
         reach = ratio(1, np.cbrt(placed.n_negative))
-        count, *sums = placed.ranks.near(np.vstack([strata.negatives, strata.negatives * basis]), reach[strata.group_of])
-        share = strata.positives * self._own[1] / (strata.size * (2 * reach[strata.group] * placed.n_positive[strata.group]))
-        pull = sum(x * strata.by_group(share * (near - count * x))[strata.group] for x, near in zip(basis, sums, strict=True))
+        count, *sums = placed.ranks.near(
+            np.vstack([strata.negatives, strata.negatives * basis]), reach[strata.group_of]
+        )
+        share = (
+            strata.positives
+            * self._own[1]
+            / (strata.size * (2 * reach[strata.group] * placed.n_positive[strata.group]))
+        )
+        pull = sum(
+            x * strata.by_group(share * (near - count * x))[strata.group] for x, near in zip(basis, sums, strict=True)
+        )
         free = 1 - 1 / strata.size - (basis**2).sum(axis=0)
         return np.where(free > 1e-10, ratio(pull * placed.score, root(free)), 0.0)

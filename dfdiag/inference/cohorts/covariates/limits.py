@@ -35,8 +35,8 @@ def check_measure(measure: Measure) -> None:
     if not is_area or "tpr" in measure.options or (measure.name != "auc" and "fpr" not in measure.options):
         asked = f"{measure.name!r}" + (" without a range of fpr alone" if is_area else "")
         raise InputError(
-            f"adjust_for= does not serve {asked}. Pass metric='auc', or a partial area with fpr=(low, high). For a point "
-            "of the adjusted curve, use roc(adjust_for=...).diag.at(); for rates in each stratum, by=."
+            f"adjust_for= does not serve {asked}. Pass metric='auc', or a partial area with fpr=(low, high). For a "
+            "point of the adjusted curve, use roc(adjust_for=...).diag.at(); for rates in each stratum, by=."
         )
 
 
@@ -76,12 +76,11 @@ class AdjustedArea(Evaluation):
         placed, strata = self.placed, self.placed.strata
         coarseness = ratio(strata.by_group(strata.positives / strata.size), placed.n_positive)
         is_biased = (self.width < 1) & (coarseness > COARSEST * self.width * self.score.se)
+        is_overfitted = placed.n_negative < NEGATIVES_FOR_A_COLUMN * placed.covariates.width
         return {
             f"a class has under {FEWEST_CASES} cases": self.score.size < FEWEST_CASES - 1e-9,
-            f"there are under {NEGATIVES_FOR_A_COLUMN} negatives for each numeric term of adjust_for=. Use fewer terms": (
-                placed.n_negative < NEGATIVES_FOR_A_COLUMN * placed.covariates.width
-            ),
-            "the strata have so few negatives that a partial area is biased. Merge strata, or use metric='auc'": is_biased,
+            f"there are under {NEGATIVES_FOR_A_COLUMN} negatives for each numeric term. Use fewer terms": is_overfitted,
+            "in strata of so few negatives a partial area is biased. Merge strata, or use metric='auc'": is_biased,
         }
 
     @cached_property
@@ -116,7 +115,7 @@ def interval(target: Target) -> Interval:
 
 
 def mover_test(comparison: Comparison) -> Tester:
-    """Test differences by MOVER on score limits. The test of all is the least p value of all pairs, times their number."""
+    """Test differences by MOVER on score limits. The global p value is the least of all pairs', times their number."""
     area, table = comparison.evaluation, comparison.table
     assert isinstance(area, AdjustedArea)
     covariances, tail = comparison.design.products(np.add(*area.height.influence)), table.settings.tail
@@ -131,7 +130,11 @@ def mover_test(comparison: Comparison) -> Tester:
         (low, high), p_value = mover.limits(tail), 2 * mover.tail_at(0.0, tail)
         scaled = {"estimate": estimate, "se": se, "ci_low": low, "ci_high": high}
         each = {name: area.slope * values for name, values in scaled.items()}
-        each |= {"df": np.inf + hidden, "statistic": np.sign(estimate) * quantile(p_value / 2) + 0.0, "p_value": p_value}
+        each |= {
+            "df": np.inf + hidden,
+            "statistic": np.sign(estimate) * quantile(p_value / 2) + 0.0,
+            "p_value": p_value,
+        }
         if table.margin is not None:
             null = table.null_difference / area.slope
             beyond = mover.tail_at(null, tail)
@@ -144,7 +147,9 @@ def mover_test(comparison: Comparison) -> Tester:
             overall = {"df": each["df"], "statistic": each["statistic"] ** 2, "p_value": each["p_value"]}
             return ContrastResults(each, overall)
         first, second = np.triu_indices(contrasts.readings.shape[1], 1)
-        pairs = each if len(first) == len(contrasts.first) else differences(Contrasts(contrasts.readings, first, second))
+        pairs = (
+            each if len(first) == len(contrasts.first) else differences(Contrasts(contrasts.readings, first, second))
+        )
         least = np.min(len(first) * pairs["p_value"], axis=1, keepdims=True, initial=1.0)
         return ContrastResults(each, {"p_value": least})
 

@@ -58,8 +58,8 @@ class Strata:
     def orthonormal(self, columns: Array) -> tuple[Array, Array]:
         """Centre some columns (the array's rows), and make them orthonormal over each group's negatives.
 
-        This is Gram and Schmidt's process, so the last is its least-squares residual on the others, rescaled. Also flag,
-        by column and group, where nothing is left of one. It is then 0.
+        This is Gram and Schmidt's process, so the last is its least-squares residual on the others, rescaled. Also
+        flag, by column and group, where nothing is left of one. It is then 0.
         """
         basis, spent = np.zeros(columns.shape), np.zeros((len(columns), self.n_groups), dtype=bool)
         for place, column in enumerate(map(self.centred, columns)):
@@ -99,7 +99,9 @@ class Ranks:
         score, offsets, stratum = self._score, self._offsets, self._stratum
         first = segments.search(score, offsets, score - reach[stratum], stratum, "left")
         last = segments.search(score, offsets, score + reach[stratum], stratum, "right") - 1
-        return np.array([(through[first] - above[last])[self._cell] for above, through in map(self._from_the_top, columns)])
+        return np.array(
+            [(through[first] - above[last])[self._cell] for above, through in map(self._from_the_top, columns)]
+        )
 
 
 def mean_of_ramps(n_groups: int, group: Array, start: Array, end: Array, mass: Array) -> Polylines:

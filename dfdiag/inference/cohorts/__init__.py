@@ -1,0 +1,1 @@
+"""Cohorts: censored follow-up, partial verification and covariates."""
