@@ -7,6 +7,7 @@ import numpy as np
 
 from dfdiag.errors import UndefinedWarning
 from dfdiag.inference.core.evaluation import Evaluation
+from dfdiag.inference.core.losses import WithLosses
 from dfdiag.inference.core.sample import Sample, owners
 from dfdiag.inference.core.settings import Settings
 from dfdiag.kernels.arrays import Array, any_at, ratio, sum_by
@@ -15,6 +16,7 @@ from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.statistics import Data
 from dfdiag.schema.findings import Findings
 from dfdiag.schema.ratings.averaged import Averaged
+from dfdiag.schema.ratings.ratings import Ratings
 
 
 def sample_of(study: Data, measure: Measure, *, by_case: bool | np.bool_) -> Sample:
@@ -25,6 +27,8 @@ def sample_of(study: Data, measure: Measure, *, by_case: bool | np.bool_) -> Sam
 
 def evaluation_of(study: Data, sample: Sample, measure: Measure, settings: Settings) -> Evaluation:
     """Estimate a measure on the sample that `sample_of` gave."""
+    if isinstance(study, Ratings) and study.cohort is not None:
+        return WithLosses(study, sample, measure, settings)
     if not isinstance(study, Averaged):
         return Evaluation(sample, measure, settings)
     if measure.options.get("average", "micro") == "micro":

@@ -5,13 +5,16 @@ import polars as pl
 
 from dfdiag.inference.core.averages import sample_of
 from dfdiag.inference.core.design import Design
+from dfdiag.inference.core.losses import WeightedSample
 from dfdiag.inference.core.sample import Sample
 from dfdiag.kernels.arrays import Array, any_at
 from dfdiag.kernels.tally import Cells
 from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.tables import Proportion
 from dfdiag.schema.columns.groups import as_counts
+from dfdiag.schema.columns.labels import only
 from dfdiag.schema.ratings.averaged import Averaged
+from dfdiag.schema.ratings.ratings import Ratings
 
 
 def fractions(sample: Sample, measure: Measure) -> dict[str, pl.Series]:
@@ -21,7 +24,9 @@ def fractions(sample: Sample, measure: Measure) -> dict[str, pl.Series]:
     if not isinstance(statistic, Proportion) or measure.options.get("average", "micro") != "micro" or over_overlaps:
         return dict.fromkeys(("count", "total"), pl.Series(dtype=pl.Int64).clear(study.groups.count))
     cells, sides = Cells.of(sample.unweighted), {"count": statistic.above, "total": statistic.below}
-    return {name: pl.Series(as_counts(cells.add(side), study.whole)) for name, side in sides.items()}
+    # Where rows were lost, the estimate is no ratio of counts.
+    counted = ~study.is_reweighted if isinstance(study, Ratings) else np.ones(study.groups.count, dtype=bool)
+    return {name: only(pl.Series(as_counts(cells.add(side), study.whole)), counted) for name, side in sides.items()}
 
 
 def cases_of_class(design: Design, measure: Measure, study: Array, sides: Array, n_cases: Array) -> Array:
@@ -30,7 +35,10 @@ def cases_of_class(design: Design, measure: Measure, study: Array, sides: Array,
     `sides` has the codes of each row's two modalities.
     """
     data = design.data
-    entries = sample_of(data, measure, by_case=True).classes[measure.statistic.stratum == "normal"]
+    sample = sample_of(data, measure, by_case=True)
+    if isinstance(data, Ratings) and data.cohort is not None:
+        sample = WeightedSample(data, sample.items)
+    entries = sample.classes[measure.statistic.stratum == "normal"]
     if isinstance(data, Averaged):
         entries = any_at(data.of_entry[entries], data.case_index.size)
     counted, is_partial = design.n_cases(entries)[study], n_cases < design.n_cases()[study]

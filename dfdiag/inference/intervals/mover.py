@@ -34,8 +34,47 @@ def select(side: AnySide, index: Any) -> AnySide:
     return replace(side, **parts, **{name: array[index] for name, array in values.items() if np.ndim(array)})
 
 
+class Inverted:
+    """Estimates whose p values are found from their limits."""
+
+    @property
+    def estimate(self) -> Array:
+        raise NotImplementedError
+
+    def limits(self, tail: Array | float) -> tuple[Array, Array]:
+        raise NotImplementedError
+
+    def tail_at(self, null: float, stated: float) -> Array:
+        """Find the tail, at most a half, that puts a limit on `null`.
+
+        The search keeps to one side of the `stated` tail, so a p value never contradicts the limits shown beside it.
+        """
+        from scipy.special import ndtr
+
+        def clearance(tail: Array | float) -> Array:
+            low, high = self.limits(tail)
+            return np.maximum(low - null, null - high)
+
+        # Searching on 1 / (1 + z) keeps the digits of a tiny tail, and tries the moderate ones first.
+        clear, start = clearance(stated), 1 / (1 + quantile(stated))
+        bracket = np.where(clear > 0, 1 / (1 + LARGEST_Z), start), np.where(clear > 0, start, 1.0)
+        tail = ndtr(1 - 1 / solve(lambda shrunk: -clearance(ndtr(1 - 1 / shrunk)), *bracket))
+        tail = np.where(clear > 0, np.fmin(tail, stated - ROUNDING * stated), np.fmax(tail, stated + ROUNDING * stated))
+        return np.where(np.isnan(clear), np.nan, np.where(clearance(0.5) > ROUNDING, tail, 0.5))
+
+    def test(self, table: TestTable) -> Columns:
+        """Give the limits, and the p values that invert them at 0 and at the table's margin."""
+        tail, null = table.settings.tail, table.null_difference
+        low, high = self.limits(tail)
+        numbers = {"ci_low": low, "ci_high": high, "p_value": 2 * self.tail_at(0.0, tail)}
+        if table.margin is not None:
+            beyond, inferior = self.tail_at(null, tail), table.sign * (self.estimate - null) < 0
+            numbers["p_noninferior"] = np.where(inferior, 1 - beyond, beyond)
+        return numbers
+
+
 @dataclass(frozen=True)
-class Mover:
+class Mover(Inverted):
     """The difference d = A - B of `first` and `second`, whose standard error is `se`.
 
     With their limits (l, u) and correlation r, and m(x, y) = √(x² + y² - 2rxy), its limits are
@@ -79,31 +118,3 @@ class Mover:
         x, y = np.array([a.estimate - a_low, a_high - a.estimate]), np.array([b_high - b.estimate, b.estimate - b_low])
         below, above = self._arms(x, y, tail)
         return np.maximum(self.estimate - below, -self.span), np.minimum(self.estimate + above, self.span)
-
-    def tail_at(self, null: float, stated: float) -> Array:
-        """Find the tail, at most a half, that puts a limit on `null`.
-
-        The search keeps to one side of the `stated` tail, so a p value never contradicts the limits shown beside it.
-        """
-        from scipy.special import ndtr
-
-        def clearance(tail: Array | float) -> Array:
-            low, high = self.limits(tail)
-            return np.maximum(low - null, null - high)
-
-        # Searching on 1 / (1 + z) keeps the digits of a tiny tail, and tries the moderate ones first.
-        clear, start = clearance(stated), 1 / (1 + quantile(stated))
-        bracket = np.where(clear > 0, 1 / (1 + LARGEST_Z), start), np.where(clear > 0, start, 1.0)
-        tail = ndtr(1 - 1 / solve(lambda shrunk: -clearance(ndtr(1 - 1 / shrunk)), *bracket))
-        tail = np.where(clear > 0, np.fmin(tail, stated - ROUNDING * stated), np.fmax(tail, stated + ROUNDING * stated))
-        return np.where(np.isnan(clear), np.nan, np.where(clearance(0.5) > ROUNDING, tail, 0.5))
-
-    def test(self, table: TestTable) -> Columns:
-        """Give the limits, and the p values that invert them at 0 and at the table's margin."""
-        tail, null = table.settings.tail, table.null_difference
-        low, high = self.limits(tail)
-        numbers = {"ci_low": low, "ci_high": high, "p_value": 2 * self.tail_at(0.0, tail)}
-        if table.margin is not None:
-            beyond, inferior = self.tail_at(null, tail), table.sign * (self.estimate - null) < 0
-            numbers["p_noninferior"] = np.where(inferior, 1 - beyond, beyond)
-        return numbers

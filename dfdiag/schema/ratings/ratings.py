@@ -1,17 +1,17 @@
 """Ratings: a row for each reading of a case."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import InputError, listing
+from dfdiag.errors import InputError, UndefinedWarning, listing
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, any_at, product, value_at, varies_within
-from dfdiag.kernels.losses import Steps
+from dfdiag.kernels.losses import Steps, Verification
 from dfdiag.kernels.tally import Items
 from dfdiag.schema.columns import cases, labels
 from dfdiag.schema.columns.cases import CaseIndex, Dependence
@@ -21,7 +21,7 @@ from dfdiag.schema.columns.scores import Scores, as_floats, common_type
 from dfdiag.schema.columns.table import SAMPLING
 from dfdiag.schema.columns.thresholds import ThresholdTable, for_groups
 from dfdiag.schema.columns.truth import Truth
-from dfdiag.schema.ratings.cohorts import Cohort
+from dfdiag.schema.ratings.cohorts import Cohort, FollowUp
 from dfdiag.schema.results.provenance import Provenance
 
 FRACTIONAL_WEIGHTS = (
@@ -84,6 +84,66 @@ class Ratings:
     def has_losses(self) -> Array:
         """Flag the groups in which some row's truth is lost."""
         return any_at(self.group[slice(0) if self.cohort is None else self.cohort.lost], self.groups.count)
+
+    @cached_property
+    def unknowable(self) -> Array:
+        """Flag the groups in which no known row can stand for some of the others."""
+        count = self.groups.count
+        if isinstance(cohort := self.cohort, FollowUp):
+            return any_at(self.group, count) & ~any_at(self.group[cohort.time >= cohort.horizon], count)
+        steps = self.steps if cohort else None
+        return any_at(steps.group[steps.v == 0] if isinstance(steps, Verification) else self.group[:0], count)
+
+    @property
+    def is_reweighted(self) -> Array:
+        """Flag the groups that cannot be taken for plain data."""
+        return self.has_losses | self.unknowable
+
+    def warn_of_unknowable(self) -> None:
+        if not self.unknowable.any():
+            return
+        if isinstance(cohort := self.cohort, FollowUp):
+            longest = cohort.time[self.unknowable[self.group]].max()
+            reason = f"nobody was followed to the horizon, as the longest time is {longest:g}. Pass an earlier one."
+        else:
+            steps = self.steps
+            assert cohort is not None and isinstance(steps, Verification)
+            where = cohort.strata.describe(steps.stratum[steps.v == 0])
+            reason = f"nobody was verified in {where}. Pass coarser columns as verified_by=, if they decided it."
+        self.groups.warn(self.unknowable, f"the results are null, because {reason}", UndefinedWarning)
+
+    def weighted(self) -> "Ratings":
+        """Give the rows whose truth is known, each counting as its weight, for a curve or a table."""
+        if self.cohort is None or not self.is_reweighted.any():
+            return self
+        self.warn_of_unknowable()
+        assert self.dependent is not None
+        mass = product(np.where(self.unknowable[self.group], np.nan, self.steps.weight), self.frequency, self.repeats)
+        dependent = self.dependent | self.is_reweighted
+        whole = replace(self, frequency=mass, repeats=None, whole=False, dependent=dependent, cohort=None)
+        return whole.where(~self.cohort.lost)
+
+    def where(self, kept: Array) -> "Ratings":
+        """Keep some rows, of ratings with no `cohort`."""
+        if kept.all():
+            return self
+
+        def pick(values: Array | None) -> Array | None:
+            return None if values is None else values[kept]
+
+        parts = np.split(kept, np.cumsum([len(one.values) for one in self.scores])[:-1])
+        return replace(
+            self,
+            group=self.group[kept],
+            positive=self.positive[kept],
+            scores=[replace(one, values=one.values.filter(rows)) for one, rows in zip(self.scores, parts, strict=True)],
+            frequency=pick(self.frequency),
+            column=lambda name: self.column(name).filter(kept),
+            ids=None if self.ids is None else self.ids.filter(kept),
+            row=pick(self.row),
+            weight=pick(self.weight),
+            repeats=pick(self.repeats),
+        )
 
     @property
     def sampled(self) -> bool:

@@ -1,0 +1,81 @@
+"""Estimates whose limits can be had at any level, and so turned into p values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dfdiag.inference.cohorts.losses.unseen import widened
+from dfdiag.inference.core.distributions import quantile
+from dfdiag.inference.intervals.mover import Inverted, Side
+from dfdiag.inference.intervals.score import Score
+from dfdiag.kernels.arrays import Array
+
+# Keeps a limit finite at any level, so that a search can compare it.
+FAR = 1e50
+
+
+@dataclass(frozen=True, kw_only=True)
+class RateScore(Score):
+    """Wilson's limits at a given number of `trials`, with Student's t."""
+
+    trials: Array
+
+    @property
+    def effective_size(self) -> Array:
+        return self.trials
+
+
+@dataclass(frozen=True)
+class Student:
+    """The limits estimate ± t·se. There are none where the standard error is 0."""
+
+    estimate: Array
+    se: Array
+    df: Array
+
+    def limits(self, tail: Array | float) -> tuple[Array, Array]:
+        reach = np.where(self.se > 0, self.se, np.nan) * np.minimum(abs(quantile(tail, self.df)), FAR)
+        return self.estimate - reach, self.estimate + reach
+
+
+@dataclass(frozen=True)
+class Percentiles:
+    """The k-th smallest and largest of B resamples, for k = ⌊(B + 1)·tail⌋. `draws` are sorted along their last axis."""
+
+    estimate: Array
+    se: Array
+    draws: Array
+    # How many of them are defined. The others come last.
+    count: Array
+
+    def limits(self, tail: Array | float) -> tuple[Array, Array]:
+        k = np.maximum((np.nan_to_num(tail) * (self.count + 1) + 1e-9).astype(np.int64), 1)
+        low, high = (np.take_along_axis(self.draws, at[..., None], -1)[..., 0] for at in (k - 1, self.count - k))
+        usable = (self.count > 1) & (self.se != 0)
+        return np.where(usable, low, np.nan), np.where(usable, high, np.nan)
+
+
+@dataclass(frozen=True)
+class Widened(Inverted):
+    """Limits that allow for the `fall` and `rise` that unseen cases could bring, within a range."""
+
+    inner: Side
+    fall: Array
+    rise: Array
+    range: tuple[float, float]
+    # Flags the estimates that get no limits.
+    withheld: Array
+
+    @property
+    def estimate(self) -> Array:
+        return self.inner.estimate
+
+    def limits(self, tail: Array | float) -> tuple[Array, Array]:
+        estimate, (low, high) = np.where(self.withheld, np.nan, self.estimate), self.inner.limits(tail)
+        below, above = np.maximum(estimate - low, 0), np.maximum(high - estimate, 0)
+        low, high = estimate - widened(below, self.fall, tail), estimate + widened(above, self.rise, tail)
+        return np.maximum(low, self.range[0]), np.minimum(high, self.range[1])
+
+    def tail_at(self, null: float, stated: float) -> Array:
+        tail = super().tail_at(null, stated)
+        return np.maximum(tail, 1 / (self.inner.count + 1)) if isinstance(self.inner, Percentiles) else tail
