@@ -109,7 +109,7 @@ class ClassifierVerbs(Verbs[Frame]):
         (0.5, 0.0)
         """
         ask = self._ask(truth, score, shared)
-        return ask.answer(decision_curve(ask.ratings(cases_for="counts"), threshold, prevalence))
+        return ask.answer(decision_curve(ask.ratings(cases_for="counts").weighted(), threshold, prevalence))
 
     def crosstab(
         self, truth: Column = "truth", predicted: ScoreColumns = "predicted", **shared: Unpack[OfRatings]

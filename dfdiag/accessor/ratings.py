@@ -64,7 +64,7 @@ class RatingsVerbs(Verbs[Frame]):
         """
         ask = self._ask(truth, score, shared, threshold=threshold, prevalence=prevalence)
         ratings, options = ask.counts() if ask.holds_counts else (ask.ratings(cases_for="counts"), ask.options)
-        return ask.answer(confusion(ratings, options.get("threshold"), options.get("prevalence")))
+        return ask.answer(confusion(ratings.weighted(), options.get("threshold"), options.get("prevalence")))
 
     def roc(
         self,
@@ -110,7 +110,7 @@ class RatingsVerbs(Verbs[Frame]):
         """
         ask = self._ask(truth, score, shared)
         if band is None:
-            ratings = ask.ratings(cases_for="counts")
+            ratings = ask.ratings(cases_for="counts").weighted()
             return ask.answer(
                 Placed(ratings).curve() if isinstance(ratings, AdjustedRatings) else coordinates.roc(ratings, {})
             )
@@ -154,7 +154,7 @@ class RatingsVerbs(Verbs[Frame]):
         ask = self._ask(truth, score, shared)
         if ask.holds_findings:
             return ask.answer(coordinates.findings_pr(ask.findings()))
-        return ask.answer(coordinates.pr(ask.ratings(cases_for="counts")))
+        return ask.answer(coordinates.pr(ask.ratings(cases_for="counts").weighted()))
 
     def lroc(
         self,

@@ -16,7 +16,7 @@ from dfdiag.inference.core.settings import Settings
 from dfdiag.metrics.measures import Measure, choose_measures
 from dfdiag.metrics.options import Options
 from dfdiag.metrics.registry import joining_classes, suited
-from dfdiag.metrics.statistics import Data, Study
+from dfdiag.metrics.statistics import Data, Study, WholeCurve
 from dfdiag.schema.columns.cases import equally_many
 from dfdiag.schema.columns.lookalikes import SHARES_OUT, Repeats, adopt, is_named_like
 from dfdiag.schema.columns.table import SAMPLING, Roles, Table
@@ -125,6 +125,8 @@ class Request:
         if self.roles.adjust_for is not None:
             for measure in measures:
                 check_measure(measure)
+        if any(isinstance(measure.statistic, WholeCurve) for measure in measures):
+            self.roles.refuse_cohort("metric='roc'", "Compare the areas instead, with metric='auc'.")
         locates = any(measure.takes("located") for measure in measures)
         return measures, [self.table.require(self.options.get("located", "located"), "located")] if locates else []
 

@@ -76,7 +76,9 @@ def _weighted(ratings: Ratings, tally: Tally, slot: Array, count: int, binning: 
     counts, size = product(np.ones(len(slot)), ratings.frequency, ratings.repeats), len(tally.score)
     assert counts is not None
     scored = ~ratings.cohort.unscored if isinstance(ratings.cohort, Verified) else True
-    bins = bins_of(replace(tally, positives=sum_by(slot, counts * scored, size), negatives=np.zeros(size)), count, binning)
+    bins = bins_of(
+        replace(tally, positives=sum_by(slot, counts * scored, size), negatives=np.zeros(size)), count, binning
+    )
     mass = counts * ratings.steps.weight
     positives, negatives = (sum_by(slot, mass * rows, size) for rows in (ratings.positive, ~ratings.positive))
     kept = positives + negatives > 0

@@ -19,6 +19,7 @@ from dfdiag.inference.subject import Subject
 from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.metrics.measures import Measure, assemble
 from dfdiag.schema.ratings.covariates import AdjustedRatings
+from dfdiag.schema.ratings.ratings import Ratings
 
 
 def compare(
@@ -82,11 +83,15 @@ def _run(subject: Subject, question: Question, method: Method, chosen: Array) ->
 def _intervals(comparison: Comparison, method: Method, readings: Array) -> Interval:
     """Give these readings the interval that goes with a test."""
     evaluation = comparison.evaluation
-    if method.beside:
-        alone = Subject(evaluation.measure, comparison.design.data, 1)
-        (((method, _),),) = methods.choose("interval", method.beside, [alone])
+    choice, data = [(method, readings)], comparison.design.data
+    # A reading that lost no row keeps its plain limits, whatever the others lost.
+    if method.beside or (isinstance(data, Ratings) and data.cohort is not None):
+        (each,) = methods.choose(
+            "interval", method.beside or "auto", [Subject(evaluation.measure, data, len(readings))]
+        )
+        choice = [(one, groups & readings) for one, groups in each]
     wanted = ~np.isnan(evaluation.estimate) & comparison.design.data.whole
-    return methods.limits([(method, readings)], Target(evaluation, wanted))
+    return methods.limits(choice, Target(evaluation, wanted))
 
 
 def _estimates_alone(comparison: Comparison, method: Method) -> Tester:

@@ -13,6 +13,8 @@ import numpy as np
 
 from dfdiag.errors import InputError, InterpretationWarning, WithheldWarning, check_choice, listing
 from dfdiag.inference.cohorts.covariates import limits as adjusted
+from dfdiag.inference.cohorts.losses import limits as losses
+from dfdiag.inference.cohorts.losses.differences import inverted_test
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.verdicts import TestTable
 from dfdiag.inference.hypothesis.bootstrap_test import bootstrap_test
@@ -131,7 +133,38 @@ AGREEMENT = (
         agreement=t_limits.limits,
     ),
 )
+
+
+def _on_estimated_weights(
+    name: str, title: str, source: str, kind: type[losses.Limits], applies: Callable[[Subject], bool]
+) -> Method:
+    return Method(
+        name,
+        f"{title}, on estimated weights",
+        f"Begg and Greenes 1983; Blanche, Dartigues and Jacqmin-Gadda 2013{source}",
+        lambda s: s.reweighted(applies(s)),
+        interval=kind.interval,
+        difference=partial(inverted_test, kind),
+        missing_if=None,
+    )
+
+
+WILSON_AND_MOVER = "; Wilson 1927; Zou and Donner 2008"
+ESTIMATED_WEIGHTS = (
+    _on_estimated_weights("score", "score limits", WILSON_AND_MOVER, losses.OfAreas, lambda s: s.is_area),
+    _on_estimated_weights("wilson", "Wilson's limits", WILSON_AND_MOVER, losses.OfRates, lambda s: s.is_rate),
+    _on_estimated_weights(
+        "log",
+        "Student's limits for the logarithm",
+        "",
+        losses.OfLogarithms,
+        lambda s: s.is_ratio or s.is_one_of("brier", "scaled_brier", "observed_expected"),
+    ),
+    _on_estimated_weights("t", "Student's limits", "", losses.Limits, lambda s: s.is_one_of("net_benefit")),
+    _on_estimated_weights("bootstrap", "a percentile bootstrap of cases", "", losses.Resampled, lambda s: True),
+)
 METHODS = (
+    *ESTIMATED_WEIGHTS,
     Method(
         "venkatraman",
         "Venkatraman's permutation test",

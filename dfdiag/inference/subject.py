@@ -7,10 +7,12 @@ from dfdiag.inference.hypothesis.rate_pairing import RatePairing
 from dfdiag.inference.intervals.agreement.summaries import Coefficient, Differences, Icc, Summary
 from dfdiag.kernels.arrays import Array, any_at
 from dfdiag.metrics.measures import Measure
+from dfdiag.metrics.registry import REGISTRY
 from dfdiag.metrics.statistics import Area, Data, Statistic, WholeCurve
 from dfdiag.metrics.tables import Dice, LogRatio, OfTable, Proportion, SumOfRates, is_ratio
 from dfdiag.schema.ratings.averaged import Averaged
 from dfdiag.schema.ratings.covariates import AdjustedRatings
+from dfdiag.schema.ratings.ratings import Ratings
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,18 @@ class Subject:
             return False
         adjusts = self.data.covariates.adjusts
         return adjusts if self.comparison is None else any_at(self.comparison.design.study[adjusts], self.count)
+
+    def reweighted(self, applies: bool = True) -> Array | bool:
+        """Flag the groups or studies in which known rows are weighted for lost ones, if a method `applies` at all."""
+        if not (applies and isinstance(self.data, Ratings) and self.data.cohort is not None):
+            return False
+        flags = self.data.is_reweighted
+        return flags if self.comparison is None else any_at(self.comparison.design.study[flags], self.count)
+
+    def is_one_of(self, *names: str) -> bool:
+        """Say whether it is one of the library's metrics of these names, at the sample's own prevalence."""
+        is_ours = any(self.measure.metric.statistic is REGISTRY[name].statistic for name in names)
+        return is_ours and "prevalence" not in self.measure.options
 
     @property
     def has_ceiling(self) -> bool:

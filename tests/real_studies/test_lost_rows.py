@@ -12,6 +12,11 @@ STRATA = ["test", "test old", "test male old"]
 
 
 @pytest.fixture
+def paquid(study):
+    return study("paquid/ratings").with_columns(years=pl.col("time").ceil())
+
+
+@pytest.fixture
 def cecil(study):
     return study("cecil/counts").with_columns(points=2 * pl.col("test") + pl.col("male") + pl.col("old"))
 
@@ -28,8 +33,8 @@ def as_in_the_answers(monkeypatch):
 
 @pytest.mark.usefixtures("as_in_the_answers")
 @pytest.mark.parametrize("time", ["time", "years"])
-def test_areas_at_a_horizon(study, backend, time):
-    frame, how = backend(study("paquid/ratings")), FOLLOW_UP | {"time": time, "direction": "lower"}
+def test_areas_at_a_horizon(study, backend, paquid, time):
+    frame, how = backend(paquid), FOLLOW_UP | {"time": time, "direction": "lower"}
     expected = study("paquid/metrics").filter(time=time, metric="auc")
     agrees(frame.diag.auc("status", ["DSST", "MMSE"], **how), expected, ["horizon", "modality"], NUMBERS)
     tests = frame.diag.compare("status", ["DSST", "MMSE"], reference="DSST", **how)
@@ -38,10 +43,10 @@ def test_areas_at_a_horizon(study, backend, time):
 
 
 @pytest.mark.parametrize("time", ["time", "years"])
-def test_risks_at_a_horizon(study, backend, time):
+def test_risks_at_a_horizon(study, backend, paquid, time):
     expected = study("paquid/metrics").filter(time=time, modality="risk")
     asked = {"metric": expected["metric"].unique().to_list(), "threshold": 0.2}
-    found = backend(study("paquid/ratings")).diag.metrics("status", "risk", time=time, **FOLLOW_UP, **asked)
+    found = backend(paquid).diag.metrics("status", "risk", time=time, **FOLLOW_UP, **asked)
     agrees(found, expected, ["horizon", "metric"], NUMBERS)
 
 

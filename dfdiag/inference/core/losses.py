@@ -79,7 +79,9 @@ class WeightedSample(Sample):
 class WithLosses(Evaluation):
     """A measure's estimates on a cohort. Groups that lost no row use `sample`, like plain data, and others `weighted`."""
 
-    def __init__(self, ratings: Ratings, sample: Sample, measure: Measure, settings: Settings, quiet: bool = False) -> None:
+    def __init__(
+        self, ratings: Ratings, sample: Sample, measure: Measure, settings: Settings, quiet: bool = False
+    ) -> None:
         self.ratings, lossy = ratings, ratings.has_losses
         estimate, model_se = np.full(ratings.groups.count, np.nan), None
         if not lossy.all():

@@ -50,7 +50,9 @@ class Limits:
     def errors(self) -> Array:
         """Each case's part, inflated by √(K/(K - 1)) for all K cases, so that its squares add up to the variance."""
         cases = self.sample.case_index
-        return self.sample.over_cases(self.influence) * cases.spread(np.sqrt(inflation(cases.total(np.ones(cases.size)))))
+        return self.sample.over_cases(self.influence) * cases.spread(
+            np.sqrt(inflation(cases.total(np.ones(cases.size))))
+        )
 
     @cached_property
     def se(self) -> Array:
@@ -132,7 +134,9 @@ class Limits:
             tail = limits.tail_at(float(self.to_scale(np.array(target.goal))), target.tail)
             p_goal = np.where(target.sign * (self.estimate - target.goal) < 0, 1 - tail, tail)
         self.explain(target.wanted & np.isnan(low))
-        return Interval(limits.inner.se if isinstance(limits.inner, Percentiles) else self.se, low, high, p_goal, self.df)
+        return Interval(
+            limits.inner.se if isinstance(limits.inner, Percentiles) else self.se, low, high, p_goal, self.df
+        )
 
     def explain(self, missing: Array) -> None:
         otherwise = "it is infinite or at the end of its range, or no case moves it"
@@ -227,7 +231,9 @@ class Resampled(Limits):
     def doubts(self) -> dict[str, Array]:
         doubts = dict(super().doubts)
         if self.evaluation.statistic.biased:
-            return {"noise alone raises it, by an amount that weights make unknown": np.ones(len(self.size), dtype=bool)}
+            return {
+                "noise alone raises it, by an amount that weights make unknown": np.ones(len(self.size), dtype=bool)
+            }
         if isinstance(self.ratings.cohort, FollowUp):
             reason = f"its bootstrap needs {FEWEST_TO_RESAMPLE} known cases of each class"
             doubts[reason] = self.size < FEWEST_TO_RESAMPLE - 1e-9
@@ -261,5 +267,7 @@ def _percentiles(estimate: Array, draws: Array, scale: Array) -> Percentiles:
     count = (~np.isnan(draws)).sum(axis=-1)
     with np.errstate(invalid="ignore"):
         centred = draws - ratio(np.nansum(draws, axis=-1), count)[..., None]
-    variance = np.where((count > 1) & ~np.isinf(draws).any(axis=-1), ratio(np.nansum(centred**2, -1), count - 1), np.nan)
+    variance = np.where(
+        (count > 1) & ~np.isinf(draws).any(axis=-1), ratio(np.nansum(centred**2, -1), count - 1), np.nan
+    )
     return Percentiles(estimate, standard_error(variance, 0.0, scale), np.sort(draws), count)
