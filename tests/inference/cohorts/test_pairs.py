@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dfdiag.inference.cohorts.pairs import Pairs
+from dfdiag.inference.core.pairs import Pairs
 from dfdiag.kernels import segments
 from dfdiag.kernels.dominance import weight_below
 
@@ -35,13 +35,14 @@ def test_sums_equal_those_over_all_pairs(seed):
     score, weight = rng.integers(rng.choice([1, 4, 1000]), size=n), 1 + rng.random(n)
     # A heavy group must not cost the others their precision.
     count = rng.integers(1, 4, size=n) * np.where(group == 0, 1e12, 1)
-    pairs = Pairs(offsets, time, status == 0, (status == 1) & (time <= horizon), status == 2, score, count, weight)
+    place = 20 * group + 2 * time + (status == 0)
+    pairs = Pairs(offsets, place, (status == 1) & (time <= horizon), status == 2, score, count, weight)
     found = pairs.shares()
     for number in range(len(offsets) - 1):
         rows = group == number
         theta, *shares = by_pairs(time[rows], status[rows], score[rows], count[rows], weight[rows], horizon)
         np.testing.assert_allclose(pairs.estimate[number], theta, atol=1e-13)
-        np.testing.assert_allclose([share[rows] for share in found], shares, atol=1e-13)
+        np.testing.assert_allclose([(count * share)[rows] for share in found], shares, atol=1e-13)
 
 
 def test_weight_below_counts_half_of_a_tie():

@@ -22,14 +22,13 @@ class Sums(NamedTuple):
 class Pairs:
     """Each positive is paired with the rows that outlast it, and with those that had a competing event by its time.
 
-    Rows are sorted by group, then by time, with the censored last at a tie. A row stands for `count` cases, each of
-    which has `weight`. A pair of the first kind weighs the square of its positive's weight, and one of the second kind
-    the product of the two.
+    Rows are sorted by `place`, which rises with the group, then with the time, and is higher for the censored at a tie.
+    A row stands for `count` cases, each of which has `weight`. A pair of the first kind weighs the square of its
+    positive's weight, and one of the second kind the product of the two.
     """
 
     offsets: Array
-    time: Array
-    censored: Array
+    place: Array
     positive: Array
     competing: Array
     score: Array
@@ -42,7 +41,7 @@ class Pairs:
         return np.clip(ratio(self._total(self._outlasting.concordant, self._competed.concordant), self._pairs), 0, 1)
 
     def shares(self) -> tuple[Array, Array]:
-        """Give each row's share of the estimate, and the part of the estimate that moves with its `weight`."""
+        """Give, for one case of each row, how the estimate moves with the logarithm of its count and of its weight."""
         first, second, mass = self._positives, self._competitors, self.count * self.weight
         theta, scale = np.nan_to_num(self.estimate), ratio(1, np.where(self._pairs > 0, self._pairs, np.inf))
 
@@ -51,11 +50,11 @@ class Pairs:
             return (sums.concordant - theta[group] * sums.partners) * scale[group]
 
         everyone = slice(None)
-        share = self.count * excess(self._sums(everyone, first, mass * self.weight, later=False, sign=-1), everyone)
-        own = (mass * self.weight)[first] * excess(self._outlasting, first)
+        share = excess(self._sums(everyone, first, mass * self.weight, later=False, sign=-1), everyone)
+        own = self.weight[first] ** 2 * excess(self._outlasting, first)
         through_weight = np.zeros(len(share))
-        through_weight[first] = mass[first] * excess(self._competed, first)
-        through_weight[second] = mass[second] * excess(
+        through_weight[first] = self.weight[first] * excess(self._competed, first)
+        through_weight[second] = self.weight[second] * excess(
             self._sums(second, first, mass, later=True, tied=True, sign=-1), second
         )
         share += through_weight
@@ -77,8 +76,7 @@ class Pairs:
 
     @cached_property
     def _moments(self) -> Array:
-        """Number the rows' groups and times together. The censored come just after the events of their time."""
-        return np.cumsum(segments.changes(self._group, self.time, self.censored))
+        return np.cumsum(segments.changes(self.place))
 
     @cached_property
     def _ranks(self) -> Array:
