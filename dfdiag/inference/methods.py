@@ -12,6 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from dfdiag.errors import InputError, InterpretationWarning, WithheldWarning, check_choice, listing
+from dfdiag.inference.cohorts.concordance import OfConcordances
 from dfdiag.inference.cohorts.covariates import limits as adjusted
 from dfdiag.inference.cohorts.losses import limits as losses
 from dfdiag.inference.cohorts.losses.differences import inverted_test
@@ -164,6 +165,15 @@ ESTIMATED_WEIGHTS = (
     _on_estimated_weights("bootstrap", "a percentile bootstrap of cases", "", losses.Resampled, lambda s: True),
 )
 METHODS = (
+    Method(
+        "score",
+        "score limits for a concordance, with MOVER for a difference",
+        f"Uno and others 2011; Wolbers and others 2014{WILSON_AND_MOVER}",
+        lambda s: s.is_concordance,
+        interval=OfConcordances.interval,
+        difference=partial(inverted_test, OfConcordances),
+        missing_if=None,
+    ),
     *ESTIMATED_WEIGHTS,
     Method(
         "venkatraman",

@@ -6,6 +6,7 @@ from dfdiag.inference.hypothesis.comparison import Comparison
 from dfdiag.inference.hypothesis.rate_pairing import RatePairing
 from dfdiag.inference.intervals.agreement.summaries import Coefficient, Differences, Icc, Summary
 from dfdiag.kernels.arrays import Array, any_at
+from dfdiag.metrics.concordance import Concordance
 from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.registry import REGISTRY
 from dfdiag.metrics.statistics import Area, Data, Statistic, WholeCurve
@@ -44,6 +45,11 @@ class Subject:
     def is_area(self) -> bool:
         """Whether it is the share of pairs in which the positive wins."""
         return isinstance(self.statistic, Area)
+
+    @property
+    def is_concordance(self) -> bool:
+        """Whether it is the share of pairs in which the earlier event has the higher score."""
+        return isinstance(self.statistic, Concordance)
 
     def adjusted(self) -> Array | bool:
         """Flag the groups or studies that covariates split into strata, or give a model."""

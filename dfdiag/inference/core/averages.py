@@ -6,12 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from dfdiag.errors import UndefinedWarning
+from dfdiag.inference.core.concordance import OverPairs
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.losses import WithLosses
 from dfdiag.inference.core.sample import Sample, owners
 from dfdiag.inference.core.settings import Settings
 from dfdiag.kernels.arrays import Array, any_at, ratio, sum_by
 from dfdiag.kernels.tally import Items
+from dfdiag.metrics.concordance import Concordance
 from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.statistics import Data
 from dfdiag.schema.findings import Findings
@@ -28,7 +30,8 @@ def sample_of(study: Data, measure: Measure, *, by_case: bool | np.bool_) -> Sam
 def evaluation_of(study: Data, sample: Sample, measure: Measure, settings: Settings) -> Evaluation:
     """Estimate a measure on the sample that `sample_of` gave."""
     if isinstance(study, Ratings) and study.cohort is not None:
-        return WithLosses(study, sample, measure, settings)
+        kind = OverPairs if isinstance(measure.statistic, Concordance) else WithLosses
+        return kind(study, sample, measure, settings)
     if not isinstance(study, Averaged):
         return Evaluation(sample, measure, settings)
     if measure.options.get("average", "micro") == "micro":

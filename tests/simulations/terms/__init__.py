@@ -10,7 +10,7 @@ import dfdiag
 from tests.simulations.terms.judging import HEADER
 from tests.tables import markdown
 
-MODULES = ["areas", "tables", "resampled", "readers", "agreement", "probabilities", "curves", "fits"]
+MODULES = ["areas", "tables", "resampled", "readers", "agreement", "concordances", "probabilities", "curves", "fits"]
 
 
 def table(modules):
