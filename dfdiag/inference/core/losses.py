@@ -77,7 +77,7 @@ class WeightedSample(Sample):
 
 
 class WithLosses(Evaluation):
-    """A measure's estimates on a cohort. Groups that lost no row use `sample`, like plain data, and others `weighted`."""
+    """A measure's estimates on a cohort. Groups that lost no row use `sample`, as plain data does, not `weighted`."""
 
     def __init__(
         self, ratings: Ratings, sample: Sample, measure: Measure, settings: Settings, quiet: bool = False

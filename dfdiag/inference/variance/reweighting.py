@@ -39,10 +39,10 @@ class Reweighted:
         np.maximum.at(highest, case, stratum)
         if sample.is_by_case and sample.items.weight is not None:
             hashed = scramble(hashed ^ sample.items.weight[items].view(np.uint64))
-        if sample.is_by_case and sample.items.repeats is not None:
-            hashed *= sample.items.repeats[items].astype(np.uint64)
         if self._items.refit is not None:
             hashed = scramble(hashed ^ scramble(self._items.refit.signature[items]))
+        if sample.is_by_case and sample.items.repeats is not None:
+            hashed *= sample.items.repeats[items].astype(np.uint64)
         np.add.at(content, item_case, hashed)
         frequency = (
             None if case_index.frequency is None else value_at(case, case_index.frequency[entries], len(distinct))

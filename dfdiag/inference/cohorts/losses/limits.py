@@ -4,13 +4,14 @@ The influence of the weights on a case's error is that of Blanche, Dartigues and
 Medicine 32:5381, under censoring, and of Begg and Greenes (1983), Biometrics 39:207, under partial verification.
 """
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from dfdiag.errors import WithheldWarning
 from dfdiag.inference.cohorts.losses.shares import form_of
-from dfdiag.inference.cohorts.losses.sides import Percentiles, RateScore, Student, Widened
+from dfdiag.inference.cohorts.losses.sides import Corners, Percentiles, RateScore, Student, Widened
 from dfdiag.inference.cohorts.losses.unseen import Unseen, extremes
 from dfdiag.inference.core.design import Design
 from dfdiag.inference.core.evaluation import Evaluation
@@ -18,12 +19,14 @@ from dfdiag.inference.core.losses import WithLosses
 from dfdiag.inference.core.wald import standard_error, without_noise
 from dfdiag.inference.hypothesis.comparison import Contrasts
 from dfdiag.inference.intervals.interval import Interval, Target
-from dfdiag.inference.intervals.mover import Side, select
+from dfdiag.inference.intervals.mover import Inverted, Side, select
 from dfdiag.inference.intervals.score import Score, ScoreMover
 from dfdiag.inference.variance import bootstrap
 from dfdiag.inference.variance.influence import inflation
 from dfdiag.kernels.arrays import Array, any_at, ratio, root, sum_by, varies_within
 from dfdiag.kernels.losses import Verification
+from dfdiag.metrics.measures import Measure
+from dfdiag.metrics.registry import REGISTRY
 from dfdiag.metrics.tables import OfTable, Proportion
 from dfdiag.schema.ratings.cohorts import FollowUp, Verified
 
@@ -128,11 +131,9 @@ class Limits:
 
     def answer(self, target: Target) -> Interval:
         """Give the limits and the p value of a goal, and say why any are missing."""
-        limits, p_goal = self.widened(), np.full(len(self.estimate), np.nan)
+        limits = self.widened()
         low, high = map(self.from_scale, limits.limits(target.tail))
-        if not np.isnan(target.goal):
-            tail = limits.tail_at(float(self.to_scale(np.array(target.goal))), target.tail)
-            p_goal = np.where(target.sign * (self.estimate - target.goal) < 0, 1 - tail, tail)
+        p_goal = _p_goal(limits, self.estimate, float(self.to_scale(np.array(target.goal))), target)
         self.explain(target.wanted & np.isnan(low))
         return Interval(
             limits.inner.se if isinstance(limits.inner, Percentiles) else self.se, low, high, p_goal, self.df
@@ -224,6 +225,26 @@ class OfLogarithms(Limits):
         return Widened(side, *extremes(self.to_scale(self.unseen.moved)), (least, most), self.withheld)
 
 
+class OfRatios(OfLogarithms):
+    """A likelihood or odds ratio of 0 or infinity has no logarithm, and takes its limits from those of the two rates."""
+
+    def answer(self, target: Target) -> Interval:
+        evaluation, estimate = self.evaluation, self.evaluation.estimate
+        at_end = target.wanted & np.isin(estimate, (0, np.inf)) & ~np.logical_or.reduce([*self.doubts.values()])
+        interval = super().answer(replace(target, wanted=target.wanted & ~at_end))
+        if not at_end.any():
+            return interval
+        statistic, options = evaluation.statistic, evaluation.measure.options
+        assert isinstance(statistic, OfTable)
+        rates = (
+            OfRates(WithLosses(self.ratings, evaluation.sample, Measure(REGISTRY[name], {}), evaluation.settings, True))
+            for name in ("sensitivity", "specificity")
+        )
+        corners = Corners(lambda cells: statistic.formula(cells, options), *(rate.widened() for rate in rates))
+        ends = Interval(self.se, *corners.limits(target.tail), _p_goal(corners, estimate, target.goal, target), self.df)
+        return Interval(*np.where(at_end, ends, interval))
+
+
 class Resampled(Limits):
     """Percentiles of a bootstrap of whole cases, lost ones too, in which the weights are estimated afresh."""
 
@@ -261,6 +282,14 @@ class Resampled(Limits):
         with np.errstate(invalid="ignore"):  # two infinite ratios have no difference
             draws = self._draws[one] - self._draws[other]
         return _percentiles(self.estimate[one] - self.estimate[other], draws, self.estimate[one]), np.array(np.nan)
+
+
+def _p_goal(limits: Inverted, estimate: Array, null: float, target: Target) -> Array:
+    """Find the tail that puts the limit on the worse side at the goal, which is `null` on the scale of the limits."""
+    if np.isnan(null):
+        return np.full(len(estimate), np.nan)
+    tail = limits.tail_at(null, target.tail)
+    return np.where(target.sign * (estimate - target.goal) < 0, 1 - tail, tail)
 
 
 def _percentiles(estimate: Array, draws: Array, scale: Array) -> Percentiles:

@@ -19,7 +19,7 @@ STEP = 1e-30
 
 @dataclass(frozen=True)
 class Moves:
-    """Weight that each row gives to the positives of its score, or takes from them if negative, one `cell` at a time."""
+    """Weight that each row gives to the positives of its score, or if negative takes, one `cell` at a time."""
 
     weight: Array
     cell: Array

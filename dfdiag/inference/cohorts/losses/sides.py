@@ -1,5 +1,6 @@
 """Estimates whose limits can be had at any level, and so turned into p values."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from dfdiag.inference.core.distributions import quantile
 from dfdiag.inference.intervals.mover import Inverted, Side
 from dfdiag.inference.intervals.score import Score
 from dfdiag.kernels.arrays import Array
+from dfdiag.kernels.tally import Cells
 
 # Keeps a limit finite at any level, so that a search can compare it.
 FAR = 1e50
@@ -40,7 +42,7 @@ class Student:
 
 @dataclass(frozen=True)
 class Percentiles:
-    """The k-th smallest and largest of B resamples, for k = ⌊(B + 1)·tail⌋. `draws` are sorted along their last axis."""
+    """The k-th smallest and largest of B resamples, for k = ⌊(B + 1)·tail⌋. `draws` ascend on their last axis."""
 
     estimate: Array
     se: Array
@@ -79,3 +81,17 @@ class Widened(Inverted):
     def tail_at(self, null: float, stated: float) -> Array:
         tail = super().tail_at(null, stated)
         return np.maximum(tail, 1 / (self.inner.count + 1)) if isinstance(self.inner, Percentiles) else tail
+
+
+@dataclass(frozen=True)
+class Corners(Inverted):
+    """A function that moves one way with both rates, taken at their lower limits and at their upper ones."""
+
+    formula: Callable[[Cells], Array]
+    sensitivity: Widened
+    specificity: Widened
+
+    def limits(self, tail: Array | float) -> tuple[Array, Array]:
+        found, cleared = np.array(self.sensitivity.limits(tail)), np.array(self.specificity.limits(tail))
+        low, high = np.sort(self.formula(Cells(found, 1 - cleared, cleared, 1 - found)), axis=0)
+        return low, high
