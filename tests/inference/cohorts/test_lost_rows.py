@@ -174,7 +174,10 @@ def test_unverified_rows_need_no_score_but_then_calls_get_no_limits():
 
 @pytest.mark.parametrize(
     ("design", "change", "reason"),
-    [("censored", {"horizon": 50}, r"horizon=50.*longest time is \d"), ("verified", {"verified_by": "family"}, "family=")],
+    [
+        ("censored", {"horizon": 50}, r"horizon=50.*longest time is \d"),
+        ("verified", {"verified_by": "family"}, "family="),
+    ],
 )
 def test_what_the_data_cannot_give_is_null(design, change, reason):
     columns = {"auc": "estimate", "roc": "tpr", "calibration": "observed", "decision_curve": "net_benefit"}
@@ -243,11 +246,20 @@ def test_other_calls_are_refused():
 
 @designs
 def test_a_ratio_at_an_end_takes_its_limits_from_the_rates(design):
-    called = pl.col("risk").ge(0.5) | (pl.col("status").eq(1) if design == "censored" else pl.col("seen").fill_null(False))
+    called = pl.col("risk").ge(0.5) | (
+        pl.col("status").eq(1) if design == "censored" else pl.col("seen").fill_null(False)
+    )
     frame = cohort(200).with_columns(call=called)
     asked = {"metric": ["sensitivity", "specificity", "lr_negative", "odds_ratio"]}
     found = estimated(frame, design, "call", **asked)
     (sensitivity, specificity, _, odds), highs = found["ci_low"], found["ci_high"]
     close(found["estimate"][2:], [0, np.inf])
-    close([highs[2], odds], [(1 - sensitivity) / specificity, sensitivity * specificity / (1 - sensitivity) / (1 - specificity)])
-    close(estimated(frame, design, "call", goal={"lr_negative": highs[2], "odds_ratio": odds}, **asked)["p_goal"][2:], [0.025] * 2, 1e-9)
+    close(
+        [highs[2], odds],
+        [(1 - sensitivity) / specificity, sensitivity * specificity / (1 - sensitivity) / (1 - specificity)],
+    )
+    close(
+        estimated(frame, design, "call", goal={"lr_negative": highs[2], "odds_ratio": odds}, **asked)["p_goal"][2:],
+        [0.025] * 2,
+        1e-9,
+    )

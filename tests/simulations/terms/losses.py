@@ -64,7 +64,9 @@ class Cell:
         end = rng.exponential(-1 / np.log1p(-self.censored), rows)
         if self.competing_and_tied:
             time, end = np.ceil(5 * time) / 5, np.ceil(5 * end) / 5
-        return pl.DataFrame(columns | {"time": np.minimum(time, end), "truth": (time <= end) * (diseased + 2 * competes)})
+        return pl.DataFrame(
+            columns | {"time": np.minimum(time, end), "truth": (time <= end) * (diseased + 2 * competes)}
+        )
 
     def asked(self, metrics):
         needs_threshold = {*metrics} - {"auc", "brier", "observed_expected", "calibration_slope", "average_precision"}
@@ -72,7 +74,9 @@ class Cell:
 
     def truths(self, metrics):
         whole = self.cohorts(LARGE // self.size).select("diseased", "A")
-        return dict(whole.diag.metrics("diseased", "A", interval=None, **self.asked(metrics))["metric", "estimate"].rows())
+        return dict(
+            whole.diag.metrics("diseased", "A", interval=None, **self.asked(metrics))["metric", "estimate"].rows()
+        )
 
     def compared(self, metrics, count, **more):
         how = {"time": "time", "horizon": 1, "censored": 0, "positive": 1}

@@ -226,7 +226,7 @@ class OfLogarithms(Limits):
 
 
 class OfRatios(OfLogarithms):
-    """A likelihood or odds ratio of 0 or infinity has no logarithm, and takes its limits from those of the two rates."""
+    """A likelihood or odds ratio of 0 or infinity has no logarithm, and takes its limits from the two rates' own."""
 
     def answer(self, target: Target) -> Interval:
         evaluation, estimate = self.evaluation, self.evaluation.estimate

@@ -5,15 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dfdiag.inference.cohorts.losses.unseen import widened
+from dfdiag.inference.cohorts.losses.unseen import FAR, widened
 from dfdiag.inference.core.distributions import quantile
 from dfdiag.inference.intervals.mover import Inverted, Side
 from dfdiag.inference.intervals.score import Score
 from dfdiag.kernels.arrays import Array
 from dfdiag.kernels.tally import Cells
-
-# Keeps a limit finite at any level, so that a search can compare it.
-FAR = 1e50
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,6 +17,8 @@ from dfdiag.kernels.resampling import scramble
 
 # With no event in v trials, the rate may still be 3/v.
 RULE_OF_THREE = 3
+# Keeps a limit finite at any level, so that a search can compare it.
+FAR = 1e50
 
 
 @dataclass(frozen=True)
@@ -63,4 +65,4 @@ def extremes(moved: Array) -> tuple[Array, Array]:
 
 def widened(distance: Array, change: Array, tail: Array | float) -> Array:
     """Move a limit at the distance h to √(h² + (zδ/2)²)."""
-    return np.hypot(distance, quantile(tail) * change / 2)
+    return np.hypot(distance, quantile(tail) * np.minimum(change, FAR) / 2)
