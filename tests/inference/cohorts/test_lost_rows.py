@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import dfdiag
+from dfdiag.inference.cohorts.losses.sides import Percentiles
 from tests.support import allowing, close, only, plain, same, shuffled
 
 AT_4 = {"time": "time", "horizon": 4, "censored": 0, "positive": 1}
@@ -263,3 +264,14 @@ def test_a_ratio_at_an_end_takes_its_limits_from_the_rates(design):
         [0.025] * 2,
         1e-9,
     )
+
+
+def test_groups_may_have_different_numbers_of_bins():
+    frame = cohort(300).with_columns(other=pl.col("other").clip(0.3, 0.6))
+    both = estimated(frame, "censored", ["risk", "other"], "calibration")
+    same(both.filter(modality="other").drop("modality"), estimated(frame, "censored", "other", "calibration"))
+
+
+def test_a_biased_bootstrap_widens_the_limit_that_it_would_miss():
+    limits = Percentiles(np.array([18.0, 20.0, 23.0]), np.ones(3), np.tile(np.arange(1.0, 40), (3, 1)), np.full(3, 39))
+    close(np.ravel(limits.limits(0.05)), [-2, 2, 2, 38, 38, 44])

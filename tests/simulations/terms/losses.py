@@ -96,6 +96,7 @@ VERIFIED = [
 RESAMPLED = {
     Cell("70 events, 50% censored", 260, 0.35, 0.8, censored=0.5): ["calibration_slope"],
     Cell("15% of negative calls verified, AUC 0.9", 200, 0.2, 0.9, verified=(0.15, 0.7)): ["youden"],
+    Cell("25 diseased, 90% verified", 115, 0.22, 0.93, verified=(0.9, 0.97), spread=1.5): ["youden"],
 }
 
 
@@ -105,10 +106,8 @@ def judge(one, difference, cell, results, metrics, truths):
         tests, label = results.filter(metric=metric), f"{metric}: {cell.label}"
         estimates, differences = tests.filter(modality="A", kind="modality"), tests.filter(kind="difference")
         given = estimates["ci_low"].is_not_null() | estimates["estimate"].is_in([0.0, np.inf]) & metric.startswith("lr")
-        if Row.verbose:
-            label += f" ({given.mean():.0%} given)"
-        one.cell(label, estimates.filter(given), truths[metric], lower_is_better=metric in LOWER_IS_BETTER, few=True)
-        difference.cell(label, differences.drop_nulls("ci_low"), 0.0, null=True, few=True)
+        one.cell(label, estimates.filter(given), truths[metric], lower_is_better=metric in LOWER_IS_BETTER)
+        difference.cell(label, differences.drop_nulls("ci_low"), 0.0, null=True)
 
 
 def pair(design, method, **more):

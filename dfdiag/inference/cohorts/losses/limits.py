@@ -30,7 +30,9 @@ from dfdiag.metrics.registry import REGISTRY
 from dfdiag.metrics.tables import OfTable, Proportion
 from dfdiag.schema.ratings.cohorts import FollowUp, Verified
 
-FEWEST_CASES, FEWEST_AT_HORIZON, FEWEST_TO_RESAMPLE = 5, 10, 50
+FEWEST_CASES, FEWEST_AT_HORIZON = 5, 10
+# Under verification the allowance for unseen cases makes up for some of a small bootstrap's faults.
+FEWEST_TO_RESAMPLE = {FollowUp: 50, Verified: 20}
 # The share of rows that may be in strata of which just one was verified.
 MOST_ON_ONE = 0.1
 
@@ -200,7 +202,7 @@ class OfRates(OfAreas):
         rate, weights = self.estimate, self._below * self.form.weight
         trials = np.fmin(ratio(rate * (1 - rate), self.se**2), self.sample.over_groups(weights))
         trials = np.where((rate == 0) | (rate == 1), self.sample.effective_cases(weights), trials)
-        return RateScore(rate, self.se, self.size, self.df, trials=trials)
+        return RateScore(rate, self.se, self.size, self.df, trials=np.where(trials > 0, trials, np.nan))
 
 
 class OfLogarithms(Limits):
@@ -250,15 +252,11 @@ class Resampled(Limits):
 
     @cached_property
     def doubts(self) -> dict[str, Array]:
-        doubts = dict(super().doubts)
         if self.evaluation.statistic.biased:
-            return {
-                "noise alone raises it, by an amount that weights make unknown": np.ones(len(self.size), dtype=bool)
-            }
-        if isinstance(self.ratings.cohort, FollowUp):
-            reason = f"its bootstrap needs {FEWEST_TO_RESAMPLE} known cases of each class"
-            doubts[reason] = self.size < FEWEST_TO_RESAMPLE - 1e-9
-        return doubts
+            return {"noise raises it, by an amount that is unknown under weights": np.ones(len(self.size), dtype=bool)}
+        assert self.ratings.cohort is not None
+        fewest = FEWEST_TO_RESAMPLE[type(self.ratings.cohort)]
+        return super().doubts | {f"its bootstrap needs {fewest} known cases of each class": self.size < fewest - 1e-9}
 
     def _draw(self, sets: Array, block: Array | None = None) -> None:
         evaluation = self.evaluation

@@ -39,7 +39,11 @@ class Student:
 
 @dataclass(frozen=True)
 class Percentiles:
-    """The k-th smallest and largest of B resamples, for k = ⌊(B + 1)·tail⌋. `draws` ascend on their last axis."""
+    """The k-th smallest and largest of B resamples, for k = ⌊(B + 1)·tail⌋. `draws` ascend on their last axis.
+
+    If their median lies b above the estimate, that lies about b above the truth, so the lower limit falls by 2b. The
+    upper limit rises likewise if the median is below.
+    """
 
     estimate: Array
     se: Array
@@ -49,9 +53,14 @@ class Percentiles:
 
     def limits(self, tail: Array | float) -> tuple[Array, Array]:
         k = np.maximum((np.nan_to_num(tail) * (self.count + 1) + 1e-9).astype(np.int64), 1)
-        low, high = (np.take_along_axis(self.draws, at[..., None], -1)[..., 0] for at in (k - 1, self.count - k))
-        usable = (self.count > 1) & (self.se != 0)
-        return np.where(usable, low, np.nan), np.where(usable, high, np.nan)
+        low, high = self._at(k - 1), self._at(self.count - k)
+        with np.errstate(invalid="ignore"):
+            bias = (self._at((self.count - 1) // 2) + self._at(self.count // 2)) / 2 - self.estimate
+        shift = np.where((self.count > 1) & (self.se != 0), 2 * np.where(np.isfinite(bias), bias, 0.0), np.nan)
+        return low - np.maximum(shift, 0), high - np.minimum(shift, 0)
+
+    def _at(self, place: Array) -> Array:
+        return np.take_along_axis(self.draws, place[..., None], -1)[..., 0]
 
 
 @dataclass(frozen=True)
