@@ -1,8 +1,7 @@
 """The covariates of `adjust_for`: each row's stratum, and the columns of its numeric model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
-from itertools import pairwise
+from dataclasses import dataclass, fields
 from typing import Protocol
 
 import numpy as np
@@ -84,7 +83,7 @@ def with_covariates(ratings: Ratings, formula: Formula, missing: str) -> Adjuste
         copies = mass[used] if mass is not None and ratings.whole else np.ones(len(stratum), dtype=np.int64)
         model, width = _model(formula, [values.filter(used) for values in columns], group[used], count, copies)
     covariates = Covariates(np.flatnonzero(used[~alone]), stratum, group_of, model, width, formula.columns)
-    ratings = _where(ratings, ~alone)
+    ratings = ratings.where(~alone)
     return AdjustedRatings(**{one.name: getattr(ratings, one.name) for one in fields(Ratings)}, covariates=covariates)
 
 
@@ -98,31 +97,7 @@ def _complete(ratings: Ratings, names: Sequence[str], missing: str) -> Ratings:
             count, total = (int(np.ceil(rows.sum() / len(ratings.scores))) for rows in (sizes[gap], sizes))
             report_missing(name, count, total, "", missing)
             kept &= ~gap
-    return _where(ratings, kept)
-
-
-def _where(ratings: Ratings, kept: Array) -> Ratings:
-    if kept.all():
-        return ratings
-
-    def pick(values: Array | None) -> Array | None:
-        return None if values is None else values[kept]
-
-    ends = pairwise(segments.from_lengths(np.array([len(one.values) for one in ratings.scores])))
-    scores = [
-        replace(one, values=one.values.filter(kept[a:b])) for one, (a, b) in zip(ratings.scores, ends, strict=True)
-    ]
-    return replace(
-        ratings,
-        group=ratings.group[kept],
-        positive=ratings.positive[kept],
-        scores=scores,
-        frequency=pick(ratings.frequency),
-        column=lambda name: ratings.column(name).filter(kept),
-        ids=None if ratings.ids is None else ratings.ids.filter(kept),
-        row=pick(ratings.row),
-        repeats=pick(ratings.repeats),
-    )
+    return ratings.where(kept)
 
 
 def _model(

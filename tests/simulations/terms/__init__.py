@@ -10,7 +10,18 @@ import dfdiag
 from tests.simulations.terms.judging import HEADER
 from tests.tables import markdown
 
-MODULES = ["areas", "tables", "resampled", "readers", "agreement", "concordances", "probabilities", "curves", "fits"]
+MODULES = [
+    "areas",
+    "tables",
+    "resampled",
+    "readers",
+    "agreement",
+    "concordances",
+    "probabilities",
+    "curves",
+    "fits",
+    "losses",
+]
 
 
 def table(modules):
