@@ -62,7 +62,7 @@ class ChartVerbs(Verbs[Frame]):
         -------
         altair chart
             Curves with their areas; a heat map or lines for `confusion`; a forest plot for estimates, tests and
-            regressions; lines for `power` and `sample_size`; bars for findings.
+            regressions; lines for several horizons, `power` and `sample_size`; bars for findings.
 
         Examples
         --------

@@ -18,6 +18,7 @@ from dfdiag.metrics.free_response import CPM_RATES
 from dfdiag.paper import stated, words
 from dfdiag.schema.columns.table import Table
 from dfdiag.schema.curve import Curves
+from dfdiag.schema.ratings.cohorts import HORIZON
 
 # A curve with no more points than this is a rating scale, whose points are marked.
 MOST_MARKED = 15
@@ -29,7 +30,9 @@ def curve_chart(
     curves: Curves, individual: Curves | None, estimates: Table | None, options: PlotOptions, log: bool
 ) -> figure.Chart:
     check_size(curves.groups, "curves")
-    layout, areas = arrange(_groups(curves), options), summaries(curves, log, estimates, options.level)
+    # A risk belongs to one horizon, and so does the benefit of treating all.
+    layout = arrange(_groups(curves), options, panels=[HORIZON] * (curves.kind.shape == "free"))
+    areas = summaries(curves, log, estimates, options.level)
     plane = Plane(curves.kinds, log, layout, _legend(layout, areas.full), extras.heights(curves))
     places, attainable = layout.places(plane.legend), curves.attainable()
     in_panels = areas.brief if estimates is None else areas.full

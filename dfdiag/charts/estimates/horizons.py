@@ -5,7 +5,7 @@ import polars as pl
 
 from dfdiag.charts.canvas import channels, figure, text
 from dfdiag.charts.canvas.columns import added_key, grouped, in_row_order, numbers, one_row_each, read_keys
-from dfdiag.charts.canvas.layout import PlotOptions, arrange, varying
+from dfdiag.charts.canvas.layout import PlotOptions, arrange
 from dfdiag.charts.canvas.style import Spec
 from dfdiag.charts.canvas.trend import trend_chart, written
 from dfdiag.errors import as_list
@@ -15,9 +15,9 @@ from dfdiag.paper.table import P_VALUES
 from dfdiag.paper.verdicts import NAMING, line_names
 from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.table import fold
+from dfdiag.schema.ratings.cohorts import HORIZON
 from dfdiag.schema.results.kinds import Result
 
-HORIZON = "horizon"
 MOST_TICKS = 8
 
 
@@ -46,8 +46,7 @@ def horizon_chart(result: Result, options: PlotOptions) -> figure.Chart:
     (horizon,) = (key for key in keys if key.name == HORIZON)
     group, groups = grouped(result, [key for key in keys if key is not horizon])
     # Each metric has its own scale, and so its own panel.
-    apart = [name for name in varying(groups) if name == "metric" and name not in as_list(options.color)]
-    layout = arrange(groups, options, color=["modality", keys[-1].name] if is_test else ["modality"], panels=apart)
+    layout = arrange(groups, options, color=["modality", keys[-1].name] if is_test else ["modality"], panels=["metric"])
     title = groups.worded("metric")[0] if groups["metric"].n_unique() == 1 else "Estimate"
     estimate = numbers(result, "estimate")[rows]
     band = {limit: result.numbers(limit)[rows] for limit in ("ci_low", "ci_high") if result.has(limit)}
@@ -63,7 +62,9 @@ def horizon_chart(result: Result, options: PlotOptions) -> figure.Chart:
         labelOverlap=True,
         **ticks,
     )
-    y = channels.position(f"Difference in {words.mid_sentence(title)}" if is_test else title, {"zero": False})
+    y = channels.position(
+        f"Difference in {words.mid_sentence(title)}" if is_test else title, {"zero": False, "padding": 6}
+    )
     limited = ~np.isnan(result.numbers("ci_low")[rows])
     levels = stated.levels(result, options.level)[rows][limited]
     notes = [f"Bars: {said}"] if (said := text.either(map(words.confidence, levels))) else []
