@@ -38,7 +38,7 @@ class Reweigh:
         lost, place = (values[rows] for values in self._lost_and_place)
         count = product(drawn.frequency, None if self.repeats is None else self.repeats[rows])
         mass = count * self.cohort.steps(drawn.n_groups, drawn.group, lost, place, count).weight
-        return Items(drawn.n_groups, *(values[~lost] for values in (drawn.group, drawn.positive, drawn.score, mass)))
+        return Items(drawn.n_groups, drawn.group[~lost], drawn.positive[~lost], drawn.score[~lost], mass[~lost])
 
 
 class WeightedSample(Sample):

@@ -33,7 +33,8 @@ class TableMover(Mover):
     unseen: float = 0.0
 
     def _arms(self, x: Array, y: Array, tail: Array | float) -> Array:
-        z, steps = quantile(tail), (self.first.step, self.second.step)
+        # A rate of no cases has an infinite step, and no limits.
+        z, steps = quantile(tail), [np.where(np.isinf(one.step), np.nan, one.step) for one in (self.first, self.second)]
         floor = np.minimum(z * z * np.sqrt(steps[0] * steps[1]), np.hypot(x, y))
         return np.maximum(np.hypot(self._recovered(x, y), z * np.sqrt(self.unseen) * np.maximum(*steps)), floor)
 

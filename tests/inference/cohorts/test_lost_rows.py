@@ -275,3 +275,16 @@ def test_groups_may_have_different_numbers_of_bins():
 def test_a_biased_bootstrap_widens_the_limit_that_it_would_miss():
     limits = Percentiles(np.array([18.0, 20.0, 23.0]), np.ones(3), np.tile(np.arange(1.0, 40), (3, 1)), np.full(3, 39))
     close(np.ravel(limits.limits(0.05)), [-2, 2, 2, 38, 38, 44])
+
+
+def test_each_horizon_takes_its_own_cutoff():
+    frame, how = cohort(200), AT_4 | {"horizon": [2, 4]}
+    chosen = frame.diag.roc("status", "risk", **how).diag.cutoff()
+    close(frame.diag.confusion("status", "risk", threshold=chosen, **how)["sensitivity"], chosen["tpr"])
+
+
+def test_a_comparison_with_no_positives_warns_only_of_that():
+    frame = cohort().with_columns(seen=False)
+    with allowing(dfdiag.UndefinedWarning, dfdiag.WithheldWarning):
+        tests = estimated(frame, "verified", ["call", "other_call"], "compare", metric=["sensitivity", "youden"])
+    assert tests["p_value"].is_null().all()

@@ -244,7 +244,7 @@ class OfRatios(OfLogarithms):
         )
         corners = Corners(lambda cells: statistic.formula(cells, options), *(rate.widened() for rate in rates))
         ends = Interval(self.se, *corners.limits(target.tail), _p_goal(corners, estimate, target.goal, target), self.df)
-        return Interval(*np.where(at_end, ends, interval))
+        return Interval(*np.where(at_end, np.array(ends), np.array(interval)))
 
 
 class Resampled(Limits):
