@@ -57,6 +57,8 @@ def argsort(values: Array, offsets: Array) -> Array:
     """Give the order that sorts each segment within itself."""
     lengths = np.diff(offsets)
     kind: Literal["stable"] | None = "stable" if values.itemsize <= 2 else None  # by radix
+    if len(lengths) == 1 and len(values) >= LONG_SEGMENT and values.dtype == np.float64:
+        return _float_order(values)
     if len(lengths) <= 1 or not len(values):
         return np.argsort(values, kind=kind)
     width = int(lengths.max())
@@ -68,6 +70,28 @@ def argsort(values: Array, offsets: Array) -> Array:
     table[np.arange(width) < lengths[:, None]] = values
     order = np.argsort(table, axis=1, kind=kind)
     return (order + offsets[:-1, None])[order < lengths[:, None]]
+
+
+def _float_order(values: Array) -> Array:
+    """Sorting values is several times faster than sorting indices, so the index replaces each float's last bits."""
+    if np.isnan(values.max()):
+        return np.argsort(values)
+    bits, mask = values.view(np.int64), (1 << len(values).bit_length()) - 1
+    packed = (bits >> 63) & np.iinfo(np.int64).max
+    packed ^= bits
+    packed &= ~mask
+    packed |= np.arange(len(values))
+    packed.sort()
+    order = packed & mask
+    # Values that differ only in those bits may be out of order among themselves.
+    packed -= order
+    alike = np.flatnonzero(packed[1:] == packed[:-1])
+    if len(wrong := alike[values.take(order.take(alike)) > values.take(order.take(alike + 1))]):
+        runs = packed[wrong][changes(packed[wrong])]
+        starts = np.searchsorted(packed, runs)
+        rows = ranges(starts, np.searchsorted(packed, runs, "right") - starts)
+        order[rows] = order[rows][np.argsort(values[order[rows]])]
+    return order
 
 
 def changes(*columns: Array) -> Array:

@@ -104,3 +104,14 @@ def test_argsort_sorts_each_segment_within_itself(lengths, dtype):
     for start, stop in pairwise(offsets):
         assert sorted(order[start:stop]) == list(range(start, stop))
         assert values[order[start:stop]].tolist() == sorted(values[start:stop])
+
+
+@pytest.mark.parametrize("spread", [0, 1e-14, 1e-9, 1])
+@pytest.mark.parametrize("odd", [[], [0.0, -0.0, np.inf, -np.inf, 5e-324, -5e-324], [np.nan, -np.nan]])
+def test_a_long_segment_of_floats_is_sorted_to_the_last_bit(spread, odd):
+    rng = np.random.default_rng(0)
+    size = 2 * segments.LONG_SEGMENT
+    values = rng.permutation(np.append(rng.integers(-2, 3, size) + spread * rng.normal(size=size), odd * 3))[::-1]
+    order = segments.argsort(values, np.array([0, len(values)]))
+    np.testing.assert_array_equal(values[order], np.sort(values))
+    np.testing.assert_array_equal(np.sort(order), np.arange(len(values)))
