@@ -24,10 +24,13 @@ class Cohort:
     spread: tuple = (2, 2)
     # A case's rows, half of whose variance they share.
     rows: int = 1
+    # If not 0, the first stratum has nine in ten of the diseased, and only this many of the normal.
+    scarce: int = 0
 
     def __str__(self):
         parts = [f"{self.strata} strata"] * (self.strata > 1) + [f"{self.columns} numeric"] * (self.columns > 0)
         parts += [f"{self.rows} rows a case"] * (self.rows > 1)
+        parts += [f"most diseased beside {self.scarce} normal"] * (self.scarce > 0)
         return ", ".join([f"{self.diseased} + {self.normal}", "{} and {}".format(*self.areas), *parts])
 
     @property
@@ -42,6 +45,9 @@ class Cohort:
         rng, size = np.random.default_rng(seed), self.diseased + self.normal
         case = np.tile(np.repeat(np.arange(size), self.rows), STUDIES)
         truth, stratum = case < self.diseased, case % self.strata
+        if self.scarce:
+            first = np.where(truth, case % 10 > 0, case >= size - self.scarce)
+            stratum = np.where(first, 0, 1 + case // 10 % (self.strata - 1))
 
         def noise(count):
             own = rng.normal(size=(count, len(case)))
@@ -70,12 +76,17 @@ WHOLE = [
     Cohort(25, 30, (0.7, 0.7), columns=3, **EQUAL),
     Cohort(100, 100, (0.9, 0.85), strata=2, columns=2),
     Cohort(15, 15, (0.85, 0.8), strata=2, columns=1, rows=4),
+    Cohort(100, 10, (0.8, 0.75), strata=5),
+    Cohort(100, 100, (0.8, 0.75), strata=2, spread=(1, 1), scarce=5),
+    Cohort(100, 100, (0.9, 0.9), strata=2, spread=(1, 1), scarce=10),
 ]
 PARTIAL = [
     Cohort(25, 50, (0.8, 0.75), strata=2),
     Cohort(20, 200, (0.95, 0.9), strata=4),
     Cohort(25, 50, (0.7, 0.7), columns=2),
     Cohort(100, 100, (0.9, 0.9), columns=1),
+    Cohort(50, 200, (0.8, 0.75), strata=8, spread=(1, 1)),
+    Cohort(100, 100, (0.8, 0.75), strata=2, spread=(1, 1), scarce=20),
 ]
 
 

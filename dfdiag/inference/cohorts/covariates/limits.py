@@ -58,15 +58,20 @@ class AdjustedArea(Evaluation):
 
     @cached_property
     def score(self) -> Score:
-        """Describe θ as `intervals.score.of_area` does. Negatives in a stratum with no positive add nothing to k."""
+        """Describe θ as `intervals.score.of_area` does.
+
+        In k a negative weighs as it does in θ: by its stratum's positives for each negative. So a few that face most of
+        the positives count as few. The degrees of freedom count only the negatives up to the range's end.
+        """
         placed, strata, cases = self.placed, self.placed.strata, self.placed.ratings.case_index
         owner, (a, b) = placed.ratings.owner[placed.covariates.rows], self.height.influence
-        opposed = strata.negatives * (strata.over_stratum(strata.positives) > 0)
+        opposed = strata.negatives * strata.over_stratum(strata.positives) / strata.size
         frequency = 1 if cases.frequency is None else cases.frequency
         rows = (sum_by(owner, mass, cases.size) / frequency for mass in (strata.positives, opposed))
         sizes = np.array([ratio(cases.total(w) ** 2, cases.total(w * w)) for w in rows])
         parts, size = np.array([cases.total(a * a), cases.total(b * b)]), sizes.min(axis=0)
-        df = np.fmax(np.maximum(size - 1, 1), ratio(parts.sum(axis=0) ** 2, ratio(parts**2, sizes - 1).sum(axis=0)))
+        each = np.maximum(sizes * [[1], [self.height.high]] - 1, 1)
+        df = np.fmax(each.min(axis=0), ratio(parts.sum(axis=0) ** 2, (parts**2 / each).sum(axis=0)))
         se = without_noise(root(cases.total((a + b) ** 2)), self.height.estimate)
         return Score(self.height.estimate, np.where(size > 1, se, np.nan), size, df)
 
@@ -75,7 +80,9 @@ class AdjustedArea(Evaluation):
         """Flag the groups whose limits would not hold their level, by the reason."""
         placed, strata = self.placed, self.placed.strata
         coarseness = ratio(strata.by_group(strata.positives / strata.size), placed.n_positive)
-        is_biased = (self.width < 1) & (coarseness > COARSEST * self.width * self.score.se)
+        # The limits allow for an unseen case, so a standard error of 0 alone does not withhold them.
+        se = self.width * root(self.score.se**2 + self.score.least_variance)
+        is_biased = (self.width < 1) & (coarseness > COARSEST * se)
         is_overfitted = placed.n_negative < NEGATIVES_FOR_A_COLUMN * placed.covariates.width
         return {
             f"a class has under {FEWEST_CASES} cases": self.score.size < FEWEST_CASES - 1e-9,
