@@ -12,6 +12,7 @@ nav:
   - concepts.md
   - Guides:
       - one-test.md
+      - cohorts.md
       - reader-study.md
       - published-example.md
       - classifier.md

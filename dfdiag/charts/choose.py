@@ -16,6 +16,8 @@ from dfdiag.charts.estimates.horizons import horizon_chart, runs_over_horizons
 from dfdiag.charts.estimates.planning import planning_chart, power_curve_chart
 from dfdiag.errors import InputError, check_choice, listing
 from dfdiag.kernels import segments
+from dfdiag.kernels.arrays import Array, ratio
+from dfdiag.kernels.polylines import Polylines
 from dfdiag.models.smooth import look_traced
 from dfdiag.paper import stated
 from dfdiag.schema.columns.table import Table
@@ -93,4 +95,13 @@ def _as_curves(result: Result, *, insist: bool) -> Curves | None:
     thresholds = segments.total(curves.threshold().is_not_null().to_numpy().astype(np.int64), offsets)
     smooth = (thresholds == 0) & look_traced(curves.lines)
     lroc = (curves.groups["curve"] == "lroc").to_numpy() & (thresholds == np.diff(offsets) - 1)
-    return curves if certain or curves.kind.shape == "free" or (smooth | lroc | ~defined).all() else None
+    adjusted = curves.adjusted & ~_on_a_grid(curves.lines)
+    return curves if certain or curves.kind.shape == "free" or (smooth | lroc | adjusted | ~defined).all() else None
+
+
+def _on_a_grid(lines: Polylines) -> Array:
+    """Flag the lines of three points or more that are evenly spaced along an axis, as those that at() read may be."""
+    lengths, owner = np.diff(lines.offsets), segments.owners(lines.offsets)
+    even = ratio(np.arange(len(owner)) - lines.offsets[owner], lengths[owner] - 1)
+    along_x, along_y = (segments.total(~np.isclose(axis, even), lines.offsets) == 0 for axis in (lines.x, lines.y))
+    return (along_x | along_y) & (lengths > 2)

@@ -101,14 +101,18 @@ class Curves:
         values = self.column("threshold")
         return values.cast(pl.Float64) if values.null_count() == len(values) else values
 
-    def require_thresholds(self, what: str) -> None:
-        """Refuse a curve that is adjusted for covariates: the only one that is clustered, no average, and has none."""
+    @cached_property
+    def adjusted(self) -> Array:
+        """Flag the curves adjusted for covariates: only they are clustered with no threshold, and no average."""
         if not (self.result.has("threshold") and self.provenance.clustered.any()):
-            return
-        known = self.threshold().is_not_null().to_numpy() | ~np.isnan(self.result.numbers("n_curves")[self.rows])
-        known |= ~np.isnan(self.result.numbers("tp")[self.rows])
+            return np.zeros(self.groups.count, dtype=bool)
+        counted = ~(np.isnan(self.result.numbers("tp")) & np.isnan(self.result.numbers("n_curves")))[self.rows]
+        known = counted | self.threshold().is_not_null().to_numpy()
         lacking = ~any_at(segments.owners(self.lines.offsets)[known], self.groups.count)
-        if (adjusted := lacking & self.provenance.clustered & self.lines.defined).any():
+        return lacking & self.provenance.clustered & self.lines.defined
+
+    def require_thresholds(self, what: str) -> None:
+        if (adjusted := self.adjusted).any():
             raise InputError(
                 f"The curve in {self.groups.describe(adjusted)} has no thresholds, which {what} needs: if it is "
                 "adjusted for covariates, each stratum has its own. Read it with at(fpr=), or trace each stratum's "

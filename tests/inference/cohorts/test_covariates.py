@@ -213,6 +213,13 @@ def test_small_studies_get_the_estimate_alone(positives, negatives, formula, rea
     assert tests.select(pl.col("ci_low", "ci_high", "p_value", "noninferior").is_null().all()).row(0) == (True,) * 4
 
 
+def test_a_few_negatives_that_face_most_positives_count_as_few():
+    frame = cohort(rows=400)
+    crowded = pl.when("truth").then(pl.col("case") > 20).otherwise(pl.col("truth").not_().cum_sum() <= 3)
+    with pytest.warns(WithheldWarning, match="under 5 cases"):
+        assert only(frame.with_columns(old=crowded).diag.auc(adjust_for="old"))["ci_low"] is None
+
+
 @pytest.mark.parametrize("name", ["site", "age"])
 def test_a_missing_covariate_is_refused_or_dropped(name, backend):
     frame = cohort().with_columns(pl.when(pl.col("case") > 1).then(name))
@@ -254,7 +261,8 @@ def test_down_the_chain(backend):
     assert points["tpr"].is_between(0, 1).all() and points["threshold"].is_null().all()
     for result in (areas, frame.diag.compare(**options)):
         assert "AUC" in str(plain(result.diag.table()).to_dicts()) and result.diag.plot().to_dict()
-    assert curves.diag.plot().to_dict()
+    assert f"{plain(areas)['estimate'][0]:.3f}" in curves.diag.plot().to_json()
+    assert "AUC" not in curves.diag.at(fpr=[0, 0.5, 1]).diag.plot().to_json()
     for verb in (curves.diag.cutoff, lambda: curves.diag.at(fpr=0.2, interpolate=False)):
         with pytest.raises(InputError, match="no thresholds"):
             verb()

@@ -21,6 +21,7 @@ MODULES = [
     "curves",
     "fits",
     "losses",
+    "covariates",
 ]
 
 

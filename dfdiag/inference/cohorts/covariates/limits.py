@@ -83,9 +83,10 @@ class AdjustedArea(Evaluation):
         # The limits allow for an unseen case, so a standard error of 0 alone does not withhold them.
         se = self.width * root(self.score.se**2 + self.score.least_variance)
         is_biased = (self.width < 1) & (coarseness > COARSEST * se)
+        is_small = self.score.size < FEWEST_CASES - 1e-9
         is_overfitted = placed.n_negative < NEGATIVES_FOR_A_COLUMN * placed.covariates.width
         return {
-            f"a class has under {FEWEST_CASES} cases": self.score.size < FEWEST_CASES - 1e-9,
+            f"a class has in effect under {FEWEST_CASES} cases in the strata that count": is_small,
             f"there are under {NEGATIVES_FOR_A_COLUMN} negatives for each numeric term. Use fewer terms": is_overfitted,
             "in strata of so few negatives a partial area is biased. Merge strata, or use metric='auc'": is_biased,
         }
