@@ -36,6 +36,7 @@ class Placed:
             np.ones(len(rows)) if mass is None else mass[rows].astype(np.float64),
         )
         self.n_positive, self.n_negative = strata.by_group(strata.positives), strata.by_group(strata.negatives)
+        self.basis: Array | None
         self.basis, self.score = self._fit() if len(self.covariates.model) else (None, ratings.score[rows])
         self.ranks = Ranks(strata, self.score)
         # The shares of the stratum's negatives that score higher, and at least as high.
@@ -52,7 +53,9 @@ class Placed:
                 "Some scores are infinite, so no line fits them. Cut the numeric covariates into categories."
             )
         basis, spent = strata.orthonormal(np.vstack([covariates.model, score]))
-        singular = (spent[:-1] & (np.arange(len(covariates.model))[:, None] < covariates.width)).any(axis=0)
+        singular: Array = np.asarray(
+            (spent[:-1] & (np.arange(len(covariates.model))[:, None] < covariates.width)).any(axis=0)
+        )
         for flagged, problem, remedy in (
             (
                 singular,
