@@ -161,7 +161,7 @@ def test_thousands_of_matched_pairs_give_the_share_that_the_positive_wins():
 
 
 def test_standardizing_comes_last_and_verdicts_agree_with_the_limits():
-    frame, options = cohort(rows=400), {"adjust_for": "site + age", "fpr": (0.1, 0.3)}
+    frame, options = cohort(rows=150), {"adjust_for": "site + age", "fpr": (0.1, 0.3)}
     raw, scaled = frame.diag.metrics(metric=["partial_auc", "standardized_partial_auc"], **options).to_dicts()
     for name in ("estimate", "ci_low", "ci_high"):
         close(scaled[name], (1 + (raw[name] - 0.04) / 0.16) / 2)

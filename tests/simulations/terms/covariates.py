@@ -88,6 +88,7 @@ PARTIAL = [
     Cohort(50, 200, (0.8, 0.75), strata=8, spread=(1, 1)),
     Cohort(100, 100, (0.8, 0.75), strata=2, spread=(1, 1), scarce=20),
     Cohort(15, 15, (0.8, 0.75), columns=1, spread=(1, 1)),
+    Cohort(100, 50, (0.8, 0.75), columns=1, spread=(1, 1)),
 ]
 
 

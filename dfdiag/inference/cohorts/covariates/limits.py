@@ -28,6 +28,8 @@ FEWEST_CASES = 5
 NEGATIVES_FOR_A_COLUMN = 10
 # A partial area's bias grows with the mean of 1/n over the strata, which may be this many standard errors at most.
 COARSEST = 4
+# Limits hold their level under a bias of this many standard errors.
+HARMLESS = 1 / 6
 
 
 def check_measure(measure: Measure) -> None:
@@ -76,15 +78,28 @@ class AdjustedArea(Evaluation):
         return Score(self.height.estimate, np.where(size > 1, se, np.nan), size, df)
 
     @cached_property
+    def _coarseness(self) -> Array:
+        """The positives' mean of 1/n, for the n negatives of their strata."""
+        strata = self.placed.strata
+        return ratio(strata.by_group(strata.positives / strata.size), self.placed.n_positive)
+
+    @property
+    def excess(self) -> Array:
+        """Give the part of θ's upward bias that its lower limit must allow for.
+
+        An area that ends at the rate f is too high by about f(1 - f)/2n times the curve's slope, here taken as 2.
+        """
+        end = self.height.high
+        return np.maximum(self._coarseness * end * (1 - end) / self.width - HARMLESS * self.score.se, 0)
+
+    @cached_property
     def doubts(self) -> dict[str, Array]:
         """Flag the groups whose limits would not hold their level, by the reason."""
-        placed, strata = self.placed, self.placed.strata
-        coarseness = ratio(strata.by_group(strata.positives / strata.size), placed.n_positive)
         # The limits allow for an unseen case, so a standard error of 0 alone does not withhold them.
         se = self.width * root(self.score.se**2 + self.score.least_variance)
-        is_biased = (self.width < 1) & (coarseness > COARSEST * se)
+        is_biased = (self.width < 1) & (self._coarseness > COARSEST * se)
         is_small = self.score.size < FEWEST_CASES - 1e-9
-        is_overfitted = placed.n_negative < NEGATIVES_FOR_A_COLUMN * placed.covariates.width
+        is_overfitted = self.placed.n_negative < NEGATIVES_FOR_A_COLUMN * self.placed.covariates.width
         return {
             f"a class has in effect under {FEWEST_CASES} cases in the strata that count": is_small,
             f"there are under {NEGATIVES_FOR_A_COLUMN} negatives for each numeric term. Use fewer terms": is_overfitted,
@@ -117,8 +132,9 @@ def interval(target: Target) -> Interval:
     assert isinstance(area, AdjustedArea)
     area.warn(target.wanted)
     score, hidden = area.score, np.where(area.withheld, np.nan, 0.0)
-    low, high = (area.offset + area.slope * limit + hidden for limit in score.limits(target.tail))
-    p_goal = target.p_goal(score.deviate((target.goal - area.offset) / area.slope), score.df)
+    low, high = score.limits(target.tail)
+    low, high = (area.offset + area.slope * limit + hidden for limit in (np.maximum(low - area.excess, 0), high))
+    p_goal = target.p_goal(score.deviate((target.goal - area.offset) / area.slope + area.excess), score.df)
     return Interval(area.slope * score.se, low, high, p_goal + hidden, score.df + hidden)
 
 
