@@ -74,7 +74,7 @@ class Subject:
     def has_ceiling(self) -> bool:
         """Whether it is an area, a rate, or another measure that a perfect test takes to its end, as F1 is."""
         metric = self.measure.metric
-        runs_to_1 = metric.range in ((0, 1), (-1, 1)) and not metric.lower_is_better
+        runs_to_1 = metric.range in ((0, 1), (-1, 1)) and not metric.lower_is_better and metric.needs != "probabilities"
         return self.is_area or self.is_rate or runs_to_1 or metric.name in ("standardized_partial_auc", "brier")
 
     @property

@@ -11,7 +11,7 @@ from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.kernels.tally import Cells
 from dfdiag.metrics.metric import SHARE, UNBOUNDED, Metric
 from dfdiag.metrics.options import PREVALENCE, THRESHOLD, Options
-from dfdiag.metrics.registry import register
+from dfdiag.metrics.registry import AGREEMENTS, REGISTRY, register
 from dfdiag.metrics.tables import Dice, LogRatio, OfTable, Proportion, SumOfRates
 
 Parts = tuple[Array, Array, Array]
@@ -109,4 +109,10 @@ register(
     table_metric("lr_positive", LR_POSITIVE, "Positive likelihood ratio", RATIO, 1.0),
     table_metric("lr_negative", LR_NEGATIVE, "Negative likelihood ratio", RATIO, 1.0, lower_is_better=True),
     table_metric("odds_ratio", _log_ratio(_odds_ratio, None), range=RATIO, chance=1.0),
+)
+register(
+    *(
+        replace(REGISTRY[AGREEMENTS[name]], name=name, label=f"{side} percent agreement")
+        for name, side in {"ppa": "Positive", "npa": "Negative", "opa": "Overall"}.items()
+    )
 )

@@ -17,7 +17,7 @@ from dfdiag.kernels.tally import Cells, Items, Tally
 from dfdiag.metrics.metric import SHARE, Metric
 from dfdiag.metrics.options import PREVALENCE, Option, Options, one_of
 from dfdiag.metrics.registry import register
-from dfdiag.metrics.statistics import ItemsOf, OfSums, OfTally
+from dfdiag.metrics.statistics import GapOfMeans, ItemsOf, OfSums, OfTally
 from dfdiag.metrics.tables import OfTable, called_items
 from dfdiag.schema.ratings.ratings import Ratings
 
@@ -108,6 +108,11 @@ def _called_at_a_risk(ratings: Ratings, options: Options) -> Items:
 def net_benefit(cells: Cells, options: Options) -> Array:
     risk = options["threshold"]
     return ratio(cells.tp - cells.fp * risk / (1 - risk), cells.add("tp fp tn fn"))
+
+
+def _standardized_net_benefit(cells: Cells, options: Options) -> Array:
+    risk, diseased = options["threshold"], cells.add("tp fn")
+    return np.where(diseased == 0, np.nan, ratio(cells.tp - cells.fp * risk / (1 - risk), diseased))
 
 
 def bins_of(tally: Tally, count: int, binning: str) -> Array:
@@ -226,5 +231,18 @@ register(
         OfTable(formula=net_benefit, items=_called_at_a_risk, needs="probabilities", is_smooth=True),
         chance=0.0,
         options=(Option("threshold", check_risks, required=True), PREVALENCE),
+    ),
+    Metric(
+        "standardized_net_benefit",
+        OfTable(formula=_standardized_net_benefit, items=_called_at_a_risk, needs="probabilities", is_smooth=True),
+        range=(-math.inf, 1.0),
+        chance=0.0,
+        options=(Option("threshold", check_risks, required=True), PREVALENCE),
+    ),
+    Metric(
+        "discrimination_slope",
+        GapOfMeans(items=probability_items, needs="probabilities"),
+        range=(-1.0, 1.0),
+        chance=0.0,
     ),
 )

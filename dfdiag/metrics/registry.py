@@ -10,6 +10,10 @@ from dfdiag.metrics.statistics import Statistic
 REGISTRY: dict[str, Metric] = {}
 DEFAULT = {"ratings": "auc", "findings": "afroc"}
 ALIASES = {"recall": "sensitivity", "tpr": "sensitivity", "tnr": "specificity", "precision": "ppv", "roc_auc": "auc"}
+# What three rates are called against a comparator that is no reference standard.
+AGREEMENTS = {"ppa": "sensitivity", "npa": "specificity", "opa": "accuracy"}
+# Metrics that one verb shows in its result, and that `metric=` does not take.
+SHOWN_ONLY: dict[str, Metric] = {}
 
 
 def register(*metrics: Metric) -> None:
@@ -41,7 +45,7 @@ def named(name: str) -> Metric | None:
 
 def described(name: str) -> Metric:
     """Give what is known of a name in a result, if only the name itself."""
-    return named(name) or Metric(name if name.strip() else "?", Statistic())
+    return named(name) or SHOWN_ONLY.get(name) or Metric(name if name.strip() else "?", Statistic())
 
 
 def label_to_store(metric: Metric) -> str | None:

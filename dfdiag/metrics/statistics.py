@@ -11,7 +11,7 @@ import numpy as np
 
 from dfdiag.errors import InputError
 from dfdiag.kernels import placements, segments
-from dfdiag.kernels.arrays import Array
+from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.kernels.dropping import Dropping, LinesWithout
 from dfdiag.kernels.polylines import Polylines
 from dfdiag.kernels.tally import Items, Tally
@@ -124,6 +124,22 @@ class OfSums(Statistic):
 
     def value(self, tally: Tally, options: Options) -> Array:
         return self.formula(*self.sums(tally))
+
+
+@dataclass(frozen=True, kw_only=True)
+class GapOfMeans(Statistic):
+    """The positives' mean score less the negatives'."""
+
+    def means(self, tally: Tally) -> tuple[Array, Array]:
+        score = tally.score.astype(np.float64, copy=False)
+        return (
+            ratio(segments.total(tally.positives * score, tally.offsets), tally.n_positive),
+            ratio(segments.total(tally.negatives * score, tally.offsets), tally.n_negative),
+        )
+
+    def value(self, tally: Tally, options: Options) -> Array:
+        diseased, normal = self.means(tally)
+        return diseased - normal
 
 
 @dataclass(frozen=True, kw_only=True)

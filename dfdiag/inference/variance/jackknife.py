@@ -9,7 +9,7 @@ from dfdiag.inference.variance.reweighting import Reweighted
 from dfdiag.kernels import counting, placements
 from dfdiag.kernels.arrays import Array, ratio, root, sum_by
 from dfdiag.kernels.tally import Cells, Items
-from dfdiag.metrics.statistics import Area, OfSteps, OfSums
+from dfdiag.metrics.statistics import Area, GapOfMeans, OfSteps, OfSums
 from dfdiag.metrics.tables import OfTable
 
 ROUNDING = 2e-15
@@ -70,6 +70,15 @@ def _in_closed_form(evaluation: Evaluation, estimate: Array) -> Array | None:
         parts = np.add(*map(sample.by_case, sides, terms)), *map(sample.by_case, sides)
         sums = zip(statistic.sums(sample.tally), parts, strict=True)
         return statistic.formula(*(spread(total) - part for total, part in sums))
+    if isinstance(statistic, GapOfMeans):
+        tally = sample.tally
+        parts_by_class = sample.by_class(tally.score[sample.slot].astype(np.float64)), sample.by_class()
+        classes = zip(statistic.means(tally), (tally.n_positive, tally.n_negative), *parts_by_class, strict=True)
+        diseased, normal = (
+            np.where(own < spread(size) * (1 - 1e-12), ratio(spread(mean) * own - total, spread(size) - own), np.nan)
+            for mean, size, total, own in classes
+        )
+        return spread(estimate) + diseased - normal
     if isinstance(statistic, OfSteps) and (dropping := sample.dropping()).is_quick:
         without = statistic.without(dropping, options)
         # These come by another sum than the estimate, so no change may show as rounding.

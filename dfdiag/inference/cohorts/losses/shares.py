@@ -10,7 +10,7 @@ from dfdiag.inference.core.losses import WithLosses
 from dfdiag.kernels import placements, segments
 from dfdiag.kernels.arrays import Array, product, ratio, sum_by
 from dfdiag.kernels.tally import Cells, Tally
-from dfdiag.metrics.statistics import Area, OfSums
+from dfdiag.metrics.statistics import Area, GapOfMeans, OfSums
 from dfdiag.metrics.tables import OfTable
 
 # The size of a complex step, which gives a slope to the last digit (Squire and Trapp 1998).
@@ -89,6 +89,9 @@ class OfTotals(Form):
         if isinstance(statistic, OfTable):
             cells = np.array([score, no, no, ~score]), np.array([no, score, ~score, no])
             return lambda sums: statistic.formula(Cells(*sums), options), *cells
+        if isinstance(statistic, GapOfMeans):
+            sides = np.array([score, yes, no, no]), np.array([no, no, score, yes])
+            return lambda sums: ratio(sums[0], sums[1]) - ratio(sums[2], sums[3]), *sides
         assert isinstance(statistic, OfSums)
         positive, negative = statistic.terms(score.astype(np.float64))
         return lambda sums: statistic.formula(*sums), np.array([positive, yes, no]), np.array([negative, no, yes])
@@ -115,7 +118,8 @@ class OfTotals(Form):
 
 def form_of(evaluation: WithLosses) -> Form:
     statistic = evaluation.statistic
-    kind = OfArea if isinstance(statistic, Area) else OfTotals if isinstance(statistic, OfTable | OfSums) else Form
+    of_totals = isinstance(statistic, OfTable | OfSums | GapOfMeans)
+    kind = OfArea if isinstance(statistic, Area) else OfTotals if of_totals else Form
     return kind(evaluation)
 
 
