@@ -58,7 +58,8 @@ def weight_below(ranks: Array, weights: Array, limit: Array, start: Array, stop:
     The ranks are partitioned by one binary digit after another, from the highest (a wavelet matrix). Those of a stretch
     that agree with its limit so far always stand together. The limits move likewise, so that memory is read in order.
     """
-    total, place = np.zeros(len(limit)), np.arange(len(limit))
+    total: Array = np.zeros(len(limit))
+    place: Array = np.arange(len(limit))
     if not len(ranks) or not len(limit):
         return total
     for bit in reversed(range(int(max(ranks.max(), limit.max())).bit_length())):

@@ -25,7 +25,7 @@ class Cell(NamedTuple):
 
 CELLS = {
     "25 events, 60% censored": Cell(150, 0.18, 1.2, 0.9),
-    "the same, near 0.95": Cell(150, 0.004, 7, 0.9),
+    "32 events, a concordance of 0.96": Cell(150, 0.004, 7, 0.9),
     "11 events": Cell(100, 0.09, 1.2, 0.7),
     "16 events, 85% censored": Cell(200, 0.1, 1.2, 1.9),
     "competing events and ties": Cell(150, 0.2, 1.2, 0.7, competing=0.4, tied=True),
