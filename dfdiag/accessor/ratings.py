@@ -19,6 +19,7 @@ from dfdiag.curves import coordinates
 from dfdiag.inference.cohorts.covariates.areas import Placed
 from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.intervals.bands import bands
+from dfdiag.inference.strata import strata
 from dfdiag.metrics.confusion import confusion
 from dfdiag.schema.ratings.covariates import AdjustedRatings
 
@@ -65,6 +66,57 @@ class RatingsVerbs(Verbs[Frame]):
         ask = self._ask(truth, score, shared, threshold=threshold, prevalence=prevalence)
         ratings, options = ask.counts() if ask.holds_counts else (ask.ratings(cases_for="counts"), ask.options)
         return ask.answer(confusion(ratings.weighted(), options.get("threshold"), options.get("prevalence")))
+
+    def strata(
+        self,
+        truth: Truths = "truth",
+        score: ScoreColumns = "score",
+        *,
+        cuts: object = None,
+        prevalence: Numbers | None = None,
+        level: float = 0.95,
+        **shared: Unpack[OfRatings],
+    ) -> Frame:
+        """Give the likelihood ratio of each band of a score, and the probability of disease after a result in it.
+
+        The ratio is the share of the diseased that are in the band, over that of the normal. It has Koopman's score
+        limits, which take an empty cell. For clusters they are at the shares' effective sizes.
+
+        Parameters
+        ----------
+        truth, score : column or list of columns
+            The reference standard, and the rating or score.
+        cuts : score, list of scores, or dict of those by score column, optional
+            Where the bands meet, rising. A score on a cut is in the band above or, with `direction="lower"`, below.
+            Without cuts each score is a band, and a group may have 20.
+        prevalence : float or list of float, optional
+            The probability of disease before the test. By default it is the sample's, and the probability after the
+            test is the share of the band that is diseased, with Wilson's limits.
+        level : float
+            The confidence level. Tests are two-sided at `1 - level`, or one-sided at half of that.
+        **shared
+            Say which rows and columns to read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...).
+            `help(dfdiag.diag)` explains them all.
+
+        Returns
+        -------
+        DataFrame
+            The keys, `band, metric`, `prevalence` if given, then
+            `estimate, se, ci_low, ci_high, interval, n_positive, n_negative, ci_level`.
+            The metrics are `likelihood_ratio` and `post_test_probability`, and the counts are the band's.
+
+        References
+        ----------
+        - Koopman 1984. Biometrics 40:513.
+
+        Examples
+        --------
+        >>> ratings = pl.DataFrame({"truth": [0, 0, 0, 1, 1, 1], "score": [1, 2, 4, 2, 3, 5]})
+        >>> ratings.diag.strata(cuts=3).filter(metric="likelihood_ratio").select("band", "estimate").rows()
+        [('< 3', 0.5), ('>= 3', 2.0)]
+        """
+        ask = self._ask(truth, score, shared, level=level)
+        return ask.answer(strata(ask.ratings(cases_for="merged clusters"), cuts, prevalence, ask.settings))
 
     def roc(
         self,

@@ -71,7 +71,7 @@ def estimates(
             "se": limits.se,
             "ci_low": limits.low,
             "ci_high": limits.high,
-            "interval": _method_names(choice, wanted),
+            "interval": method_names(choice, wanted),
             "n_positive": _sizes(n_positive, study.whole),
             "n_negative": _sizes(n_negative, study.whole),
         }
@@ -110,7 +110,7 @@ def area_limits(tally: Tally, level: float) -> tuple[Array, Array, str]:
     return limits.low, limits.high, method.title
 
 
-def _method_names(choice: methods.Choice, wanted: Array) -> pl.Series:
+def method_names(choice: methods.Choice, wanted: Array) -> pl.Series:
     """Name the method of each wanted group."""
     place = np.full(len(wanted), -1)
     for number, (_, groups) in enumerate(choice):

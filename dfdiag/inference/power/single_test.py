@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from statistics import NormalDist
 
@@ -12,8 +13,9 @@ from dfdiag.inference.core.distributions import upper_tail
 from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.intervals.wilson import Wilson
 from dfdiag.kernels.arrays import Array
+from dfdiag.metrics.registry import AGREEMENTS
 
-METRICS = ("auc", "sensitivity", "specificity", "accuracy")
+METRICS = ("auc", "sensitivity", "specificity", "accuracy", *AGREEMENTS)
 MOST_CASES = 10**9
 
 
@@ -63,9 +65,14 @@ class Plan:
         return gain if self.versus is None else abs(gain) if self.margin is None else gain + self.margin
 
     @property
+    def rate(self) -> str:
+        """The metric, under its usual name if it is a percent agreement."""
+        return AGREEMENTS.get(self.metric, self.metric)
+
+    @property
     def _share(self) -> float:
         """The share of the cases that the variances are per."""
-        return {"specificity": 1 - self.prevalence, "accuracy": 1.0}.get(self.metric, self.prevalence)
+        return {"specificity": 1 - self.prevalence, "accuracy": 1.0}.get(self.rate, self.prevalence)
 
     def _variance(self, value: float) -> float:
         """Give the variance for one case: p(1 − p) for a rate, or Obuchowski's binormal approximation for an AUC.
@@ -115,20 +122,50 @@ class Plan:
 
     def fewest_cases(self, power: float) -> int:
         """Find the fewest cases that reach the power or, for a plan to a width, that width."""
-
-        def reaches(n_cases: int) -> bool:
-            n = np.array([float(n_cases)])
-            return bool(self.power_at(n)[0] >= power if self.width is None else self.width_at(n)[0] <= self.width)
-
-        if not reaches(MOST_CASES):
-            raise InputError(f"This plan needs more than {MOST_CASES:,} cases. Check expected= and its aim.")
-        return bisect_left(range(MOST_CASES), True, lo=2, key=reaches)
+        return _fewest(lambda n: self.power_at(n) >= power if self.width is None else self.width_at(n) <= self.width)
 
     def n_positive(self, n_cases: int) -> int:
         """Count the diseased among these cases, rounding up the class that the metric rests on."""
-        if self.metric == "specificity":
+        if self.rate == "specificity":
             return n_cases - math.ceil((1 - self.prevalence) * n_cases - 1e-9)
         return math.ceil(self.prevalence * n_cases - 1e-9)
+
+
+@dataclass(frozen=True)
+class JointPlan:
+    """A sensitivity and a specificity that must both succeed. They rest on different cases, so the powers multiply."""
+
+    parts: tuple[Plan, ...]
+
+    def __post_init__(self) -> None:
+        if sorted(part.rate for part in self.parts) != ["sensitivity", "specificity"]:
+            raise InputError(
+                "joint=True plans for two rates that rest on different cases. Pass metric=['sensitivity', "
+                "'specificity'], or ['ppa', 'npa']."
+            )
+        if any(part.width is not None for part in self.parts):
+            raise InputError("A plan to a width has no power to join. Leave out joint=, and take the larger study.")
+
+    def power_at(self, n_cases: Array) -> Array:
+        """Give the chance that both succeed."""
+        return np.prod([part.power_at(n_cases) for part in self.parts], axis=0)
+
+    def fewest_cases(self, power: float) -> int:
+        """Find the fewest cases that reach the power."""
+        return _fewest(lambda n: self.power_at(n) >= power)
+
+    def n_positive(self, n_cases: int) -> int:
+        """Count the diseased among these cases, rounding up."""
+        return max(part.n_positive(n_cases) for part in self.parts)
+
+
+def _fewest(suffices: Callable[[Array], Array]) -> int:
+    def reaches(n_cases: int) -> bool:
+        return bool(suffices(np.array([float(n_cases)]))[0])
+
+    if not reaches(MOST_CASES):
+        raise InputError(f"This plan needs more than {MOST_CASES:,} cases. Check expected= and its aim.")
+    return bisect_left(range(MOST_CASES), True, lo=2, key=reaches)
 
 
 INPUTS = tuple(field.name for field in fields(Plan))[1:]
