@@ -19,6 +19,7 @@ from dfdiag.accessor.planning import PlanningVerbs
 from dfdiag.accessor.ratings import RatingsVerbs
 from dfdiag.accessor.reader_study import ReaderStudyVerbs
 from dfdiag.accessor.regression import RegressionVerbs
+from dfdiag.accessor.reviews import ReviewVerbs
 
 
 class Diag(
@@ -32,6 +33,7 @@ class Diag(
     PlanningVerbs[Frame],
     RegressionVerbs[Frame],
     ModelVerbs[Frame],
+    ReviewVerbs[Frame],
     ChartVerbs[Frame],
 ):
     """The verbs of `df.diag`. Each returns a tidy frame, of the same library as this one."""

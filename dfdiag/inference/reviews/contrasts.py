@@ -26,7 +26,9 @@ class Pairs:
         """Count the studies that tell of the metric for either test."""
         tells = (self._reviews.size[:, summary.classes] > 0).any(axis=1)
         each, (one, other) = self._reviews.total(tells.astype(np.int64)), self._rows
-        return each[self.first] + each[self.second] - sum_by(self._pair[tells[one] & tells[other]], None, len(self.first))
+        return (
+            each[self.first] + each[self.second] - sum_by(self._pair[tells[one] & tells[other]], None, len(self.first))
+        )
 
     def correlation(self, summary: Summary) -> Array:
         """Give (1 - 1/j)·Σu_A·u_B/√(Σu_A²·Σu_B²) for j shared studies, where u = GᵀV·s is a study's pull on a fit."""

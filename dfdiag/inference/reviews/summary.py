@@ -57,6 +57,7 @@ class Summary:
                 "prevalence=, that of the population in question."
             )
         self.measure, self._formula, self.fits, self.link = measure, statistic.formula, fits, _link(measure, is_callers)
+        self.penalized = penalized
         # The columns of `Reviews` that it rests on.
         self.classes = {"diseased": [0], "normal": [1], None: [0, 1]}[statistic.stratum]
         self.n_studies = reviews.n_studies[:, self.classes].min(axis=1)

@@ -1,0 +1,94 @@
+"""The studies of a review: 2x2 tables that are kept apart."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from dfdiag.errors import InputError, listing
+from dfdiag.kernels import codes, segments
+from dfdiag.kernels.arrays import Array
+from dfdiag.kernels.tally import Cells
+from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.amounts import read_amounts
+from dfdiag.schema.columns.groups import Groups, group_rows
+from dfdiag.schema.columns.table import Table
+from dfdiag.schema.results.kinds import CELLS, Result, read_as
+
+
+@dataclass(frozen=True)
+class Studies:
+    """A segment of studies for each group, sorted by their counts so that the order of the rows does not matter."""
+
+    groups: Groups
+    offsets: Array
+    cells: Cells
+    # A study has the same code in every group.
+    study: Array
+    # The last key, if its values are to be compared.
+    modality: str | None
+
+
+def read_studies(table: Table, study: str | None, modality: str | None, by: object) -> Studies:
+    """Read a table of counts. Without a study column, each row is a study of its own."""
+    result = read_as(table, "counts")
+    if result is None:
+        raise InputError(
+            f"This verb takes a 2x2 table for each study, in the columns {listing(CELLS)}. The frame has "
+            f"{listing(table.names, most=20)}. From ratings, call confusion(by='study') first."
+        )
+    study, modality = (
+        table.find(role) if name is None else table.require(name, role)
+        for role, name in (("study", study), ("modality", modality))
+    )
+    chosen, result = table.chosen_keys(by), result.loaded()
+    table, cells = result.table, _whole_counts(result)
+    keys = _default_keys(result, {study, modality}) if chosen is None else chosen
+    compared = modality if modality not in keys and modality and table.column(modality).n_unique() > 1 else None
+    keys = list(dict.fromkeys([*keys, *filter(None, [modality])]))
+    group, groups = group_rows([table.key(name) for name in keys], result.height)
+    if result.height <= groups.count:
+        raise InputError(
+            f"No group has two studies to pool. The keys are {listing(keys) or 'none'}: name the right ones with by=, "
+            "or pass by=[] to pool all the rows, and name the studies' column with study=."
+        )
+    code = np.arange(result.height) if study is None else _study_codes(table.column(study), group, groups)
+    order = np.lexsort((*cells, group))
+    offsets = segments.from_owners(group, groups.count)
+    return Studies(groups, offsets, Cells(*(counts[order] for counts in cells)), code[order], compared)
+
+
+def _default_keys(result: Result, others: set[str | None]) -> list[str]:
+    """Tables at different thresholds count the same cases. A study's prevalence is no key."""
+    has_threshold = result.has("threshold") and not labels.nulled(result.table.column("threshold")).is_null().all()
+    return [name for name in [*result.keys, *["threshold"] * has_threshold] if name not in others]
+
+
+def _whole_counts(result: Result) -> Cells:
+    if result.sampled or result.flags("clustered").any():
+        raise InputError(
+            "The tables are of weighted or clustered rows, and the model needs counts of independent cases. Make each "
+            "study's table from one row for each case."
+        )
+    columns = [result.table.column(result.table.require(cell, cell)) for cell in CELLS]
+    counts = [read_amounts(column, "counts") for column in columns]
+    for column, values in zip(columns, counts, strict=True):
+        if (fractions := values != np.rint(values)).any():
+            raise InputError(
+                f"Column {column.name!r} holds {listing(column.filter(fractions))}. Pass whole counts, as the studies "
+                "reported them: empty cells need no correction."
+            )
+    return Cells(*(values.astype(np.float64) for values in counts))
+
+
+def _study_codes(names: pl.Series, group: Array, groups: Groups) -> Array:
+    if blank := labels.blanked(names).null_count():
+        raise InputError(f"Column {names.name!r} is missing in {blank:,} rows. Name every row's study.")
+    code, distinct = labels.encode_labels(names)
+    entry = codes.combine(group, code, len(distinct))[0]
+    if (twice := codes.repeated(entry, len(entry))).any():
+        raise InputError(
+            f"Column {names.name!r} lists {listing(names.filter(twice).unique().sort())} more than once in "
+            f"{groups.describe(group[twice])}. Keep one table for each study, or name what tells them apart in by=."
+        )
+    return code.astype(np.int64)
