@@ -12,9 +12,11 @@ from dfdiag.accessor.shared import (
     Truths,
 )
 from dfdiag.errors import check_choice
+from dfdiag.inference.reviews.sroc import summary_curves
 from dfdiag.models.families import FAMILIES
 from dfdiag.models.fit_table import fit_table
 from dfdiag.models.smooth import smooth_curves
+from dfdiag.schema.results.kinds import recognise
 
 
 class ModelVerbs(Verbs[Frame]):
@@ -82,7 +84,7 @@ class ModelVerbs(Verbs[Frame]):
         return ask.answer(fit_table(study, measure, interval, ask.settings))
 
     def curve(self, *, kind: Literal["roc", "froc", "afroc"] = "roc", by: Columns | None = None) -> Frame:
-        """Trace the smooth curve of each fit, from the frame that `fit` gave.
+        """Trace the smooth curve of each fit, from the frame that `fit` or `pool` gave.
 
         Parameters
         ----------
@@ -95,7 +97,8 @@ class ModelVerbs(Verbs[Frame]):
         -------
         DataFrame
             The keys, then `curve, threshold` (null) and the two coordinates, at about 400 points. A failed fit has one
-            row, whose coordinates are null. A FROC curve also has `last`.
+            row, whose coordinates are null. A FROC curve also has `last`. A review's curve is `sroc`, at 200 points
+            over the studies' range of `fpr`.
 
         Examples
         --------
@@ -104,4 +107,6 @@ class ModelVerbs(Verbs[Frame]):
         True
         """
         table, keys = self._keyed(by)
+        if (result := recognise(table)) and result.is_pooled:
+            return table.restore(summary_curves(result, kind, keys))
         return table.restore(smooth_curves(table, kind, keys))

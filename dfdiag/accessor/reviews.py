@@ -8,7 +8,8 @@ from typing import Literal
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.shared import Column, Columns, Numbers
 from dfdiag.boundary.arguments import read_columns
-from dfdiag.errors import InputError, check_choice
+from dfdiag.errors import InputError
+from dfdiag.inference import methods
 from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.reviews.asymmetry import asymmetry
 from dfdiag.inference.reviews.pooling import RATES, pool
@@ -36,7 +37,7 @@ class ReviewVerbs(Verbs[Frame]):
         Parameters
         ----------
         study : column, optional
-            The study's name; by default `study`, if there is such a column. Without one, each row is a study.
+            The study's name; by default a column named like a study, trial or author. Without one, each row is a study.
         metric : str, Metric or a list of those, optional
             Metrics of a 2x2 table, taken at the summary point; by default the sensitivity and the specificity.
         prevalence : float or list of float, optional
@@ -64,7 +65,8 @@ class ReviewVerbs(Verbs[Frame]):
 
         References
         ----------
-        - Rutter and Gatsonis 2001.
+        - Reitsma and others 2005; Chu and Cole 2006. The penalty is this library's own.
+        - Rutter and Gatsonis 2001, for the curve.
 
         Examples
         --------
@@ -78,11 +80,7 @@ class ReviewVerbs(Verbs[Frame]):
         measures = choose_measures("ratings", RATES if metric is None else metric, options)
         if unfit := [measure.name for measure in measures if measure.metric.needs != "table"]:
             raise InputError(f"pool() takes metrics of a 2x2 table, and {unfit[0]!r} is none.")
-        method = (
-            "wald"
-            if check_choice("interval", interval, ["auto", "penalized", "wald", "exact"]) == "wald"
-            else "penalized"
-        )
+        method = methods.of_reviews(interval)
         return table.restore(pool(studies, measures, reference, scale, method, Settings(level)))
 
     def asymmetry(

@@ -15,7 +15,7 @@ from dfdiag.errors import InputError, as_list, listing
 from dfdiag.schema.columns.table import COMPUTED, Table
 
 SEVERAL = ("by", "lesion_by", "verified_by")
-ROLES = ("truth", "score", "case", "reader", "modality", "unit", "weight", "located", "time", *SEVERAL)
+ROLES = ("truth", "score", "case", "reader", "modality", "unit", "weight", "located", "time", "study", *SEVERAL)
 Names = str | list[str]
 
 

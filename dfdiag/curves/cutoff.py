@@ -66,6 +66,7 @@ def best_points(curves: Curves, rule: Rule) -> tuple[Array, Array]:
         raise InputError(
             f"A curve over {curves.kind.x.column!r} has no specificity. Pass a ROC or AFROC curve, or use at()."
         )
+    curves.refuse_stretch("cutoff")
     curves.require_thresholds("cutoff()")
     lines, count = curves.lines, curves.groups.count
     owner = segments.owners(lines.offsets)

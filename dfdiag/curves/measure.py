@@ -40,7 +40,7 @@ def area(curves: Curves, fpr: object, tpr: object) -> pl.DataFrame:
 
 
 def at(curves: Curves, axes: Mapping[str, object], interpolate: bool) -> pl.DataFrame:
-    if curves.kind.shape != "steps":
+    if curves.kind.shape == "free":
         curves.require_rising("at")
     x_name, y_name = curves.kind.columns
     given = [name for name, values in axes.items() if values is not None]
@@ -54,6 +54,11 @@ def at(curves: Curves, axes: Mapping[str, object], interpolate: bool) -> pl.Data
     place = np.tile(places, curves.groups.count)
     if curves.kind.shape == "steps":
         point, x, y = _at_recall(curves, place, curve, interpolate)
+    elif curves.kind.shape == "stretch":
+        lines = curves.lines if axis == x_name else curves.lines.transposed()
+        point, read = _interpolate(lines, place, curve, top=axis == x_name)
+        outside = _beyond(lines, place, curve) | (place + slack(place) < lines.x[lines.offsets[curve]])
+        x, y = (place, np.where(outside, np.nan, read))[:: 1 if axis == x_name else -1]
     elif not interpolate:
         point = _best_point(curves, place, curve, limit_x=axis == x_name)
         x, y = (np.where(point < 0, np.nan, values[point]) for values in (curves.lines.x, curves.lines.y))

@@ -54,7 +54,7 @@ from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.without_truth import BlandAltman
 
 # What a verb needs of a method: the field of `Method` that it calls.
-Purpose = Literal["interval", "difference", "means", "agreement"]
+Purpose = Literal["interval", "difference", "means", "agreement", "pooled"]
 Condition = Callable[[Subject], Array | bool]
 
 
@@ -77,6 +77,8 @@ class Method:
     means: Callable[[Evaluation, Array, TestTable], Means] | None = None
     # The limits of a measure of agreement, from its `Summary` and the tail.
     agreement: Callable[[Any, float], tuple[Array, Array]] | None = None
+    # How a review's bivariate model is fitted.
+    pooled: Literal["penalized", "wald"] | None = None
     # For a test with no interval of its own, the name of that on its modalities' rows. That name asks for the test too.
     beside: str | None = None
     # Whether the test is of a ratio, and not a difference.
@@ -132,6 +134,30 @@ AGREEMENT = (
         lambda s: s.is_coefficient or isinstance(s.statistic, BlandAltman),
         is_default=Subject.differences_vary,
         agreement=t_limits.limits,
+    ),
+)
+BIVARIATE = "Reitsma and others 2005; Chu and Cole 2006"
+REVIEWS = (
+    Method(
+        "penalized",
+        "the bivariate binomial model, by penalized likelihood with Student's limits",
+        f"{BIVARIATE}; the penalty is this library's own",
+        lambda s: True,
+        pooled="penalized",
+    ),
+    Method(
+        "exact",
+        "Clopper and Pearson's limits for a summary rate of 0 or 100%",
+        "Clopper and Pearson 1934",
+        lambda s: True,
+        pooled="penalized",
+    ),
+    Method(
+        "wald",
+        "the bivariate binomial model, by maximum likelihood with normal limits",
+        BIVARIATE,
+        lambda s: True,
+        pooled="wald",
     ),
 )
 
@@ -401,6 +427,7 @@ METHODS = (
     Method("t", "Student's limits", "Hillis 2007", lambda s: True, means=Means),
     Method("logit", "logit limits", "Hillis 2007; Zou and Donner 2008", lambda s: True, means=LogitMeans),
     *AGREEMENT,
+    *REVIEWS,
 )
 # The methods that each subject takes, with the flags of the groups that take each.
 Choice = list[tuple[Method, Array]]
@@ -459,6 +486,12 @@ def limits(choice: Choice, target: Target) -> Interval:
         numbers = np.where(wanted, np.array(interval), numbers)
     interval = Interval(*numbers)
     return interval._replace(p_goal=np.where(interval.low < interval.high, interval.p_goal + 0 * target.goal, np.nan))
+
+
+def of_reviews(name: str) -> str:
+    """Choose how a review is fitted."""
+    check_choice("interval", name, names("pooled"))
+    return next(method.pooled for method in METHODS if method.pooled and name in ("auto", method.name))
 
 
 def of_means(name: str, measure: Measure, evaluation: Evaluation, side: Array, table: TestTable) -> Means:

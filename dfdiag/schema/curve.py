@@ -83,7 +83,15 @@ class Curves:
                 "needs the points from the cut on. Keep all of its rows."
             )
 
+    def refuse_stretch(self, verb: str) -> None:
+        if self.kind.shape == "stretch":
+            raise InputError(
+                f"{verb}() has no meaning for a summary ROC curve, which spans only the studies' range and has no "
+                "thresholds. Read it with at(), or report the summary point that pool() gives."
+            )
+
     def require_rising(self, verb: str) -> None:
+        self.refuse_stretch(verb)
         if self.kind.shape == "steps":
             raise InputError(
                 f"{verb}() would join a precision-recall curve's points with straight lines, which flatters it. "

@@ -25,7 +25,8 @@ class Kind:
     x: Axis
     y: Axis
     # A "rising" curve climbs from the origin by straight lines, and only it can be integrated or averaged.
-    shape: Literal["rising", "steps", "free"] = "free"
+    # A "stretch" climbs too, but is known only over a part of the axis.
+    shape: Literal["rising", "steps", "stretch", "free"] = "free"
     # The metric that is its area.
     area: str = "area"
     # The figure beside each drawn curve: its label, and its values.
@@ -74,6 +75,7 @@ KINDS = {
     "lroc": Kind(FPR, Axis("tpr", "Probability of correct localization"), "rising", "lroc_area", AREA),
     # FROC curves end in different places, so their areas do not compare.
     "froc": Kind(Axis("fp_per_case", "False marks per case", "any"), Axis("tpr", LESIONS.title), "rising", "froc_area"),
+    "sroc": Kind(replace(FPR, span="rate"), replace(TPR, span="rate"), "stretch", chance="diagonal"),
     "pr": Kind(
         Axis("recall", "Recall (sensitivity)", "whole"),
         Axis("precision", "Precision (PPV)"),
@@ -102,7 +104,7 @@ KINDS = {
 def shared_kind(names: Sequence[str], columns: Sequence[str] | None = None) -> Kind:
     """Give what the named kinds have in common, and check a frame's columns. With no rows, the columns decide."""
     if unknown := [name for name in names if name not in KINDS]:
-        raise InputError(f"Column 'curve' holds {listing(unknown)}. Use only {listing(KINDS, most=10)}.")
+        raise InputError(f"Column 'curve' holds {listing(unknown)}. Use only {listing(KINDS, most=20)}.")
     fitting = (kind for kind in KINDS.values() if columns is None or {*kind.columns} <= {*columns})
     first, *others = [KINDS[name] for name in names] or [next(fitting, KINDS["roc"])]
     if any((kind.columns, kind.shape) != (first.columns, first.shape) for kind in others):

@@ -19,8 +19,10 @@ class Pairs:
         shared, one, other = np.intersect1d(
             *(segments.owners(offsets) * width + study[rows] for offsets, rows in sides), return_indices=True
         )
+        one, other = sides[0][1][one], sides[1][1][other]
+        both = reviews.size[one].any(axis=1) & reviews.size[other].any(axis=1)
         # The pair, and the two rows, of each study that did both tests.
-        self._pair, self._rows = shared // width, (sides[0][1][one], sides[1][1][other])
+        self._pair, self._rows = shared[both] // width, (one[both], other[both])
 
     def n_studies(self, summary: Summary) -> Array:
         """Count the studies that tell of the metric for either test."""

@@ -13,18 +13,18 @@ from dfdiag.schema.columns import cases, labels
 from dfdiag.schema.columns.amounts import read_amounts
 from dfdiag.schema.columns.cases import Dependence
 from dfdiag.schema.columns.classes import LABEL
-from dfdiag.schema.columns.groups import group_rows
-from dfdiag.schema.columns.lookalikes import ID, READINGS, Repeats, is_named_like
+from dfdiag.schema.columns.groups import Groups, group_rows
+from dfdiag.schema.columns.lookalikes import READINGS, Repeats
 from dfdiag.schema.columns.scores import Scores
 from dfdiag.schema.columns.table import Roles, Table
 from dfdiag.schema.columns.truth import Truth
 from dfdiag.schema.ratings.ratings import Ratings
+from dfdiag.schema.ratings.studies import named_like_studies
 from dfdiag.schema.results.kinds import CELLS, read_as
 from dfdiag.schema.results.provenance import Provenance
 
 # The share by which two significant digits can be off.
 ROUNDED = 0.05
-STUDY = f"(study|trial|paper|publication|citation|(first)?authors?(year)?){ID}?"
 
 
 def is_counts(table: Table, roles: Roles) -> bool:
@@ -69,7 +69,7 @@ def read_counts(table: Table, roles: Roles, *, with_intervals: bool) -> tuple[Ra
     made = Provenance.of(result).merged(group, groups.count, rows)
     repeats = Repeats(table, replace(roles, unit=None), [*keys, *filter(None, [table.find("prevalence")])], CELLS)
     sizes = cells.add("tp fp tn fn")[rows]
-    suspected = _added_over_studies(table, rows[sizes > 0], group[sizes > 0], groups.count)
+    suspected = _added_over_studies(table, rows[sizes > 0], group[sizes > 0], groups)
     clustered = made.clustered | _added_dependently(repeats, rows, group, groups.count, sizes)
     suspected.append(
         Dependence(
@@ -104,15 +104,19 @@ def read_counts(table: Table, roles: Roles, *, with_intervals: bool) -> tuple[Ra
     return ratings, prevalences
 
 
-def _added_over_studies(table: Table, rows: Array, group: Array, count: int) -> list[Dependence]:
+def _added_over_studies(table: Table, rows: Array, group: Array, groups: Groups) -> list[Dependence]:
+    def call(name: str) -> str:
+        """Keep the caller's keys, unless they would put a study into one pool twice."""
+        entries = pl.DataFrame([pl.Series(f"{name} group", group), table.column(name).gather(rows)])
+        return f"pool(study={name!r}{f', by={groups.names}' * entries.is_unique().all()})"
+
     return [
         Dependence(
-            cases.varying(group, count, table.column(name).gather(rows)),
+            cases.varying(group, groups.count, table.column(name).gather(rows)),
             f"the 2x2 tables of several studies ({name!r}) were added up, although studies differ",
-            f"Use pool() for a summary of the studies, or pass by={name!r} for each one's own.",
+            f"Use {call(name)} for a summary of the studies, or pass by={name!r} for each one's own.",
         )
-        for name in table.names
-        if is_named_like(name, STUDY)
+        for name in named_like_studies(table)
     ]
 
 

@@ -1,5 +1,6 @@
 """The studies of a review: 2x2 tables that are kept apart."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,8 +13,13 @@ from dfdiag.kernels.tally import Cells
 from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.amounts import read_amounts
 from dfdiag.schema.columns.groups import Groups, group_rows
+from dfdiag.schema.columns.lookalikes import ID, is_named_like
+from dfdiag.schema.columns.lookup import as_text
 from dfdiag.schema.columns.table import Table
 from dfdiag.schema.results.kinds import CELLS, Result, read_as
+
+AUTHOR = "(first)?authors?"
+STUDY = f"(study|trial|paper|publication|citation|{AUTHOR}(year)?){ID}?"
 
 
 @dataclass(frozen=True)
@@ -29,21 +35,50 @@ class Studies:
     modality: str | None
 
 
-def read_studies(table: Table, study: str | None, modality: str | None, by: object) -> Studies:
-    """Read a table of counts. Without a study column, each row is a study of its own."""
-    result = read_as(table, "counts")
-    if result is None:
+def named_like_studies(table: Table) -> list[str]:
+    return [name for name in table.names if is_named_like(name, STUDY)]
+
+
+def study_columns(table: Table, study: str | None = None, keys: Sequence[str] = ()) -> list[str]:
+    """List the columns that together name a study: the caller's, `study`, or those named like it that are no `keys`.
+
+    An author names a study together with the year.
+    """
+    alike = [name for name in named_like_studies(table) if name not in keys]
+    plain = [name for name in alike if is_named_like(name, "study")]
+    names = (plain or alike) if study is None else [table.require(study, "study")]
+    is_author = any(is_named_like(name, f"{AUTHOR}{ID}?") for name in names)
+    years = [name for name in table.names if is_author and is_named_like(name, "(pub(lication)?)?year")]
+    return [*names, *(name for name in years if name not in keys)]
+
+
+def study_names(table: Table, columns: Sequence[str]) -> pl.Series:
+    """Give each row's study, as in "Smith 2001" if several columns name it."""
+    first, *others = (labels.blanked(table.column(name)) for name in columns)
+    if not others:
+        return first
+    parts = [as_text(part) for part in (first, *others)]
+    return pl.select(pl.concat_str(parts, separator=" ", ignore_nulls=True).replace("", None)).to_series()
+
+
+def read_tables(table: Table, taker: str) -> tuple[Result, Cells]:
+    """Load 2x2 tables, which must count independent cases."""
+    if (result := read_as(table, "counts")) is None:
         raise InputError(
-            f"This verb takes a 2x2 table for each study, in the columns {listing(CELLS)}. The frame has "
+            f"{taker} takes a 2x2 table for each study, in the columns {listing(CELLS)}. The frame has "
             f"{listing(table.names, most=20)}. From ratings, call confusion(by='study') first."
         )
-    study, modality = (
-        table.find(role) if name is None else table.require(name, role)
-        for role, name in (("study", study), ("modality", modality))
-    )
-    chosen, result = table.chosen_keys(by), result.loaded()
-    table, cells = result.table, _whole_counts(result)
-    keys = _default_keys(result, {study, modality}) if chosen is None else chosen
+    result = result.loaded()
+    return result, _whole_counts(result)
+
+
+def read_studies(table: Table, study: str | None, modality: str | None, by: object) -> Studies:
+    """Read a table of counts. Without a study column, each row is a study of its own."""
+    chosen, (result, cells) = table.chosen_keys(by), read_tables(table, "This verb")
+    table = result.table
+    modality = table.find("modality") if modality is None else table.require(modality, "modality")
+    naming = study_columns(table, study, [*(chosen or []), *filter(None, [modality])])
+    keys = _default_keys(result, {*naming, *named_like_studies(table), modality}) if chosen is None else chosen
     compared = modality if modality not in keys and modality and table.column(modality).n_unique() > 1 else None
     keys = list(dict.fromkeys([*keys, *filter(None, [modality])]))
     group, groups = group_rows([table.key(name) for name in keys], result.height)
@@ -52,7 +87,7 @@ def read_studies(table: Table, study: str | None, modality: str | None, by: obje
             f"No group has two studies to pool. The keys are {listing(keys) or 'none'}: name the right ones with by=, "
             "or pass by=[] to pool all the rows, and name the studies' column with study=."
         )
-    code = np.arange(result.height) if study is None else _study_codes(table.column(study), group, groups)
+    code = _study_codes(study_names(table, naming), group, groups) if naming else np.arange(result.height)
     order = np.lexsort((*cells, group))
     offsets = segments.from_owners(group, groups.count)
     return Studies(groups, offsets, Cells(*(counts[order] for counts in cells)), code[order], compared)

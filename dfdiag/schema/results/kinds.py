@@ -30,6 +30,11 @@ ResultKind = Literal[
 FINDINGS = ("case", "diseased", "lesion", "weight", "score", "outcome", "case_rows")
 CELLS = Cells._fields
 COMPONENTS = ("var", "cov1", "cov2", "cov3", "var_reader", "var_reader_modality")
+# The fit of a review, which `pool` states on each row of its estimates or its test.
+POOLED = (
+    *("logit_sensitivity", "logit_specificity", "sd_sensitivity", "sd_specificity", "correlation"),
+    *("se_logit_sensitivity", "se_logit_specificity", "cov_means", "fpr_min", "fpr_max"),
+)
 
 
 class Layout(NamedTuple):
@@ -125,6 +130,15 @@ class Result:
         if (values := self.table.column(name)).dtype == pl.Boolean:
             return labels.flags(values.fill_null(False))
         return self.texts(name).str.to_lowercase().is_in(["true", "1", "1.0"]).fill_null(False).to_numpy()
+
+    @property
+    def is_pooled(self) -> bool:
+        """Whether it holds the fits of `pool`."""
+        return self.kind in ("estimates", "test") and self.has(*POOLED, "df")
+
+    @property
+    def is_asymmetry(self) -> bool:
+        return self.kind == "estimates" and self.has("p_value", "p_deeks")
 
     @property
     def sampled(self) -> bool:
