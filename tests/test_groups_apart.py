@@ -73,6 +73,7 @@ ON_RATINGS = [
     *(f"agreement(**arms, metric={KAPPAS}, weights='linear')", "agreement(**arms, metric='gwet_ac1', pairs=True)"),
     "agreement(**arms, metric=['icc_2_1', 'krippendorff_alpha'], weights='ordinal')",
     *("fit(**one)", "fit(**one, model='cbm').diag.curve()", "crosstab('truth', 'located', **each)"),
+    "strata(**each, score='risk', cuts=[0.3, 0.6], prevalence=0.1)",
     *("calibration(**each, score='risk', bins=3)", "decision_curve(**each, score='risk', threshold=[0.2, 0.5])"),
 ]
 ON_FINDINGS = [

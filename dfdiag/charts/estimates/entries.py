@@ -16,7 +16,7 @@ from dfdiag.charts.estimates.forest import Entry, Forest, Scale, forest_chart
 from dfdiag.charts.estimates.over_time import time_chart, time_key
 from dfdiag.charts.estimates.pairs import holds_pairs, pairs_chart
 from dfdiag.metrics.metric import Metric
-from dfdiag.metrics.registry import named
+from dfdiag.metrics.registry import SHOWN_ONLY, named
 from dfdiag.metrics.tables import Proportion, is_ratio
 from dfdiag.paper import stated, words
 from dfdiag.paper.table import P_VALUES
@@ -57,7 +57,7 @@ def estimate_chart(result: Result, options: PlotOptions) -> Forest | Chart:
     rows, metrics = pl.DataFrame(columns | texts).to_dicts(), stated.metrics(result)
     test_names = list(map(text.inert, line_names(result, with_nouns=True))) if naming else [""] * len(rows)
     names, levels, entries = _key_phrases(layout, naming), stated.levels(result, options.level), list[Entry]()
-    for number in telling_rows(result):
+    for number in _bands_together(result, telling_rows(result)):
         row, metric = rows[number], metrics[number]
         *outer, label = [*names[group_of[number]], *filter(None, [test_names[number]])] or [""]
         entry = _entry(group_of[number], metric, row, words.confidence(levels[number]))
@@ -95,11 +95,22 @@ def _arrange(groups: ResultGroups, options: PlotOptions, *, colored: bool) -> La
     return arrange(groups, options, facets=False)
 
 
+def _holds_bands(result: Result) -> bool:
+    return "band" in result.keys and bool(result.texts("metric").is_in([*SHOWN_ONLY]).all())
+
+
+def _bands_together(result: Result, rows: list[int]) -> list[int]:
+    """List the bands of `strata` one after the other, under each prevalence."""
+    prevalence = np.nan_to_num(result.numbers("prevalence"))
+    return sorted(rows, key=prevalence.__getitem__) if _holds_bands(result) else rows
+
+
 def _key_phrases(layout: Layout, named_otherwise: Sequence[str]) -> list[list[str]]:
     """Name each group by the keys and options that tell it from the others."""
     groups, skipped = layout.groups, ("metric", *layout.panel.names, *named_otherwise)
     phrases: list[list[str]] = [[] for _ in range(groups.count)]
-    for key in groups.keys:
+    of_bands = _holds_bands(groups.result)
+    for key in sorted(groups.keys, key=lambda key: of_bands and key.name == "band"):
         if key.name not in skipped and (key.n_unique() > 1 or groups.is_column(key.name, "term")):
             for parts, value, absent in zip(phrases, groups.worded(key.name), key.is_null(), strict=True):
                 # An option is null for a metric that does not take it.
