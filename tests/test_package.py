@@ -18,7 +18,7 @@ WARNINGS = {
 }
 NAMES = {*WARNINGS, "InputError", "Metric", "diag", "plan", "read_study", "simulate"}
 VERBS = {
-    *("confusion", "roc", "pr", "lroc"),
+    *("confusion", "strata", "roc", "pr", "lroc"),
     *("match", "froc", "afroc", "highest_rating"),
     *("average", "area", "at", "cutoff"),
     *("metrics", "auc", "compare", "mrmc", "standalone", "variance_components", "power", "sample_size", "regress"),

@@ -65,7 +65,8 @@ def strata(ratings: Ratings, cuts: object, prevalence: object, settings: Setting
                 "ci_level": settings.level,
             }
             parts.append(pl.DataFrame([as_column(name, values, groups.count) for name, values in columns.items()]))
-    groups.warn((empty & exists).any(axis=1), "a band holds no case, so its results are null.", UndefinedWarning)
+    has_empty = any_at(np.nonzero(empty & exists)[0], groups.count)
+    groups.warn(has_empty, "a band holds no case, so its results are null.", UndefinedWarning)
     diseased, normal = (any_at(ratings.group[rows], groups.count) for rows in (ratings.positive, ~ratings.positive))
     groups.warn(~(diseased & normal), "likelihood_ratio is undefined, because a class is absent.", UndefinedWarning)
     group, part = np.nonzero(exists.repeat(len(measures), axis=1))

@@ -78,7 +78,7 @@ def _joint_chart(result: Result, options: PlotOptions) -> figure.Chart:
     result, shown = added_key(result, "measure", ["Both", *(f"{words.capitalised(t)} alone" for t in titles)], line)
     group, groups = grouped(result, [shown, *(key.gather(study) for key in keys)])
     grid = _grid(cases)
-    curves = np.concatenate([plan.power_at(grid) for joint in studies for plan in (joint, *joint.parts)])
+    curves = np.array([[joint.power_at(grid), *(part.power_at(grid) for part in joint.parts)] for joint in studies])
     marked = np.zeros((groups.count, len(grid)), dtype=bool)
     marked[group[::3], np.searchsorted(grid, cases[first])] = True
     # A study that was tried at several sizes is drawn once.

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import polars as pl
-from scipy.special import ndtr, ndtri
+from scipy.special import expit, ndtr, ndtri
 
 from tests.simulations.terms import losses
 from tests.simulations.terms.judging import Row
@@ -15,14 +15,19 @@ METRICS = ["discrimination_slope", "standardized_net_benefit"]
 
 
 def binormal(count, sizes, area, spread, clusters=None):
-    """Give two equally good scores, and the diseased mean. Clusters are unequal, and their scores correlate at 0.5."""
+    """Give two equally good scores, and the diseased mean. `sizes` are the classes' on average.
+
+    Clusters are unequal. Within one, the scores correlate at 0.5, and so does the liability to disease.
+    """
     rng, size = np.random.default_rng(sum(sizes)), sum(sizes)
-    study, truth = np.arange(count * size) // size, np.tile(np.arange(size) < sizes[0], count)
+    study = np.arange(count * size) // size
     case = np.arange(count * size)
     if clusters:
         shares = np.linspace(1, 4, clusters)
         case = study * clusters + rng.choice(clusters, len(study), p=shares / shares.sum())
     gap, shared = ndtri(area) * np.hypot(1, spread), rng.normal(size=case.max() + 1)[case]
+    liability = (rng.normal(size=case.max() + 1)[case] + rng.normal(size=len(case))) / np.sqrt(2)
+    truth = liability < ndtri(sizes[0] / size)
     noises = {name: (shared + rng.normal(size=len(case))) / np.sqrt(2) for name in "AB"}
     scores = {name: np.where(truth, gap + spread * noise, noise) for name, noise in noises.items()}
     return pl.DataFrame({"study": study, "case": case, "truth": truth} | scores), gap
@@ -35,11 +40,15 @@ def bands():
     cells += [((30, 60), 0.8, 1, 15), ((100, 200), 0.9, 2, 15), ((40, 160), 0.9, 1, 50)]
     for sizes, area, spread, clusters in cells:
         studies, gap = binormal(STUDIES, sizes, area, spread, clusters)
-        results = studies.diag.strata("truth", "A", cuts=CUTS, by="study").filter(metric="likelihood_ratio")
+        results = studies.diag.strata("truth", "A", cuts=CUTS, by="study")
         for place, ends in enumerate(pairwise([-np.inf, *CUTS, np.inf])):
             truth = (np.diff(ndtr((np.array(ends) - gap) / spread)) / np.diff(ndtr(ends))).item()
             label = f"{sizes[0]} + {sizes[1]}{f' in {clusters} clusters' if clusters else ''}, band {place + 1} of 4"
-            found[bool(clusters)].cell(label, results[place::4].drop_nulls("estimate"), truth)
+            after = truth * sizes[0] / (truth * sizes[0] + sizes[1])
+            for row, (name, value) in enumerate({"ratio": truth, "probability": after}.items()):
+                found[bool(clusters)].cell(
+                    f"{name}: {label}", results[2 * place + row :: 8].drop_nulls("estimate"), value
+                )
     return found
 
 
@@ -69,10 +78,35 @@ def with_losses():
     return both
 
 
+def readings(count, readers, size, gap):
+    """Two equally good modalities, in which the readers' skill varies. Half the cases are diseased, on average."""
+    rng, shape = np.random.default_rng(readers), (count, 2, readers, size)
+    truth = rng.random((count, 1, 1, size)) < 0.5
+    skill = gap + 0.2 * (rng.normal(size=(count, 1, readers, 1)) + rng.normal(size=(count, 2, readers, 1)))
+    score = truth * skill + (rng.normal(size=truth.shape) + rng.normal(size=shape)) / np.sqrt(2)
+    columns = dict(zip(("study", "modality", "reader", "case"), np.indices(shape), strict=True))
+    columns |= {"truth": np.broadcast_to(truth, shape), "score": expit(gap * (score - gap / 2))}
+    return pl.DataFrame({name: values.ravel() for name, values in columns.items()})
+
+
+def of_readers():
+    one, difference = losses.pair("those two, as readers' means", "guarded_t")
+    asked = {"metric": METRICS, "threshold": 0.3}
+    for readers, gap in [(3, 1.2), (5, 2.7)]:
+        large = readings(20_000, 1, 25, gap).select("truth", "score").diag.metrics(interval=None, **asked)
+        results = readings(STUDIES, readers, 50, gap).diag.mrmc(by="study", **asked)
+        for metric, truth in large["metric", "estimate"].rows():
+            label, tests = f"{metric}: {readers} readers, 25 + 25", results.filter(metric=metric)
+            one.cell(label, tests.filter(kind="modality")[::2], truth)
+            difference.cell(label, tests.filter(kind="difference"), 0.0, null=True)
+    return one, difference
+
+
 def rows():
     return [
         *bands(),
         *of_risks(METRICS[0], "phantom", RESAMPLED_STUDIES, resamples=RESAMPLES),
         *of_risks(METRICS[1], "propagated", STUDIES, threshold=0.3),
         *with_losses(),
+        *of_readers(),
     ]
