@@ -12,6 +12,16 @@ import polars as pl
 import dfdiag
 
 
+def review(n_studies=14):
+    """Simulate the 2x2 tables of a review."""
+    rng = np.random.default_rng(1)
+    diseased, normal = rng.integers([[12], [30]], [[90], [240]], (2, n_studies))
+    logits = rng.multivariate_normal([1.5, 1.7], [[0.4, -0.2], [-0.2, 0.5]], n_studies, method="cholesky")
+    tp, tn = rng.binomial([diseased, normal], 1 / (1 + np.exp(-logits.T)))
+    names = [f"Study {number + 1}" for number in range(n_studies)]
+    return pl.DataFrame({"study": names, "TP": tp, "FP": normal - tn, "FN": diseased - tp, "TN": tn})
+
+
 def charts(style="screen"):
     """Return each picture's chart, by file name."""
 
@@ -30,6 +40,7 @@ def charts(style="screen"):
     calls = ratings.filter(modality="B").diag.confusion(by="reader", threshold=4)
     grades = ratings.filter(modality="B").pivot("reader", values="score")
     rates = {"metric": ["sensitivity", "specificity"], "threshold": 0.9, "counts": True}
+    tables = review()
     return {
         "roc": plot(roc) + plot(roc.diag.cutoff()),
         "band": plot(one.diag.roc(band="pointwise")),
@@ -46,6 +57,9 @@ def charts(style="screen"):
         "agreement": plot(dfdiag.simulate.ratings(levels=4).diag.agreement(pairs=True, weights="linear")),
         "thresholds": plot(first.diag.confusion(threshold=range(1, 7))),
         "prevalence": plot(scores.diag.confusion(threshold=1, prevalence=np.geomspace(0.001, 0.5, 40))),
+        "studies": plot(tables),
+        "pool": plot(tables.diag.pool(), individual=tables),
+        "funnel": plot(tables.diag.asymmetry(), individual=tables),
         "estimates": plot(ratings.diag.auc()),
         "goals": plot(scores.diag.metrics(**rates, goal={"sensitivity": 0.6, "specificity": 0.7})),
         "subgroups": plot(ages.diag.compare(modality="age").filter(pl.col("kind") != "difference")),

@@ -30,7 +30,7 @@ class ChartVerbs(Verbs[Frame]):
         labels: Sequence[object] | None = None,
         level: float | None = None,
         style: Literal["screen", "print"] = "screen",
-    ) -> alt.LayerChart | alt.FacetChart | alt.VConcatChart:
+    ) -> alt.LayerChart | alt.FacetChart | alt.VConcatChart | alt.HConcatChart:
         """Draw the result of any verb, from the frame alone.
 
         Parameters
@@ -42,6 +42,7 @@ class ChartVerbs(Verbs[Frame]):
             The heading, or its lines.
         individual : DataFrame, optional
             The curves that this frame came from: drawn faintly behind an average, or as points on a fitted curve.
+            For `pool` and `asymmetry`, the studies' 2x2 tables.
         scale : {"linear", "log2"}
             The axis of false marks on a FROC chart. `"log2"` runs through the CPM's seven rates, 1/8 to 8.
         points : bool, optional
@@ -62,7 +63,8 @@ class ChartVerbs(Verbs[Frame]):
         -------
         altair chart
             Curves with their areas; a heat map or lines for `confusion`; a forest plot for estimates, tests and
-            regressions; lines for several horizons, `power` and `sample_size`; bars for findings.
+            regressions; lines for several horizons, `power` and `sample_size`; bars for findings; paired forests
+            for the 2x2 tables of several studies, the ROC plane for `pool`, and a funnel for `asymmetry`.
 
         Examples
         --------

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import altair as alt
 import numpy as np
 
 from dfdiag.charts.canvas.figure import Chart
@@ -14,7 +15,11 @@ from dfdiag.charts.estimates.entries import estimate_chart, variance_chart
 from dfdiag.charts.estimates.forest import Forest
 from dfdiag.charts.estimates.horizons import horizon_chart, runs_over_horizons
 from dfdiag.charts.estimates.planning import planning_chart, power_curve_chart
+from dfdiag.charts.reviews.forests import holds_studies, paired_forests
+from dfdiag.charts.reviews.funnel import funnel_chart
+from dfdiag.charts.reviews.summary import has_point, summary_chart
 from dfdiag.errors import InputError, check_choice, listing
+from dfdiag.inference.reviews.sroc import POINTS, read_pooled
 from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.kernels.polylines import Polylines
@@ -22,7 +27,7 @@ from dfdiag.models.smooth import look_traced
 from dfdiag.paper import stated
 from dfdiag.schema.columns.table import Table
 from dfdiag.schema.curve import Curves, read_curves
-from dfdiag.schema.results.kinds import Result, ResultKind, recognise
+from dfdiag.schema.results.kinds import Result, ResultKind, read_as, recognise
 
 # Estimates, tests, regressions and fits share `estimate_chart`.
 CHARTS: dict[ResultKind, Callable[[Result, PlotOptions], Chart | Forest]] = {
@@ -42,7 +47,7 @@ def plot(
     estimates: Table | None,
     scale: str,
     points: bool | None,
-) -> Chart | Forest:
+) -> Chart | Forest | alt.HConcatChart:
     check_choice("scale", scale, ["linear", "log2"])
     check_choice("points", points, [None, True, False])
     log, result = scale == "log2", _read(table)
@@ -52,7 +57,15 @@ def plot(
         raise InputError("labels= names the classes of a 2x2 table, and this frame holds none. Leave it out.")
     curves = _as_curves(result, insist=points is False) if result.kind == "curve" and not points else None
     if curves is not None:
+        if curves.kind.shape == "stretch" and individual is not None and read_as(individual, "curve") is None:
+            raise InputError("The studies go on the chart of pool() itself. Leave out curve(), and keep individual=.")
         return curve_chart(curves, None if individual is None else read_curves(individual), estimates, options, log)
+    if (
+        estimates is None
+        and not (log or points)
+        and (of_review := _review_chart(result, individual, options)) is not None
+    ):
+        return of_review
     if individual is not None or estimates is not None:
         given = "estimates" if individual is None else "individual"
         raise InputError(f"{given}= goes with whole curves, and this frame holds none. Leave it out.")
@@ -63,6 +76,19 @@ def plot(
     if runs_over_horizons(result, options):
         return horizon_chart(result, options)
     return CHARTS.get(result.kind, estimate_chart)(result, options)
+
+
+def _review_chart(
+    result: Result, individual: Table | None, options: PlotOptions
+) -> Chart | Forest | alt.HConcatChart | None:
+    """Draw a figure of a review; None if the result has none."""
+    if result.is_pooled:
+        pooled = read_pooled(result)
+        has_plane = has_point(pooled).any()
+        return summary_chart(pooled, individual, options) if has_plane else estimate_chart(result, options)
+    if individual is not None:
+        return funnel_chart(result, individual, options) if result.is_asymmetry else None
+    return paired_forests(result, options) if holds_studies(result, options) else None
 
 
 def _read(table: Table) -> Result:
@@ -94,6 +120,7 @@ def _as_curves(result: Result, *, insist: bool) -> Curves | None:
     offsets, defined = curves.lines.offsets, curves.lines.defined
     thresholds = segments.total(curves.threshold().is_not_null().to_numpy().astype(np.int64), offsets)
     smooth = (thresholds == 0) & look_traced(curves.lines)
+    smooth |= (curves.kind.shape == "stretch") & (np.diff(offsets) >= POINTS)
     lroc = (curves.groups["curve"] == "lroc").to_numpy() & (thresholds == np.diff(offsets) - 1)
     adjusted = curves.adjusted & ~_on_a_grid(curves.lines)
     return curves if certain or curves.kind.shape == "free" or (smooth | lroc | adjusted | ~defined).all() else None

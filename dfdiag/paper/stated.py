@@ -14,6 +14,8 @@ from dfdiag.paper import words
 from dfdiag.schema.results.kinds import Result
 
 CURVES = {"pr": "precision-recall", "calibration": "calibration", "decision": "net benefit"}
+# What a result names in `metric`, though no caller can ask for it.
+STATISTICS = {"deeks_slope": "Deeks' slope"}
 
 
 def levels(result: Result, level: float | None) -> Array:
@@ -32,7 +34,10 @@ def levels(result: Result, level: float | None) -> Array:
 def metrics(result: Result) -> list[Metric]:
     """Give each row's metric, under the label in `metric_label` if it has one."""
     rows = list(zip(result.texts(require(result, "metric")).fill_null("?"), result.texts("metric_label"), strict=True))
-    known = {(name, label): replace(described(name), label=label or described(name).label) for name, label in {*rows}}
+    known = {
+        (name, label): replace(described(name), label=label or STATISTICS.get(name) or described(name).label)
+        for name, label in {*rows}
+    }
     return [known[row] for row in rows]
 
 

@@ -21,6 +21,7 @@ P_VALUES = {
     "p_noninferior_adjusted": "adjusted p for non-inferiority",
     "p_goal": "p for the goal",
 }
+PREDICTED, PREDICTION, STUDIES = ("prediction_low", "prediction_high"), "prediction interval", "studies"
 # A header does not list these columns of the result when they are the same throughout.
 UNSAID = ("metric", "threshold", "located", "model")
 MOST_ROWS, MOST_COLUMNS = 100_000, 500
@@ -105,8 +106,8 @@ def _is_restated(metric: Metric) -> bool:
 
 
 def _cells(result: Result, style: Style) -> list[dict[str, str]]:
-    """Write each row's estimate, under the name "", and its p values."""
-    names = ("estimate", "ci_low", "ci_high", "count", "total", *P_VALUES)
+    """Write each row's estimate, under the name "", what a review adds, and its p values."""
+    names = ("estimate", "ci_low", "ci_high", "count", "total", *PREDICTED, "n_studies", *P_VALUES)
     rows = pl.DataFrame({name: result.numbers(name) for name in names}).to_dicts()
     cells = []
     for row, metric, kind in zip(rows, stated.metrics(result), result.texts("kind"), strict=True):
@@ -116,7 +117,12 @@ def _cells(result: Result, style: Style) -> list[dict[str, str]]:
         if fraction := words.fraction(row["count"], row["total"], row["estimate"], max(style.digits, 3)):
             text += f"; {fraction}"
         tests = {title: words.p_value(row[name]) for name, title in P_VALUES.items() if not np.isnan(row[name])}
-        cells.append({"": text} | (tests if kind != "modality" else {}))
+        cell = {"": text}
+        if not np.isnan(row[PREDICTED[0]]):
+            cell[PREDICTION] = words.span(scale * row[PREDICTED[0]], scale * row[PREDICTED[1]], decimals, scale)
+        if not np.isnan(row["n_studies"]):
+            cell[STUDIES] = words.number(row["n_studies"], 0)
+        cells.append(cell | (tests if kind != "modality" else {}))
     return cells
 
 
@@ -146,7 +152,7 @@ def _wide(
             f"The table would have {len(columns):,} columns, past the limit of {MOST_COLUMNS}. Check columns=."
         )
     wide = {name: [line[place] or words.DASH for line in order] for place, name in enumerate(keys)}
-    heads, parts = list(dict.fromkeys(across[row] for row in rows)), ["", *P_VALUES.values()]
+    heads, parts = list(dict.fromkeys(across[row] for row in rows)), ["", PREDICTION, STUDIES, *P_VALUES.values()]
     alone = len({head for head, _, part in columns if part}) == 1
     for head, title, part in sorted(columns, key=lambda column: (heads.index(column[0]), parts.index(column[2]))):
         name = head if not part else part if alone else f"{title.removesuffix(', %')}, {part}"

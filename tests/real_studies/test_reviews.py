@@ -8,7 +8,7 @@ from tests.support import agrees, allowing, close, only, plain
 
 KEYS = {"kearon": ["patients"], "telomerase": [], "scheidler": ["modality"]}
 # lme4 takes Laplace's approximation. On `scheidler` its limits are 0.0034 from the answers by quadrature.
-TOLERANCES = {"formulas": 1e-5, "GLMMadaptive": 2e-3, "lme4": 5e-3}
+TOLERANCES = {"formulas": 1e-5, "GLMMadaptive": 3e-4, "lme4": 5e-3}
 
 
 @pytest.mark.parametrize("interval", ["penalized", "wald"])

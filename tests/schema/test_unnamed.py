@@ -155,7 +155,7 @@ def test_folds_that_share_out_the_cases_are_one_sample(dropped):
 def test_tables_of_several_studies_add_up_to_an_estimate_alone(name, backend):
     tables = backend(TABLES.rename({"study": name}))
     assert has_limits(tables.diag.metrics(metric="sensitivity")).all()
-    with pytest.warns(WithheldWarning, match=rf"'{name}'.*pool\(\)"):
+    with pytest.warns(WithheldWarning, match=rf"'{name}'.*pool\(study='{name}'"):
         found = only(tables.diag.metrics(metric="sensitivity", by=[]))
     assert (found["estimate"], found["ci_low"]) == (60 / 75, None)
     with pytest.warns(WithheldWarning):

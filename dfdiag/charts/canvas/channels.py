@@ -108,9 +108,13 @@ def markers(base: alt.Chart, layout: Layout, labels: Sequence[str] | None, size:
     """Mark a line's points. In print, each series has its own shape."""
     if not printing():
         return base.mark_circle(size=size, opacity=1, **more)  # type: ignore[arg-type]
-    shapes, names = _of_series(layout, layout.series, SYMBOLS), list(labels or layout.series.labels)
-    shape = {"expr": f"{json.dumps(shapes)}[indexof({json.dumps(names)}, datum.series)]"}
+    shape = series_shape(layout, labels)
     return base.mark_point(size=thick(size), opacity=1, filled=True, shape=shape, **more)  # type: ignore[arg-type]
+
+
+def series_shape(layout: Layout, labels: Sequence[str] | None = None, field: str = "series") -> Spec:
+    shapes, names = _of_series(layout, layout.series, SYMBOLS), list(labels or layout.series.labels)
+    return {"expr": f"{json.dumps(shapes)}[indexof({json.dumps(names)}, datum.{field})]"}
 
 
 def _of_series(layout: Layout, part: Partition, choices: Sequence[Choice]) -> list[Choice]:

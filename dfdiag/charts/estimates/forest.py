@@ -116,7 +116,7 @@ def _lines(entries: list[Entry], decimals: int, stub: str) -> list[_Line]:
     return lines
 
 
-def _width(text: str, bold: bool) -> float:
+def text_width(text: str, bold: bool) -> float:
     """Estimate how wide a sans-serif face sets this, with a gap after it."""
     ems = sum(
         0.29 if letter in " \u00a0.,:;/()ijltf'" else 0.76 if letter.isupper() or letter in "mw%" else 0.56
@@ -127,7 +127,7 @@ def _width(text: str, bold: bool) -> float:
 
 def _widths(lines: list[_Line]) -> list[float]:
     """Give the widths of the four columns: labels, cases, numbers and remarks."""
-    cells = [[_width(text, line.bold) for text in (line.label, *line.texts)] for line in lines]
+    cells = [[text_width(text, line.bold) for text in (line.label, *line.texts)] for line in lines]
     return [max(column) for column in zip(*cells, strict=True)]
 
 
