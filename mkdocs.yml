@@ -13,6 +13,7 @@ nav:
   - Guides:
       - one-test.md
       - cohorts.md
+      - review.md
       - reader-study.md
       - published-example.md
       - classifier.md

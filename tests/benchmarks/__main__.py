@@ -3,5 +3,16 @@ from tests.tables import print_parts
 if __name__ == "__main__":
     print_parts(
         "tests.benchmarks",
-        ["limits", "peers", "classifiers", "cohorts", "overheads", "oracles", "scaling", "fits", "past_memory"],
+        [
+            "limits",
+            "peers",
+            "classifiers",
+            "cohorts",
+            "overheads",
+            "oracles",
+            "scaling",
+            "fits",
+            "reviews",
+            "past_memory",
+        ],
     )
