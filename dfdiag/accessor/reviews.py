@@ -15,10 +15,15 @@ from dfdiag.inference.reviews.asymmetry import asymmetry
 from dfdiag.inference.reviews.pooling import RATES, pool
 from dfdiag.metrics.measures import choose_measures
 from dfdiag.metrics.metric import Metric
-from dfdiag.schema.ratings.studies import read_studies
+from dfdiag.schema.columns.table import Table
+from dfdiag.schema.ratings.studies import Studies, read_studies
 
 
 class ReviewVerbs(Verbs[Frame]):
+    def _studies(self, study: object, modality: object, by: object) -> tuple[Table, Studies]:
+        table, names = read_columns(self._frame, {"study": study, "modality": modality, "by": by})
+        return table, read_studies(table, names.get("study"), names.get("modality"), names.get("by"))
+
     def pool(
         self,
         *,
@@ -74,8 +79,7 @@ class ReviewVerbs(Verbs[Frame]):
         >>> pl.DataFrame(counts | {"TN": [25, 11, 31, 80, 137]}).diag.pool()["estimate"].round(2).to_list()
         [0.75, 0.93]
         """
-        table, names = read_columns(self._frame, {"study": study, "modality": modality, "by": by})
-        studies = read_studies(table, names.get("study"), names.get("modality"), names.get("by"))
+        table, studies = self._studies(study, modality, by)
         options = {} if prevalence is None else {"prevalence": prevalence}
         measures = choose_measures("ratings", RATES if metric is None else metric, options)
         if unfit := [measure.name for measure in measures if measure.metric.needs != "table"]:
@@ -112,6 +116,5 @@ class ReviewVerbs(Verbs[Frame]):
         ----------
         - Deeks, Macaskill and Irwig 2005.
         """
-        table, names = read_columns(self._frame, {"study": study, "modality": modality, "by": by})
-        studies = read_studies(table, names.get("study"), names.get("modality"), names.get("by"))
+        table, studies = self._studies(study, modality, by)
         return table.restore(asymmetry(studies, Settings(resamples=resamples, seed=seed, progress=progress)))

@@ -120,7 +120,7 @@ class Rows:
     columns: Mapping[str, object]
 
 
-def assemble(data: Data, groups: Groups, parts: Sequence[Rows]) -> pl.DataFrame:
+def assemble(data: Data | None, groups: Groups, parts: Sequence[Rows]) -> pl.DataFrame:
     """Interleave the measures' rows group by group, with a column for each option that was given."""
     study = data.inner if isinstance(data, Averaged) else data
     used = [option for part in parts for option in part.measure.options]
@@ -145,9 +145,9 @@ def assemble(data: Data, groups: Groups, parts: Sequence[Rows]) -> pl.DataFrame:
     return groups.frame(group[order], columns)
 
 
-def _show(study: Study, groups: Groups, part: Rows, option: str) -> object:
+def _show(study: Study | None, groups: Groups, part: Rows, option: str) -> object:
     value = part.measure.options.get(option)
-    if option == "threshold" and value is not None:
+    if option == "threshold" and value is not None and study is not None:
         return _show_threshold(study, groups, value).gather(part.group)
     # Text, because a CSV file cannot hold a list.
     return str(value) if isinstance(value, tuple) else value

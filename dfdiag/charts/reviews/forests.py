@@ -1,5 +1,7 @@
 """The paired forests of a review: a line for each study, with its counts, sensitivity and specificity."""
 
+from itertools import product
+
 import altair as alt
 import numpy as np
 
@@ -45,23 +47,18 @@ def paired_forests(result: Result, options: PlotOptions) -> Forest | alt.HConcat
     correct, size = np.array([cells.tp, cells.tn]), np.array([cells.add("tp fn"), cells.add("tn fp")])
     rates = Wilson(ratio(correct, size), size)
     numbers = np.where(size > 0, [rates.estimate, *rates.limits((1 - level) / 2)], np.nan).T.tolist()
-    layout = arrange(ResultGroups([key for key in groups.keys if key.n_unique() == 1], result), options)
+    layout = arrange(ResultGroups(tuple(key for key in groups.keys if key.n_unique() == 1), result), options)
     confidence = words.confidence(level)
     if printing():
         # One column of a journal has no room for two plots abreast.
-        entries = [
-            Entry(
-                0,
-                Scale(rate, None, False, rate, "n/N"),
-                names[row],
-                *numbers[row][side],
-                confidence=confidence,
-                section=sections[row],
-                cases=f"{correct[side, row]:.0f}/{size[side, row]:.0f}",
+        entries = []
+        for side, row in product(range(2), order):
+            scale, fraction = (
+                Scale(RATES[side], None, False, RATES[side], "n/N"),
+                f"{correct[side, row]:.0f}/{size[side, row]:.0f}",
             )
-            for side, rate in enumerate(RATES)
-            for row in order
-        ]
+            estimate, low, high = numbers[row][side]
+            entries.append(Entry(0, scale, names[row], estimate, low, high, confidence, sections[row], fraction))
         return forest_chart(layout, entries, layout.caption(), "Study")
     counts = np.column_stack([cells.tp, cells.fp, cells.fn, cells.tn]).tolist()
     lines: list[list[str]] = [["Study", *COUNTS, *(f"{rate} ({confidence})" for rate in RATES)]]
@@ -72,7 +69,7 @@ def paired_forests(result: Result, options: PlotOptions) -> Forest | alt.HConcat
         for side, (estimate, low, high) in enumerate(numbers[row]):
             if size[side, row]:
                 marks[side].append({"role": "estimate", "y": len(lines), "x": estimate, "low": low, "high": high})
-        written = [words.with_interval(*rate, 2, "not estimable") for rate in numbers[row]]
+        written = [words.with_interval(rate, low, high, 2, "not estimable") for rate, low, high in numbers[row]]
         lines.append([names[row], *(words.number(count, 0) for count in counts[row]), *written])
     panels = (_panel(rate, rows, len(lines)) for rate, rows in zip(RATES, marks, strict=True))
     heading = figure.heading(options.title, layout.caption(), "bounds")

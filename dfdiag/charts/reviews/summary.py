@@ -22,7 +22,7 @@ EVERY = 4
 
 def has_point(pooled: Pooled) -> Array:
     """Flag the fits of both rates."""
-    return ~np.isnan(pooled.mean).any(axis=1)
+    return ~np.isnan(pooled.mean.sum(axis=1))
 
 
 def summary_chart(pooled: Pooled, individual: Table | None, options: PlotOptions) -> figure.Chart:
@@ -37,7 +37,8 @@ def summary_chart(pooled: Pooled, individual: Table | None, options: PlotOptions
     rows = plane.chance()
     for fit in np.flatnonzero(drawn):
         for role, (x, y) in regions.items():
-            rows += _line(*(np.append(v[fit, ::EVERY], v[fit, 0]) for v in (x, y)), places[fit] | {"role": role})
+            closed = [*range(0, x.shape[1], EVERY), 0]
+            rows += _line(x[fit, closed], y[fit, closed], places[fit] | {"role": role})
         tpr, specificity = expit(pooled.mean[fit]).tolist()
         written = {"sensitivity": text.number(tpr), "specificity": text.number(specificity)}
         rows.append(places[fit] | {"role": "summary", "x": 1 - specificity, "y": tpr} | written)

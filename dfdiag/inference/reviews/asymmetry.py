@@ -17,7 +17,7 @@ LEAST_STUDIES, FEW_STUDIES = 3, 10
 def asymmetry(studies: Studies, settings: Settings) -> pl.DataFrame:
     """Test each group's studies that have both classes."""
     reviews, groups = as_reviews(studies), studies.groups
-    fits, has_both = fit(reviews, penalized=True), (reviews.size > 0).all(axis=1)
+    fits, has_both = fit(reviews, penalized=True), reviews.size.min(axis=1) > 0
     n_studies, (slope, se, p_value) = reviews.total(has_both.astype(np.int64)), np.full((3, groups.count), np.nan)
     with settings.bar(groups.count, "asymmetry") as advance:
         for group in np.flatnonzero(n_studies >= LEAST_STUDIES):

@@ -26,7 +26,7 @@ class Pairs:
 
     def n_studies(self, summary: Summary) -> Array:
         """Count the studies that tell of the metric for either test."""
-        tells = (self._reviews.size[:, summary.classes] > 0).any(axis=1)
+        tells: Array = np.any(self._reviews.size[:, summary.classes] > 0, axis=1)
         each, (one, other) = self._reviews.total(tells.astype(np.int64)), self._rows
         return (
             each[self.first] + each[self.second] - sum_by(self._pair[tells[one] & tells[other]], None, len(self.first))

@@ -58,7 +58,7 @@ def _checked_fits(reviews: Reviews, groups: Groups, penalized: bool) -> Fits:
     fits = fit(reviews, penalized=penalized)
     has_middle = reviews.total((reviews.correct > 0) & (reviews.correct < reviews.size)) > 0
     # Then the likelihood has no maximum.
-    separated = (reviews.has_class & ~has_middle).any(axis=1) & (not penalized)
+    separated = np.asarray((reviews.has_class & ~has_middle).any(axis=1)) & (not penalized)
     failed = np.isnan(fits.theta[:, 0]) & ~separated
     groups.warn(
         separated,

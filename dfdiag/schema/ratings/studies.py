@@ -39,7 +39,7 @@ def named_like_studies(table: Table) -> list[str]:
     return [name for name in table.names if is_named_like(name, STUDY)]
 
 
-def study_columns(table: Table, study: str | None = None, keys: Sequence[str] = ()) -> list[str]:
+def study_columns(table: Table, study: object = None, keys: Sequence[str] = ()) -> list[str]:
     """List the columns that together name a study: the caller's, `study`, or those named like it that are no `keys`.
 
     An author names a study together with the year.
@@ -72,15 +72,15 @@ def read_tables(table: Table, taker: str) -> tuple[Result, Cells]:
     return result, _whole_counts(result)
 
 
-def read_studies(table: Table, study: str | None, modality: str | None, by: object) -> Studies:
+def read_studies(table: Table, study: object, modality: object, by: object) -> Studies:
     """Read a table of counts. Without a study column, each row is a study of its own."""
     chosen, (result, cells) = table.chosen_keys(by), read_tables(table, "This verb")
     table = result.table
-    modality = table.find("modality") if modality is None else table.require(modality, "modality")
-    naming = study_columns(table, study, [*(chosen or []), *filter(None, [modality])])
-    keys = _default_keys(result, {*naming, *named_like_studies(table), modality}) if chosen is None else chosen
-    compared = modality if modality not in keys and modality and table.column(modality).n_unique() > 1 else None
-    keys = list(dict.fromkeys([*keys, *filter(None, [modality])]))
+    test = table.find("modality") if modality is None else table.require(modality, "modality")
+    naming = study_columns(table, study, [*(chosen or []), *filter(None, [test])])
+    keys = _default_keys(result, {*naming, *named_like_studies(table), test}) if chosen is None else chosen
+    compared = test if test and test not in keys and table.column(test).n_unique() > 1 else None
+    keys = list(dict.fromkeys([*keys, *filter(None, [test])]))
     group, groups = group_rows([table.key(name) for name in keys], result.height)
     if result.height <= groups.count:
         raise InputError(
