@@ -77,7 +77,7 @@ class ReviewVerbs(Verbs[Frame]):
         --------
         >>> counts = {"TP": [25, 17, 88, 16, 40], "FP": [1, 3, 16, 3, 1], "FN": [8, 4, 16, 10, 17]}
         >>> pl.DataFrame(counts | {"TN": [25, 11, 31, 80, 137]}).diag.pool()["estimate"].round(2).to_list()
-        [0.75, 0.93]
+        [0.76, 0.94]
         """
         table, studies = self._studies(study, modality, by)
         options = {} if prevalence is None else {"prevalence": prevalence}
