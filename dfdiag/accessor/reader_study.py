@@ -32,6 +32,9 @@ class ReaderStudyVerbs(Verbs[Frame]):
         *,
         reference: object = None,
         margin: ByMetric | None = None,
+        scale: Literal["difference", "ratio"] = "difference",
+        goal: ByMetric | None = None,
+        joint: bool = False,
         readers: Effect = "random",
         cases: Effect = "random",
         covariance: Covariance = "jackknife",
@@ -53,6 +56,13 @@ class ReaderStudyVerbs(Verbs[Frame]):
             The modality to subtract from each of the others. Without it, every pair is tested.
         margin : float, or dict by metric, optional
             Also test that each modality is worse than `reference` by less than this.
+        scale : {"difference", "ratio"}
+            `"ratio"` divides the readers' mean sensitivities, specificities or like rates. `margin` is then the ratio
+            to beat, such as 0.9, and `se` is that of the logarithm. `limits="t"` tests on the logarithm's scale.
+        goal : float, or dict by metric, optional
+            Test that each modality's mean is better than this. It adds the columns `goal, p_goal, meets_goal`.
+        joint : bool
+            Make one claim of the metrics' goals, and one of their margins: `p_joint, meets_all`, as in `compare`.
         readers : {"random", "fixed"}
             Whether the conclusion is to hold for other readers. Two or three say little about others, so their limits
             are wide: `"fixed"` concludes about them alone.
@@ -100,7 +110,8 @@ class ReaderStudyVerbs(Verbs[Frame]):
         ask = self._ask(truth, score, shared)
         design, measures = ask.design(compares=reference is not None, has_panel=readers != "fixed")
         analysis = Analysis(RandomEffects.choose(readers, cases, method), covariance, limits, ask.settings)
-        return ask.answer(mrmc(design, measures, Question.ask(design, reference, margin), analysis, pooled))
+        question = Question.ask(design, reference, margin, goal=goal, scale=scale, joint=joint)
+        return ask.answer(mrmc(design, measures, question, analysis, pooled))
 
     def standalone(
         self,
@@ -110,6 +121,8 @@ class ReaderStudyVerbs(Verbs[Frame]):
         algorithm: object,
         matched: bool = False,
         margin: ByMetric | None = None,
+        goal: ByMetric | None = None,
+        joint: bool = False,
         readers: Effect = "random",
         cases: Effect = "random",
         covariance: Covariance | Literal["auto"] = "auto",
@@ -133,6 +146,10 @@ class ReaderStudyVerbs(Verbs[Frame]):
             say only yes or no have no curve, and must be compared in this way.
         margin : float, or dict by metric, optional
             Also test that the algorithm is worse than the readers by less than this.
+        goal : float, or dict by metric, optional
+            Test that the algorithm, and the readers' mean, are each better than this, as in `mrmc`.
+        joint : bool
+            Make one claim of the metrics' goals, and one of their margins: `p_joint, meets_all`, as in `compare`.
         method : {"or"}
             Obuchowski-Rockette, on the algorithm's difference from each reader.
         readers : {"random", "fixed"}
@@ -172,7 +189,8 @@ class ReaderStudyVerbs(Verbs[Frame]):
         if covariance == "auto":
             covariance = "bootstrap" if matched else "jackknife"
         analysis = Analysis(RandomEffects.choose(readers, cases), covariance, limits, ask.settings)
-        return ask.answer(standalone(*ask.design(), algorithm, margin, analysis, matched))
+        question = Question(None, margin, goal, joint=joint)
+        return ask.answer(standalone(*ask.design(), algorithm, question, analysis, matched))
 
     def variance_components(
         self,

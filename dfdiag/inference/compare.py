@@ -10,8 +10,9 @@ from dfdiag.inference import methods
 from dfdiag.inference.cohorts.covariates.limits import AdjustedComparison
 from dfdiag.inference.core.denominators import fractions
 from dfdiag.inference.core.design import Design, Layout
+from dfdiag.inference.core.joint import with_joint_claims
 from dfdiag.inference.core.settings import Settings
-from dfdiag.inference.core.verdicts import Question, TestTable, margins
+from dfdiag.inference.core.verdicts import Question, TestTable
 from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, Contrasts, Tester
 from dfdiag.inference.intervals.interval import Interval, Target
 from dfdiag.inference.methods import Method
@@ -40,13 +41,17 @@ def compare(
     check_choice("counts", counts, [True, False])
     design.warn_of_gaps()
     tables = [
-        TestTable(design, measure, settings, margin)
-        for measure, margin in zip(measures, margins(question.margin, measures), strict=True)
+        TestTable(design, measure, settings, bounds)
+        for measure, bounds in zip(measures, question.bounds(measures), strict=True)
     ]
     kind = AdjustedComparison if isinstance(design.data, AdjustedRatings) else Comparison
     comparisons = [kind(design, table) for table in tables]
     subjects = [Subject(one.table.measure, design.data, design.studies.count, one) for one in comparisons]
-    for subject, choice in zip(subjects, methods.choose("difference", interval, subjects), strict=True):
+    if question.is_ratio:
+        for subject in subjects:
+            subject.check_divisible(or_a_ratio=True)
+    choices = methods.choose("ratio" if question.is_ratio else "difference", interval, subjects)
+    for subject, choice in zip(subjects, choices, strict=True):
         for method, studies in choice:
             _run(subject, question, method, studies)
     for subject, one in zip(subjects, comparisons, strict=True):
@@ -54,19 +59,20 @@ def compare(
             raise InputError("A whole curve has no counts. Leave out counts=.")
         if counts:
             one.table.of_readings = fractions(one.evaluation.sample, subject.measure)
-    return assemble(design.data, design.studies, [table.rows(design.modalities) for table in tables])
+    parts = [table.rows(design.modalities) for table in tables]
+    return assemble(design.data, design.studies, with_joint_claims(parts, question.joint))
 
 
 def _run(subject: Subject, question: Question, method: Method, chosen: Array) -> None:
     """Add the rows of the studies that take one method."""
-    comparison = subject.comparison
-    assert comparison is not None and method.difference is not None
+    comparison, tester = subject.comparison, method.ratio if question.is_ratio else method.difference
+    assert comparison is not None and tester is not None
     design, readings = comparison.design, chosen[comparison.design.study]
     has_estimates = not subject.is_whole_curve
     test = (
         _estimates_alone(comparison, method)
         if has_estimates and not design.data.whole
-        else method.difference(comparison)
+        else tester(comparison)
     )
     intervals: Interval | None = None
     for layout in design.layouts:
@@ -100,7 +106,8 @@ def _estimates_alone(comparison: Comparison, method: Method) -> Tester:
     def test(contrasts: Contrasts) -> ContrastResults:
         estimate = comparison.evaluation.finite[contrasts.readings]
         one, other = estimate[:, contrasts.first], estimate[:, contrasts.second]
-        return ContrastResults({"estimate": ratio(one, other) if method.is_ratio else one - other}, {})
+        divides = method.is_ratio or comparison.table.is_ratio
+        return ContrastResults({"estimate": ratio(one, other) if divides else one - other}, {})
 
     return test
 
@@ -132,7 +139,7 @@ def _add_rows(
     shared = contrasts.blocks(design.shared_cases)
     in_either = shared[:, first, first] + shared[:, second, second] - shared[:, first, second]
     names = {"modality": layout.modalities[first], "versus": layout.modalities[second]}
-    kind = "ratio" if method.is_ratio else "difference"
+    kind = "ratio" if method.is_ratio or table.is_ratio else "difference"
     table.add(studies, kind, method.name, tested.differences, **names, n_readers=1, n_cases=in_either)
     if tested.overall is not None and len(layout.modalities) > 1:
         table.add(studies, "global", method.name, tested.overall, n_readers=1, n_cases=design.n_cases()[studies, None])

@@ -6,21 +6,23 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import InputError, check_choice, check_number
+from dfdiag.errors import InputError, check_choice
 from dfdiag.inference import methods
 from dfdiag.inference.cohorts.covariates.limits import AdjustedArea
 from dfdiag.inference.core.averages import evaluation_of, sample_of
 from dfdiag.inference.core.denominators import fractions
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.independence import groups_with_intervals
+from dfdiag.inference.core.joint import with_joint_claims
 from dfdiag.inference.core.sample import Sample
 from dfdiag.inference.core.settings import Settings
+from dfdiag.inference.core.verdicts import goal_columns, goals
 from dfdiag.inference.intervals.interval import Target
 from dfdiag.inference.subject import Subject
 from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array
 from dfdiag.kernels.tally import Tally
-from dfdiag.metrics.measures import Measure, Rows, assemble, by_metric
+from dfdiag.metrics.measures import Measure, Rows, assemble
 from dfdiag.metrics.registry import REGISTRY
 from dfdiag.metrics.statistics import Data
 from dfdiag.schema.columns import labels
@@ -39,12 +41,11 @@ def estimates(
     goal: object = None,
     counts: bool = False,
     sample: Sample | None = None,
+    joint: bool = False,
 ) -> pl.DataFrame:
     """Estimate each measure in each group. `sample` stands in for the study's items, where those are past memory."""
     groups, subjects = study.groups, [Subject(measure, study, study.groups.count) for measure in measures]
-    goals = by_metric(
-        "goal", goal, measures, lambda value, metric: check_number("goal", value, *metric.range, strict=True)
-    )
+    each_goal = goals(goal, measures)
     if goal is not None and interval is None:
         raise InputError("goal= is tested with the interval. Leave out interval=None.")
     check_choice("counts", counts, [True, False])
@@ -52,7 +53,7 @@ def estimates(
     allowed = np.zeros(groups.count, dtype=bool) if interval is None else groups_with_intervals(study)
     shared: dict[object, Sample] = {}
     parts = []
-    for measure, choice, its_goal in zip(measures, choices, goals, strict=True):
+    for measure, choice, its_goal in zip(measures, choices, each_goal, strict=True):
         key = (measure.statistic.items, repr(measure.options.get("threshold")))
         if key not in shared:
             # Only the latest is kept, so that a long list of thresholds costs no more memory than one.
@@ -76,16 +77,14 @@ def estimates(
             "n_negative": _sizes(n_negative, study.whole),
         }
         if its_goal is not None:
-            meets = limits.high < its_goal if measure.metric.lower_is_better else limits.low > its_goal
-            columns["goal"], columns["p_goal"] = np.full(groups.count, its_goal), limits.p_goal
-            columns["meets_goal"] = labels.only(pl.Series(meets), ~np.isnan(limits.p_goal))
+            columns |= goal_columns(measure, np.full(groups.count, its_goal), limits.p_goal, limits.low, limits.high)
         if counts:
             columns |= fractions(evaluation.sample, measure)
         columns["ci_level"] = np.full(groups.count, np.nan if interval is None else settings.level)
         if its_goal is not None:
             columns["better"] = measure.better(np.full(groups.count, not np.isnan(its_goal)))
         parts.append(Rows(measure, np.arange(groups.count), columns))
-    return assemble(study, groups, parts)
+    return assemble(study, groups, with_joint_claims(parts, joint))
 
 
 def area_limits(tally: Tally, level: float) -> tuple[Array, Array, str]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dfdiag.inference.core.ratios import finite
 from dfdiag.inference.core.verdicts import TestTable
 from dfdiag.inference.core.wald import Columns, wald_test, without_noise
 from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, Contrasts, Tester
@@ -20,6 +21,8 @@ def bootstrap_test(comparison: Comparison) -> Tester:
         with np.errstate(invalid="ignore"):  # two infinite ratios have no difference
             gaps = draws[:, first] - draws[:, second]
         each = _percentile_test(table, estimate[first] - estimate[second], gaps, estimate[first])
+        if table.is_ratio:
+            each |= _of_ratios(table, ratio(estimate[first], estimate[second]), draws[:, first], draws[:, second])
         if contrasts.is_one_pair:
             overall = {"statistic": each["statistic"] ** 2, "p_value": each["p_value"]}
         else:
@@ -35,6 +38,19 @@ def bootstrap_test(comparison: Comparison) -> Tester:
         return ContrastResults(_stacked(each), _stacked(overall), Interval(se, low, high, np.array(np.nan)))
 
     return test
+
+
+def _of_ratios(table: TestTable, estimate: Array, first: Array, second: Array) -> Columns:
+    """Give the ratios' percentile limits, and the standard error of their logarithms. A draw of 0/0 is a tie."""
+    draws = np.where((first == second) & (first == 0), 1.0, ratio(first, second))
+    # Shares of the sum keep the order of the ratios, and are finite.
+    shares = _percentile_test(table, 1 - 1 / (1 + estimate), 1 / (1 + table.null_ratio) - 1 / (1 + draws), 1 + 0 * draws[0])
+    rest = {name: (1 / (1 + table.null_ratio) - shares[name]).clip(0, 1) for name in ("ci_low", "ci_high")}
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logs = np.log(draws)
+        se = np.where(np.isinf(logs).any(axis=0), np.nan, _percentiles(finite(logs), table.settings.tail)[0])
+    limits = {name: ratio(1 - share, share) for name, share in rest.items()}
+    return limits | {"estimate": estimate, "se": se, "p_noninferior": shares["p_noninferior"]}
 
 
 def _stacked(studies: tuple[Columns, ...]) -> Columns:

@@ -40,10 +40,16 @@ def adjusted(table: Table, method: str, by: object) -> pl.DataFrame:
         is_test = result.texts("term").ne_missing("Intercept").to_numpy()
     family, _ = group_rows([table.key(name) for name in keys], result.height)
     new = {name: _adjust(np.where(is_test, result.numbers(p), np.nan), family, method) for p, name in added.items()}
+    in_claim = is_test & ~np.isnan(result.numbers("p_joint"))
+    if in_claim.any() and result.has("p_noninferior"):
+        new["p_noninferior_adjusted"] = _adjust_claims(result, is_test, family, method)
     last = [name for name in result.columns if name in DESCRIBING]
     first = {name: table.column(name) for name in table.names if name not in (*new, *last)}
     if result.has("p_noninferior", "noninferior"):
         first["noninferior"] = _verdicts(result, new["p_noninferior_adjusted"])
+        if result.has("meets_all") and in_claim.any():
+            stated = labels.only(pl.Series(result.flags("meets_all")), result.texts("meets_all").is_not_null().to_numpy())
+            first["meets_all"] = first["noninferior"].zip_with(pl.Series(in_claim), stated).alias("meets_all")
     columns = [pl.Series(name, values, nan_to_null=True) for name, values in new.items()]
     return pl.DataFrame([*first.values(), *columns, *map(table.column, last)])
 
@@ -55,6 +61,20 @@ def _adjust(p: Array, family: Array, method: str) -> Array:
     values = np.full(len(p), np.nan)
     values[tests["index"]] = tests.select((holm if method == "holm" else bh).over("family")).to_series().clip(0, 1)
     return values
+
+
+def _adjust_claims(result: Result, is_test: Array, family: Array, method: str) -> Array:
+    """Count each joint claim as one test against a margin, and give all its endpoints the claim's adjusted p."""
+    joint = result.numbers("p_joint")
+    p = np.where(is_test, np.where(np.isnan(joint), result.numbers("p_noninferior"), joint), np.nan)
+    names = [*result.keys, *filter(result.has, ("modality", "versus"))]
+    pair, _ = group_rows([labels.blanked(result.table.column(name)) for name in names], len(p), check_spelling=False)
+    alone = np.where(np.isnan(joint), np.arange(len(p)), -1)
+    rows = pl.DataFrame({"family": family, "pair": pair, "p": p, "alone": alone, "metric": result.texts("metric")})
+    # The claims at two thresholds can have the same p, and each metric then has two such rows.
+    rows = rows.with_columns(turn=pl.int_range(pl.len()).over(rows.columns)).drop("metric")
+    leader = rows.with_row_index().select(pl.col("index").first().over(rows.columns)).to_series().to_numpy()
+    return _adjust(np.where(leader == np.arange(len(p)), p, np.nan), family, method)[leader]
 
 
 def _verdicts(result: Result, p: Array) -> pl.Series:
@@ -74,7 +94,10 @@ def _verdicts(result: Result, p: Array) -> pl.Series:
 def _deciding_tail(result: Result, p: Array) -> Array:
     """Give rows with no `ci_level` a tail that decides as their own level would, or NaN if they do not show one."""
     low, high, se, df = map(result.numbers, ("ci_low", "ci_high", "se", "df"))
-    reach = ratio(high - low, 2 * se)
+    # The standard error of a ratio is that of its logarithm.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        width = np.where(result.texts("kind").to_numpy() == "ratio", np.log(high / low), high - low)
+    reach = ratio(width, 2 * se)
     df = np.where(np.isnan(df), np.inf, df)
     shown = upper_tail(reach, df)
     # Limits from t give the level back. Score and bootstrap limits come only near it, so they settle just clear cases.

@@ -1,5 +1,6 @@
 """MOVER for a difference in a metric of the 2x2 table, whichever cases the modalities share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,12 +52,9 @@ def _described(evaluation: Evaluation) -> tuple[Score, Array]:
     return wilson.Wilson(rate.estimate, rate.cautious_size(evaluation.settings.tail)), rate.errors
 
 
-def table_mover_test(comparison: Comparison) -> Tester:
-    """The p values invert the limits, and `statistic` is the z that has that p.
-
-    The global p of three modalities or more is the smallest of all pairs, times their number.
-    """
-    evaluation, table = comparison.evaluation, comparison.table
+def table_movers(comparison: Comparison) -> Callable[[Contrasts], TableMover]:
+    """Do the work that all studies share, and give the function that describes some of their differences."""
+    evaluation = comparison.evaluation
     scores, errors = _described(evaluation)
     covariances, (least, most) = comparison.design.products(errors), evaluation.measure.metric.range
     side_se, unseen = standard_error(evaluation, errors), UNSEEN * evaluation.sample.study.sampled
@@ -66,6 +64,16 @@ def table_mover_test(comparison: Comparison) -> Tester:
         one, other = (contrasts.readings[:, side] for side in (contrasts.first, contrasts.second))
         sides = select(scores, one), select(scores, other)
         return TableMover(*sides, se, (side_se[one], side_se[other]), most - least, unseen)
+
+    return mover
+
+
+def table_mover_test(comparison: Comparison) -> Tester:
+    """The p values invert the limits, and `statistic` is the z that has that p.
+
+    The global p of three modalities or more is the smallest of all pairs, times their number.
+    """
+    mover, table = table_movers(comparison), comparison.table
 
     def test(contrasts: Contrasts) -> ContrastResults:
         readings, difference = contrasts.readings, mover(contrasts)

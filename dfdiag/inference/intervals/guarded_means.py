@@ -11,12 +11,12 @@ from dfdiag.errors import WithheldWarning
 from dfdiag.inference.core.design import Design
 from dfdiag.inference.core.distributions import quantile, upper_tail
 from dfdiag.inference.core.evaluation import Evaluation
-from dfdiag.inference.core.verdicts import TestTable
+from dfdiag.inference.core.verdicts import Bounds, TestTable
 from dfdiag.inference.core.wald import Columns
 from dfdiag.inference.intervals.means import Mean, Means
 from dfdiag.inference.intervals.mover import select
 from dfdiag.inference.intervals.score import Score, ScoreMover, class_sizes
-from dfdiag.kernels.arrays import Array, ratio, sum_by
+from dfdiag.kernels.arrays import Array, ratio, root, sum_by
 from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.tables import Proportion
 
@@ -114,6 +114,10 @@ class GuardedMeans(Means):
             low, high = count_like_limits(mean.estimate, high - mean.estimate)
         elif (least, most) == (-np.inf, 1):
             high, low = (1 - limit for limit in count_like_limits(1 - mean.estimate, high - mean.estimate))
+        if least == 0 or (least, most) == (-np.inf, 1):
+            end = 0 if least == 0 else 1
+            at_goal = mean.se * root(ratio(self.goal - end, mean.estimate - end))
+            numbers |= self._against_goal(ratio(self.goal - mean.estimate, at_goal), numbers["df"])
         return numbers | {"ci_low": low.clip(least, most), "ci_high": high.clip(least, most)}
 
     def guard(self, mean: Mean, sides: Array, se: Array, df: Array, reader_df: Array) -> tuple[Array, Array]:
@@ -170,6 +174,7 @@ class ScoreMeans(GuardedMeans):
         # Changing the scale and back can move a limit past an estimate at the end, by rounding.
         low, high = np.minimum(low, mean.estimate), np.maximum(high, mean.estimate)
         numbers = {"se": mean.se, "df": score.df + 0 * mean.se, "ci_low": low, "ci_high": high}
+        numbers |= self._against_goal(score.deviate((self.goal - self._least) / self._span), score.df)
         return {"estimate": mean.estimate} | {name: np.where(mean.exact, np.nan, x) for name, x in numbers.items()}
 
     def _between(self, mean: Mean, sides: Array, se: Array) -> Score:
@@ -177,12 +182,20 @@ class ScoreMeans(GuardedMeans):
         share = self._share(mean.estimate[:, sides].mean(axis=1))
         return Score(share, se / self._span, self._size(mean)[:, sides].min(axis=1), np.inf)
 
+    def effective_size(self, mean: Mean) -> Array:
+        """Count the independent trials that would tell as much as each side."""
+        return Score(self._share(mean.estimate), mean.se / self._span, self._size(mean), np.inf).effective_size
+
+    def slope(self, mean: Mean, sides: Array, se: Array) -> Array:
+        """Give `variance_slope` for each column of `sides`, on the measure's scale."""
+        return self._span * variance_slope(self._between(mean, sides, se))
+
     def guard(self, mean: Mean, sides: Array, se: Array, df: Array, reader_df: Array) -> tuple[Array, Array]:
         least = self._span * np.sqrt(self._between(mean, sides, se).least_variance)
         return np.maximum(se, least), capped_df(np.where(se == 0, np.inf, df), reader_df)
 
     def difference(self, mean: Mean, sides: Array, se: Array, df: Array, reader_df: Array) -> Columns:
-        table, slope = self.table, self._span * variance_slope(self._between(mean, sides, se))
+        table, slope = self.table, self.slope(mean, sides, se)
         numbers = super().difference(mean, sides, se, df, reader_df)
         estimate, se, df = (numbers[name] for name in ("estimate", "se", "df"))
         t = quantile(table.settings.tail, df)
@@ -203,7 +216,7 @@ class ScoreMeans(GuardedMeans):
         score, span, table = self._score(mean, mean_df, alone=False), self._span, self.table
         mover = ScoreMover(select(score, np.s_[:, :1]), select(score, np.s_[:, 1:]), se / span)
         numbers = mover.test(
-            TestTable(self.design, table.measure, table.settings, table.margin and table.margin / span)
+            TestTable(self.design, table.measure, table.settings, Bounds(table.margin and table.margin / span))
         )
         numbers |= {name: span * numbers[name] for name in ("ci_low", "ci_high")}
         estimate = mean.estimate[:, :1] - mean.estimate[:, 1:]

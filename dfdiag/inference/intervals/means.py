@@ -1,18 +1,19 @@
 """The classical limits for a reader study's means and their differences: symmetric, or on the logit scale."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from dfdiag.errors import InputError, InterpretationWarning
+from dfdiag.inference.core.distributions import upper_tail
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.verdicts import TestTable
 from dfdiag.inference.core.wald import Columns, t_interval
 from dfdiag.inference.intervals.logit import Logit, disjoint_pairs
-from dfdiag.inference.intervals.mover import Mover
-from dfdiag.kernels.arrays import Array
+from dfdiag.inference.intervals.mover import Inverted, Mover
+from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.metrics.measures import Rows
 from dfdiag.metrics.metric import SHARE
 from dfdiag.metrics.tables import Proportion
@@ -43,13 +44,18 @@ class Means:
 
     def __init__(self, evaluation: Evaluation, side: Array, table: TestTable) -> None:
         self.evaluation, self.side, self.table, self.design = evaluation, side, table, table.design
+        self.goal = np.nan if table.goal is None else table.goal
         self._degenerate = np.zeros(self.design.studies.count, dtype=bool)
 
     def interval(self, mean: Mean, df: Array) -> Columns:
         """Give the numbers of the sides' rows."""
         numbers = t_interval(mean.estimate, np.where(mean.exact, np.nan, mean.se), df, self.table.settings)
         self._degenerate[mean.studies] = (numbers["se"] == 0).any(axis=1)
-        return numbers
+        return numbers | self._against_goal(ratio(self.goal - mean.estimate, numbers["se"]), df)
+
+    def _against_goal(self, deviate: Array, df: Array | float) -> Columns:
+        """Test that each mean is better than the goal, which lies `deviate` standard errors above it."""
+        return {"p_goal": upper_tail(-self.table.sign * deviate, df)}
 
     def guard(self, mean: Mean, sides: Array, se: Array, df: Array, reader_df: Array) -> tuple[Array, Array]:
         """Give the standard error and df by which to test a difference among each column of `sides`."""
@@ -73,6 +79,14 @@ class Means:
     def _warn_of_no_spread(self, studies: Array) -> None:
         message = f"a mean {self.table.measure.name} has a standard error of 0, so its interval is degenerate."
         self.design.studies.warn(studies, message, InterpretationWarning)
+
+
+@dataclass(frozen=True)
+class _Limits(Inverted):
+    logit: Logit
+
+    def limits(self, tail: Array | float) -> tuple[Array, Array]:
+        return self.logit.limits(tail)
 
 
 class LogitMeans(Means):
@@ -102,8 +116,11 @@ class LogitMeans(Means):
 
     def interval(self, mean: Mean, df: Array) -> Columns:
         numbers = super().interval(mean, df)
-        limits = self._logit(mean, np.arange(len(mean.exact)), df).limits(self.table.settings.tail)
-        low, high = np.where(mean.exact, np.nan, limits)
+        logit = self._logit(mean, np.arange(len(mean.exact)), df)
+        low, high = np.where(mean.exact, np.nan, logit.limits(self.table.settings.tail))
+        if not np.isnan(self.goal):
+            beyond = _Limits(logit).tail_at(self.goal, self.table.settings.tail)
+            numbers["p_goal"] = np.where(self.table.sign * (mean.estimate - self.goal) < 0, 1 - beyond, beyond)
         self._degenerate[mean.studies] = ((numbers["se"] == 0) & (low == high)).any(axis=1)
         return numbers | {"ci_low": low, "ci_high": high}
 

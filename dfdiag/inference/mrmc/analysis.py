@@ -10,7 +10,7 @@ from dfdiag.inference import methods
 from dfdiag.inference.core.design import Layout
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.settings import Settings
-from dfdiag.inference.core.verdicts import TestTable
+from dfdiag.inference.core.verdicts import Bounds, TestTable
 from dfdiag.inference.intervals.means import Means
 from dfdiag.inference.mrmc.obuchowski_rockette import ObuchowskiRockette, RandomEffects
 from dfdiag.inference.mrmc.reading_pairs import ReadingPairs
@@ -50,11 +50,11 @@ class Analysis:
         check_choice("covariance", self.covariance, COVARIANCES)
         check_choice("limits", self.limits, methods.names("means"))
 
-    def means(self, pairs: ReadingPairs, measure: Measure, margin: float | None) -> Means:
+    def means(self, pairs: ReadingPairs, measure: Measure, bounds: Bounds) -> Means:
         """Evaluate a measure in every reading, and return its empty table. iMRMC's own limits are Student's."""
         limits = "t" if (self.effects.method, self.limits) == ("imrmc", "auto") else self.limits
         evaluation = evaluate(pairs.design, measure, self.settings)
-        table = TestTable(pairs.design, measure, self.settings, margin)
+        table = TestTable(pairs.design, measure, self.settings, bounds)
         return methods.of_means(limits, self.asked or measure, evaluation, pairs.side, table)
 
     def at_points(self, asked: Measure, bias: Array) -> "Analysis":
@@ -65,10 +65,10 @@ class Analysis:
         return replace(self, effects=effects, asked=asked, bias=bias if effects.random_cases else None)
 
     def start(
-        self, pairs: ReadingPairs, measure: Measure, margin: float | None
+        self, pairs: ReadingPairs, measure: Measure, bounds: Bounds
     ) -> tuple[Means, list[tuple[Layout, ObuchowskiRockette]]]:
         """Return a measure's empty table of means, and each layout's model."""
-        design, means = pairs.design, self.means(pairs, measure, margin)
+        design, means = pairs.design, self.means(pairs, measure, bounds)
         evaluation = means.evaluation
         fixed = Influence.constant(design.case_index, 0)
         of_cases = over_cases(design, evaluation, self.covariance) if self.effects.random_cases else fixed

@@ -8,15 +8,18 @@ import polars as pl
 
 from dfdiag.errors import InputError, InterpretationWarning, check_choice, warn
 from dfdiag.inference.core.design import Design, Layout
-from dfdiag.inference.core.verdicts import Question, margins
+from dfdiag.inference.core.joint import with_joint_claims
+from dfdiag.inference.core.verdicts import Bounds, Question
 from dfdiag.inference.core.wald import Columns, f_test
 from dfdiag.inference.intervals.means import Mean, Means
 from dfdiag.inference.mrmc.analysis import Analysis
 from dfdiag.inference.mrmc.checks import check_dbm, checked_layouts
 from dfdiag.inference.mrmc.obuchowski_rockette import ObuchowskiRockette, RandomEffects
 from dfdiag.inference.mrmc.reading_pairs import ReadingPairs
+from dfdiag.inference.mrmc.relative import Pair
 from dfdiag.inference.mrmc.sphericity import box_test, sphericity
 from dfdiag.inference.mrmc.ustat import UStatistics, imrmc_df
+from dfdiag.inference.subject import Subject
 from dfdiag.inference.variance.covariance import cases_that_count
 from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.metrics.measures import Measure, Rows, assemble
@@ -26,11 +29,26 @@ def mrmc(
     design: Design, measures: Sequence[Measure], question: Question, analysis: Analysis, pooled: bool
 ) -> pl.DataFrame:
     """Give the test table of `mrmc`: each modality's mean, their differences, and the test that all are equal."""
-    return assemble(design.data, design.studies, modality_rows(design, measures, question, analysis, pooled))
+    if question.is_ratio:
+        _check_ratio(design, measures, analysis, pooled)
+    parts = modality_rows(design, measures, question.bounds(measures), question, analysis, pooled)
+    return assemble(design.data, design.studies, with_joint_claims(parts, question.joint))
+
+
+def _check_ratio(design: Design, measures: Sequence[Measure], analysis: Analysis, pooled: bool) -> None:
+    for measure in measures:
+        Subject(measure, design.data, design.studies.count).check_divisible()
+    for name, value, usable in (
+        ("method", analysis.effects.method, ["or"]),
+        ("limits", analysis.limits, ["auto", "score", "t"]),
+        ("pooled", pooled, [False]),
+    ):
+        if value not in usable:
+            raise InputError(f"scale='ratio' does not work with {name}={value!r}. Leave out {name}=.")
 
 
 def modality_rows(
-    design: Design, measures: Sequence[Measure], question: Question, analysis: Analysis, pooled: bool
+    design: Design, measures: Sequence[Measure], bounds: Sequence[Bounds], question: Question, analysis: Analysis, pooled: bool
 ) -> list[Rows]:
     """Test the modalities by Obuchowski and Rockette's method or Dorfman, Berbaum and Metz's, or else by U-statistics.
 
@@ -44,13 +62,13 @@ def modality_rows(
     check_choice("pooled", pooled, [True, False])
     effects, method = analysis.effects, analysis.effects.method
     if method in ("ustat", "imrmc"):
-        return _by_u_statistics(design, measures, question, analysis, pooled)
+        return _by_u_statistics(design, measures, bounds, question, analysis, pooled)
     layouts, pairs = checked_layouts(design, effects.random_readers), ReadingPairs(design)
     if method == "dbm":
         check_dbm(design, layouts, analysis.covariance)
     parts = []
-    for measure, margin in zip(measures, margins(question.margin, measures), strict=True):
-        means, models = analysis.start(pairs, measure, margin)
+    for measure, its_bounds in zip(measures, bounds, strict=True):
+        means, models = analysis.start(pairs, measure, its_bounds)
         for layout, model in models:
             studies, counted = layout.studies, cases_that_count(design, means.evaluation)[layout.studies]
             each = [model.only(i).mean_error(effects, counted) for i in range(model.n_modalities)]
@@ -68,8 +86,14 @@ def modality_rows(
                     error.value[:, [i]], error.df[:, [i]] = pair.error(effects, counted, n_readers[[i]])
                     residual_df[i] = pair.residual_df
             se = np.hypot(np.sqrt(2 * error.value / n_readers), bias)
-            _add_differences(means, layout, method, mean, question, se, error.df, effects.reader_df(residual_df))
             overall = _all_equal(means, mean, model, effects, counted, pooled)
+            if not question.is_ratio:
+                _add_differences(means, layout, method, mean, question, se, error.df, effects.reader_df(residual_df))
+            elif ratios := [Pair(model, x, y, effects, counted).test(means, mean) for x, y in zip(first, second, strict=True)]:
+                numbers = {name: np.hstack([one[name] for one in ratios]) for name in ratios[0]}
+                _add_pairs(means, layout, method, question, numbers)
+                if model.n_modalities == 2:
+                    overall = f_test(numbers["statistic"] ** 2, 1, numbers["df"])
             means.table.add(studies, "global", method, overall, n_readers=len(layout.readers), n_cases=n_cases)
         parts.append(means.rows(design.modalities))
     return parts
@@ -90,7 +114,7 @@ def _all_equal(
 
 
 def _by_u_statistics(
-    design: Design, measures: Sequence[Measure], question: Question, analysis: Analysis, pooled: bool
+    design: Design, measures: Sequence[Measure], bounds: Sequence[Bounds], question: Question, analysis: Analysis, pooled: bool
 ) -> list[Rows]:
     """Give the rows of `method="ustat"` or `"imrmc"`."""
     layouts, method = checked_layouts(design, random_readers=True, any_design=True), analysis.effects.method
@@ -102,8 +126,8 @@ def _by_u_statistics(
         unused = f"covariance={analysis.covariance!r} has no effect on method={method!r}. Leave it out."
         warn(unused, InterpretationWarning)
     pairs, parts = ReadingPairs(design), []
-    for measure, margin in zip(measures, margins(question.margin, measures), strict=True):
-        means = analysis.means(pairs, measure, margin)
+    for measure, its_bounds in zip(measures, bounds, strict=True):
+        means = analysis.means(pairs, measure, its_bounds)
         model = UStatistics(design, means, centred=method == "ustat")
         for layout in layouts:
             mean = _add_means(means, layout, analysis.effects, *model.means(layout))
@@ -133,9 +157,15 @@ def _add_means(means: Means, layout: Layout, effects: RandomEffects, estimate: A
 def _add_differences(
     means: Means, layout: Layout, method: str, mean: Mean, asked: Question, se: Array, df: Array, reader_df: Array
 ) -> None:
-    """Add a row for each difference that was asked for. Its readers are those of either modality."""
+    """Add a row for each difference that was asked for."""
+    difference = partial(means.difference, mean, np.array(asked.pairs(layout)), se, reader_df=reader_df)
+    _add_pairs(means, layout, method, asked, _at_df(difference, df, means, method))
+
+
+def _add_pairs(means: Means, layout: Layout, method: str, asked: Question, numbers: Columns) -> None:
+    """Add the rows of differences or ratios. A pair's readers are those of either modality."""
     (x, y), studies = asked.pairs(layout), layout.studies
     n_readers = [len(np.unique(layout.reader[np.isin(layout.modality, pair)])) for pair in zip(x, y, strict=True)]
     columns = {"modality": layout.modalities[x], "versus": layout.modalities[y], "n_readers": np.array(n_readers)}
-    numbers = _at_df(partial(means.difference, mean, np.array([x, y]), se, reader_df=reader_df), df, means, method)
-    means.table.add(studies, "difference", method, numbers, n_cases=means.design.n_cases()[studies, None], **columns)
+    kind = "ratio" if asked.is_ratio else "difference"
+    means.table.add(studies, kind, method, numbers, n_cases=means.design.n_cases()[studies, None], **columns)

@@ -7,7 +7,8 @@ import polars as pl
 
 from dfdiag.errors import check_choice
 from dfdiag.inference.core.design import Design
-from dfdiag.inference.core.verdicts import Question, margins
+from dfdiag.inference.core.joint import with_joint_claims
+from dfdiag.inference.core.verdicts import Bounds, Question
 from dfdiag.inference.intervals.means import Mean
 from dfdiag.inference.mrmc.analysis import Analysis
 from dfdiag.inference.mrmc.checks import check_panel, check_scales
@@ -22,7 +23,7 @@ from dfdiag.schema.columns.groups import as_column
 
 
 def standalone(
-    design: Design, measures: Sequence[Measure], algorithm: object, margin: object, analysis: Analysis, matched: bool
+    design: Design, measures: Sequence[Measure], algorithm: object, question: Question, analysis: Analysis, matched: bool
 ) -> pl.DataFrame:
     """Test an algorithm against the mean of a panel of readers.
 
@@ -34,22 +35,22 @@ def standalone(
     of freedom of Hillis (2007), Statistics in Medicine 26:596.
     """
     code, effects = labels.require_position(design.readers, algorithm, "algorithm"), analysis.effects
-    asked = list(zip(measures, margins(margin, measures), strict=True))
+    asked = list(zip(measures, question.bounds(measures), strict=True))
     for layout in design.layouts:
         check_panel(design, layout, code, effects)
     sides = pl.Series([labels.spell(design.readers[code]), "readers"])
     if check_choice("matched", matched, [True, False]):
-        at_points = [(MatchedStudy(design, code, measure), its_margin) for measure, its_margin in asked]
+        at_points = [(MatchedStudy(design, code, measure), bounds) for measure, bounds in asked]
         parts = [
-            _at_points(study, its_margin, analysis.at_points(measure, study.steps(analysis.settings)), sides)
-            for (study, its_margin), measure in zip(at_points, measures, strict=True)
+            _at_points(study, bounds, analysis.at_points(measure, study.steps(analysis.settings)), sides)
+            for (study, bounds), measure in zip(at_points, measures, strict=True)
         ]
-        return assemble(at_points[0][0].panel, design.studies, parts)
+        return assemble(at_points[0][0].panel, design.studies, with_joint_claims(parts, question.joint))
     design.warn_of_gaps()
     pairs, parts = ReadingPairs(design, design.reader != code), []
-    for measure, its_margin in asked:
+    for measure, bounds in asked:
         check_scales(design, code, measure)
-        means, models = analysis.start(pairs, measure, its_margin)
+        means, models = analysis.start(pairs, measure, bounds)
         for layout, model in models:
             studies, counted = layout.studies, cases_that_count(design, means.evaluation)[layout.studies]
             of_algorithm = model.only(0).mean_error(RandomEffects(random_readers=False, random_cases=True), counted)
@@ -65,13 +66,12 @@ def standalone(
             sizes = {"n_readers": n_readers[1], "n_cases": n_cases}
             means.table.add(studies, "difference", "or", numbers, modality=0, versus=1, **sizes)
         parts.append(means.rows(sides))
-    return assemble(design.data, design.studies, parts)
+    return assemble(design.data, design.studies, with_joint_claims(parts, question.joint))
 
 
-def _at_points(matched: MatchedStudy, margin: float | None, analysis: Analysis, sides: pl.Series) -> Rows:
+def _at_points(matched: MatchedStudy, bounds: Bounds, analysis: Analysis, sides: pl.Series) -> Rows:
     """Give the rows of `matched=True`: a test of two modalities, which are the algorithm and the readers."""
-    question = Question(1, {} if margin is not None and np.isnan(margin) else margin)
-    (rows,) = modality_rows(matched.design, [matched.measure], question, analysis, pooled=False)
+    (rows,) = modality_rows(matched.design, [matched.measure], [bounds], Question(1, None), analysis, pooled=False)
     table = pl.DataFrame([as_column(name, values, len(rows.group)) for name, values in rows.columns.items()])
     kept = table["kind"] != "global"
     columns = table.with_columns(sides.gather(table[name]).alias(name) for name in ("modality", "versus")).filter(kept)
