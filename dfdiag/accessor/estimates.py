@@ -30,6 +30,7 @@ class EstimateVerbs(Verbs[Frame]):
         *,
         interval: IntervalMethod | None = "auto",
         goal: ByMetric | None = None,
+        joint: bool = False,
         counts: bool = False,
         **shared: Unpack[OfCohortMetrics],
     ) -> Frame:
@@ -53,6 +54,9 @@ class EstimateVerbs(Verbs[Frame]):
             estimates alone, and is fastest.
         goal : float, or dict by metric, optional
             Test that the metric is better than this, on one side. It adds the columns `goal, p_goal, meets_goal`.
+        joint : bool
+            Make one claim of all the metrics that have a goal. It adds `p_joint`, the largest of their one-sided p
+            values, and `meets_all`. Both are null if any of those metrics has no verdict.
         counts : bool
             Add the columns `count, total`: a proportion's rows above and below its line.
         **shared
@@ -82,7 +86,7 @@ class EstimateVerbs(Verbs[Frame]):
         (0.9, 0.786, 0.957)
         """
         ask = self._ask(truth, score, shared)
-        return ask.answer(estimated(ask, interval, goal, counts))
+        return ask.answer(estimated(ask, interval, goal, counts, joint))
 
     def auc(
         self,
@@ -137,6 +141,8 @@ class EstimateVerbs(Verbs[Frame]):
         *,
         reference: object = None,
         margin: ByMetric | None = None,
+        scale: Literal["difference", "ratio"] = "difference",
+        joint: bool = False,
         interval: IntervalMethod = "auto",
         counts: bool = False,
         **shared: Unpack[OfCohortMetrics],
@@ -155,6 +161,12 @@ class EstimateVerbs(Verbs[Frame]):
             The modality to subtract from each of the others. Without it, every pair is tested.
         margin : float, or dict by metric, optional
             Also test that each modality is worse than `reference` by less than this.
+        scale : {"difference", "ratio"}
+            `"ratio"` divides sensitivities, specificities, like rates, or likelihood or odds ratios, in rows of the
+            kind `ratio`. `margin` is then the ratio to beat, such as 0.9, and `se` is that of the logarithm.
+        joint : bool
+            Make one claim of all the metrics that have a margin. It adds `p_joint`, the largest of their one-sided p
+            values, and `meets_all`. Both are null if any of those metrics has no verdict.
         interval : str
             A name from the manual's Methods page.
             By default, areas get MOVER on their score limits, and `"delong"` gives DeLong's test. Rates get Tango's
@@ -193,13 +205,14 @@ class EstimateVerbs(Verbs[Frame]):
         ask = self._ask(truth, score, shared)
         ask.check_interval(interval)
         design, measures = ask.design(compares=True, has_panel=False, one_reader=True)
-        question = Question.ask(design, reference, margin)
+        question = Question.ask(design, reference, margin, scale=scale, joint=joint)
         return ask.answer(compare(design, measures, question, interval, ask.settings, counts))
 
     def adjust(self, method: Literal["holm", "bh"] = "holm", by: Columns | None = None) -> Frame:
         """Adjust a test table's p values for their number: those of its differences, or a regression's terms.
 
         A regression's intercept is left out. Tests against a margin are adjusted too, as a family of their own.
+        There a joint claim counts once: its endpoints all get its adjusted p, which `meets_all` follows.
 
         Parameters
         ----------

@@ -17,9 +17,13 @@ MOST_DISTINCT_ROWS = 3_000_000
 WORTH_PASSES = 8
 
 
-def estimated(ask: Request, interval: str | None, goal: object, counts: bool = False) -> pl.DataFrame:
+def estimated(
+    ask: Request, interval: str | None, goal: object, counts: bool = False, joint: bool = False
+) -> pl.DataFrame:
     def from_distinct_rows(request: Request) -> pl.DataFrame:
-        return estimates(*request.study(with_intervals=interval is not None), interval, ask.settings, goal, counts)
+        return estimates(
+            *request.study(with_intervals=interval is not None), interval, ask.settings, goal, counts, joint=joint
+        )
 
     ask.check_interval(interval)
     table, score = ask.table, _score_to_scan(ask, interval)
@@ -35,7 +39,7 @@ def estimated(ask: Request, interval: str | None, goal: object, counts: bool = F
     others = [outline.column(str(ask.roles.truth)), *([] if outline.ids is None else [outline.ids])]
     partitioner = RangePartitioner(score, list(outline.groups.take(outline.group).keys), others)
     sample = Scanned(outline, table, partitioner, outline.clustered and not outline.pooled.all(), ask.settings)
-    return estimates(outline, measures, interval, ask.settings, goal, counts, sample)
+    return estimates(outline, measures, interval, ask.settings, goal, counts, sample, joint)
 
 
 def _score_to_scan(ask: Request, interval: str | None) -> str | None:

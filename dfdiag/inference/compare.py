@@ -69,11 +69,7 @@ def _run(subject: Subject, question: Question, method: Method, chosen: Array) ->
     assert comparison is not None and tester is not None
     design, readings = comparison.design, chosen[comparison.design.study]
     has_estimates = not subject.is_whole_curve
-    test = (
-        _estimates_alone(comparison, method)
-        if has_estimates and not design.data.whole
-        else tester(comparison)
-    )
+    test = _estimates_alone(comparison, method) if has_estimates and not design.data.whole else tester(comparison)
     intervals: Interval | None = None
     for layout in design.layouts:
         if not (studies := chosen[layout.studies]).any():

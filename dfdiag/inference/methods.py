@@ -26,6 +26,7 @@ from dfdiag.inference.hypothesis.log_ratio import log_ratio_test
 from dfdiag.inference.hypothesis.mcnemar import tango_test
 from dfdiag.inference.hypothesis.mee import mee_test
 from dfdiag.inference.hypothesis.phantom_test import phantom_test
+from dfdiag.inference.hypothesis.relative import independent_ratio_test, mover_ratio_test, paired_ratio_test
 from dfdiag.inference.hypothesis.score_areas import fitted_test, score_test
 from dfdiag.inference.hypothesis.table_mover import table_mover_test
 from dfdiag.inference.hypothesis.untested import untested_errors
@@ -54,7 +55,7 @@ from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.without_truth import BlandAltman
 
 # What a verb needs of a method: the field of `Method` that it calls.
-Purpose = Literal["interval", "difference", "means", "agreement", "pooled"]
+Purpose = Literal["interval", "difference", "ratio", "means", "agreement", "pooled"]
 Condition = Callable[[Subject], Array | bool]
 
 
@@ -71,9 +72,10 @@ class Method:
     _: KW_ONLY
     # Where `"auto"` may take it.
     is_default: Condition = lambda subject: True
-    # One estimate's limits; the test of modalities for one reader; the limits of means over readers.
+    # One estimate's limits; one reader's modalities, subtracted or divided; the limits of means over readers.
     interval: Callable[[Target], Interval] | None = None
     difference: Callable[[Comparison], Tester] | None = None
+    ratio: Callable[[Comparison], Tester] | None = None
     means: Callable[[Evaluation, Array, TestTable], Means] | None = None
     # The limits of a measure of agreement, from its `Summary` and the tail.
     agreement: Callable[[Any, float], tuple[Array, Array]] | None = None
@@ -81,7 +83,7 @@ class Method:
     pooled: Literal["penalized", "wald"] | None = None
     # For a test with no interval of its own, the name of that on its modalities' rows. That name asks for the test too.
     beside: str | None = None
-    # Whether the test is of a ratio, and not a difference.
+    # Whether even its `difference` is a ratio.
     is_ratio: bool = False
     # Why the interval may be missing, besides a class of one case. None if the method gives its own reasons.
     missing_if: str | None = "it is infinite"
@@ -203,6 +205,40 @@ ESTIMATED_WEIGHTS = (
     ),
     _on_estimated_weights("bootstrap", "a percentile bootstrap of cases", "", losses.Resampled, lambda s: True),
 )
+RATIOS = (
+    Method(
+        "tango",
+        "score limits for a ratio of paired rates",
+        "Nam and Blackwelder 2002; Tang, Tang and Chan 2003",
+        Subject.paired_rates,
+        ratio=paired_ratio_test,
+        beside="wilson",
+    ),
+    Method(
+        "score",
+        "Koopman's score limits for a ratio",
+        "Koopman 1984",
+        Subject.independent_rates,
+        ratio=independent_ratio_test,
+        beside="wilson",
+    ),
+    Method(
+        "mover",
+        "MOVER for a ratio, on Wilson's limits",
+        "Wilson 1927; Donner and Zou 2012",
+        lambda s: s.is_rate and s.is_plain,
+        ratio=mover_ratio_test,
+        beside="wilson",
+    ),
+    Method(
+        "mover",
+        "MOVER for a ratio, on score limits",
+        "Newcombe 2011; Donner and Zou 2012",
+        lambda s: s.is_ratio or (s.is_rate and s.data.sampled),
+        ratio=mover_ratio_test,
+        beside="score",
+    ),
+)
 METHODS = (
     Method(
         "score",
@@ -214,6 +250,7 @@ METHODS = (
         missing_if=None,
     ),
     *ESTIMATED_WEIGHTS,
+    *RATIOS,
     Method(
         "venkatraman",
         "Venkatraman's permutation test",
@@ -390,6 +427,7 @@ METHODS = (
         is_default=lambda s: False,
         interval=log.interval,
         difference=log_ratio_test,
+        ratio=log_ratio_test,
         is_ratio=True,
         missing_if="a cell of the table is empty",
     ),
@@ -409,6 +447,7 @@ METHODS = (
         lambda s: not s.is_whole_curve,
         interval=percentile.interval,
         difference=bootstrap_test,
+        ratio=bootstrap_test,
     ),
     Method(
         "score",
@@ -442,7 +481,7 @@ def names(*purposes: Purpose) -> list[str]:
 def choose(purpose: Purpose, name: str, subjects: Sequence[Subject]) -> list[Choice]:
     """Choose the methods of each subject's groups. A name that applies to none of them is refused."""
     argument = "limits" if purpose == "means" else "interval"
-    known = names("interval", "difference") if purpose in ("interval", "difference") else names(purpose)
+    known = names("interval", "difference") if purpose in ("interval", "difference", "ratio") else names(purpose)
     check_choice(argument, name, known)
     offers = [_offers(purpose, subject) for subject in subjects]
     if name != "auto" and not any(name in (method.name, method.beside) for offer in offers for method, _ in offer):

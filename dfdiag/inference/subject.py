@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from dfdiag.errors import InputError
 from dfdiag.inference.hypothesis.comparison import Comparison
 from dfdiag.inference.hypothesis.rate_pairing import RatePairing
 from dfdiag.inference.intervals.agreement.summaries import Coefficient, Differences, Icc, Summary
@@ -135,6 +136,25 @@ class Subject:
     def follows_a_ratio(self) -> bool:
         """Whether it is such a ratio, or a function of one, as a predictive value at a stated prevalence is."""
         return isinstance(self.statistic, LogRatio)
+
+    def check_divisible(self, *, or_a_ratio: bool = False) -> None:
+        """Refuse `scale="ratio"`, unless this is a share of one class or of all the rows, or may be a ratio itself."""
+        statistic, data = self.statistic, self.data
+        is_share = isinstance(statistic, Proportion) and bool(statistic.stratum or len(statistic.below.split()) == 4)
+        if not (is_share or (or_a_ratio and self.is_ratio)):
+            ratios = ", and for likelihood and odds ratios" * or_a_ratio
+            raise InputError(
+                f"scale='ratio' is for sensitivity, specificity, fnr, fpr and accuracy{ratios}. Pass one as metric=, "
+                f"or leave out scale= for {self.measure.name!r}."
+            )
+        if (
+            self.is_average
+            or (isinstance(data, Ratings) and data.cohort is not None)
+            or isinstance(data, AdjustedRatings)
+        ):
+            raise InputError(
+                "scale='ratio' does not work with average=, time=, verified_by= or adjust_for=. Leave out scale=."
+            )
 
     @property
     def _pairing(self) -> RatePairing | None:

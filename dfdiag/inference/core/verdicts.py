@@ -9,7 +9,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from dfdiag.errors import InputError, InterpretationWarning, UndefinedWarning, WithheldWarning, check_choice, check_number, warn
+from dfdiag.errors import (
+    InputError,
+    InterpretationWarning,
+    UndefinedWarning,
+    WithheldWarning,
+    check_choice,
+    check_number,
+    warn,
+)
 from dfdiag.inference.core.denominators import cases_of_class
 from dfdiag.inference.core.design import Design, Layout
 from dfdiag.inference.core.distributions import upper_tail

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from dfdiag.inference.core.ratios import finite
 from dfdiag.inference.core.verdicts import TestTable
 from dfdiag.inference.core.wald import Columns, wald_test, without_noise
 from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, Contrasts, Tester
@@ -20,7 +19,7 @@ def bootstrap_test(comparison: Comparison) -> Tester:
         first, second = contrasts.first, contrasts.second
         with np.errstate(invalid="ignore"):  # two infinite ratios have no difference
             gaps = draws[:, first] - draws[:, second]
-        each = _percentile_test(table, estimate[first] - estimate[second], gaps, estimate[first])
+        each = _percentile_test(table, estimate[first] - estimate[second], gaps, estimate[first], table.null_difference)
         if table.is_ratio:
             each |= _of_ratios(table, ratio(estimate[first], estimate[second]), draws[:, first], draws[:, second])
         if contrasts.is_one_pair:
@@ -42,15 +41,11 @@ def bootstrap_test(comparison: Comparison) -> Tester:
 
 def _of_ratios(table: TestTable, estimate: Array, first: Array, second: Array) -> Columns:
     """Give the ratios' percentile limits, and the standard error of their logarithms. A draw of 0/0 is a tie."""
-    draws = np.where((first == second) & (first == 0), 1.0, ratio(first, second))
-    # Shares of the sum keep the order of the ratios, and are finite.
-    shares = _percentile_test(table, 1 - 1 / (1 + estimate), 1 / (1 + table.null_ratio) - 1 / (1 + draws), 1 + 0 * draws[0])
-    rest = {name: (1 / (1 + table.null_ratio) - shares[name]).clip(0, 1) for name in ("ci_low", "ci_high")}
-    with np.errstate(divide="ignore", invalid="ignore"):
-        logs = np.log(draws)
-        se = np.where(np.isinf(logs).any(axis=0), np.nan, _percentiles(finite(logs), table.settings.tail)[0])
-    limits = {name: ratio(1 - share, share) for name, share in rest.items()}
-    return limits | {"estimate": estimate, "se": se, "p_noninferior": shares["p_noninferior"]}
+    draws = np.where((first == 0) & (second == 0), 1.0, ratio(first, second))
+    with np.errstate(divide="ignore"):
+        se = _percentiles(np.log(draws), table.settings.tail)[0]
+    numbers = _percentile_test(table, estimate, draws, estimate, table.null_ratio)
+    return {name: numbers[name] for name in ("estimate", "ci_low", "ci_high", "p_noninferior")} | {"se": se}
 
 
 def _stacked(studies: tuple[Columns, ...]) -> Columns:
@@ -62,11 +57,11 @@ def _percentiles(draws: Array, tail: float) -> Array:
     return np.array([percentiles(column, tail) for column in draws.T]).reshape(-1, 3).T
 
 
-def _percentile_test(table: TestTable, estimate: Array, draws: Array, scale: Array) -> Columns:
+def _percentile_test(table: TestTable, estimate: Array, draws: Array, scale: Array, inferior: float) -> Columns:
     """A one-sided p is (1 + the draws at or beyond the null)/(B + 1), so it never disagrees with the limits."""
     se, low, high = _percentiles(draws, table.settings.tail)
     se = without_noise(se, scale)
-    usable = ~np.isnan(low + estimate) & (se != 0)
+    usable = ~np.isnan(low) & ~np.isnan(estimate) & (se != 0)
 
     def at_most(values: Array, limit: float) -> Array:
         # A difference of equal fractions can miss 0, or the margin, by rounding.
@@ -80,5 +75,5 @@ def _percentile_test(table: TestTable, estimate: Array, draws: Array, scale: Arr
         "p_value": np.minimum(2 * np.minimum(at_most(draws, 0), at_most(-draws, 0)), 1.0),
         "ci_low": np.where(usable, low, np.nan),
         "ci_high": np.where(usable, high, np.nan),
-        "p_noninferior": at_most(table.sign * draws, table.sign * table.null_difference),
+        "p_noninferior": at_most(table.sign * draws, table.sign * inferior),
     }

@@ -48,7 +48,9 @@ def adjusted(table: Table, method: str, by: object) -> pl.DataFrame:
     if result.has("p_noninferior", "noninferior"):
         first["noninferior"] = _verdicts(result, new["p_noninferior_adjusted"])
         if result.has("meets_all") and in_claim.any():
-            stated = labels.only(pl.Series(result.flags("meets_all")), result.texts("meets_all").is_not_null().to_numpy())
+            stated = labels.only(
+                pl.Series(result.flags("meets_all")), result.texts("meets_all").is_not_null().to_numpy()
+            )
             first["meets_all"] = first["noninferior"].zip_with(pl.Series(in_claim), stated).alias("meets_all")
     columns = [pl.Series(name, values, nan_to_null=True) for name, values in new.items()]
     return pl.DataFrame([*first.values(), *columns, *map(table.column, last)])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -13,9 +14,12 @@ from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, 
 from dfdiag.inference.hypothesis.mcnemar import tango_test
 from dfdiag.inference.hypothesis.mee import mee_test
 from dfdiag.inference.hypothesis.table_mover import Score, TableMover, table_mover_test, table_movers
-from dfdiag.inference.intervals.two_rates import ratio_score
+from dfdiag.inference.intervals.mover import select
+from dfdiag.inference.intervals.two_rates import ClassRates, ratio_score
 from dfdiag.inference.intervals.wilson import Wilson
 from dfdiag.kernels.arrays import Array, ratio, root
+from dfdiag.kernels.tally import Cells
+from dfdiag.metrics.tables import LogRatio
 
 
 def _in_place_of(difference: Tester, of_ratio: Callable[[Contrasts], Columns]) -> Tester:
@@ -108,10 +112,33 @@ def independent_ratio_test(comparison: Comparison) -> Tester:
 
 
 @dataclass(frozen=True)
+class Unbounded:
+    """A likelihood or odds ratio. Where it is infinite, its lower limit is its least value at the two rates' limits."""
+
+    side: Score
+    estimate: Array
+    sensitivity: Wilson
+    specificity: Wilson
+    formula: Callable[[Cells], Array]
+
+    @property
+    def step(self) -> Array:
+        return self.side.step
+
+    def limits(self, tail: Array | float) -> tuple[Array, Array]:
+        low, high = self.side.limits(tail)
+        if not (infinite := np.isinf(self.estimate)).any():
+            return low, high
+        corners = product(self.sensitivity.limits(tail), self.specificity.limits(tail))
+        least = np.fmin.reduce([self.formula(Cells(hit, 1 - clear, clear, 1 - hit)) for hit, clear in corners])
+        return np.where(infinite, least, low), np.where(infinite, np.inf, high)
+
+
+@dataclass(frozen=True)
 class Scaled:
     """θ times an estimate."""
 
-    side: Score
+    side: Score | Unbounded
     factor: Array
 
     @property
@@ -145,17 +172,26 @@ def mover_ratio_test(comparison: Comparison) -> Tester:
     Donner and Zou (2012), Statistical Methods in Medical Research 21:347.
     """
     table, movers = comparison.table, table_movers(comparison)
-    tail = table.settings.tail
+    tail, evaluation, statistic = table.settings.tail, comparison.evaluation, comparison.evaluation.statistic
+    rates = ClassRates(evaluation) if np.isinf(evaluation.estimate).any() else None
+
+    def side(score: Score, readings: Array) -> Score | Unbounded:
+        if rates is None or not isinstance(statistic, LogRatio):
+            return score
+        of_classes = select(rates.sensitivity, readings), select(rates.specificity, readings)
+        return Unbounded(score, evaluation.estimate[readings], *of_classes, lambda cells: statistic.formula(cells, {}))
 
     def of_ratio(contrasts: Contrasts) -> Columns:
         plain = movers(contrasts)
         assert plain.side_se is not None
-        (a, b), first, second = plain.side_se, plain.first.estimate, plain.second.estimate
+        one = side(plain.first, contrasts.readings[:, contrasts.first])
+        other = side(plain.second, contrasts.readings[:, contrasts.second])
+        (a, b), first, second = plain.side_se, one.estimate, other.estimate
         twice_covariance = a * a + b * b - plain.se**2
 
         def at(value: Array) -> Contrast:
             se = root(a * a + (value * b) ** 2 - value * twice_covariance)
-            return Contrast(plain.first, Scaled(plain.second, value), se, (a, value * b), np.inf, plain.unseen)  # type: ignore[arg-type]
+            return Contrast(one, Scaled(other, value), se, (a, value * b), np.inf, plain.unseen)  # type: ignore[arg-type]
 
         with np.errstate(invalid="ignore"):  # two infinite sides have no difference
             numbers = ratio_limits(
@@ -178,6 +214,8 @@ def mover_ratio_test(comparison: Comparison) -> Tester:
         if not contrasts.is_one_pair:
             return tested
         each = tested.differences
-        return tested._replace(overall={"df": each["df"], "statistic": each["statistic"] ** 2, "p_value": each["p_value"]})
+        return tested._replace(
+            overall={"df": each["df"], "statistic": each["statistic"] ** 2, "p_value": each["p_value"]}
+        )
 
     return test

@@ -48,7 +48,12 @@ def _check_ratio(design: Design, measures: Sequence[Measure], analysis: Analysis
 
 
 def modality_rows(
-    design: Design, measures: Sequence[Measure], bounds: Sequence[Bounds], question: Question, analysis: Analysis, pooled: bool
+    design: Design,
+    measures: Sequence[Measure],
+    bounds: Sequence[Bounds],
+    question: Question,
+    analysis: Analysis,
+    pooled: bool,
 ) -> list[Rows]:
     """Test the modalities by Obuchowski and Rockette's method or Dorfman, Berbaum and Metz's, or else by U-statistics.
 
@@ -89,7 +94,9 @@ def modality_rows(
             overall = _all_equal(means, mean, model, effects, counted, pooled)
             if not question.is_ratio:
                 _add_differences(means, layout, method, mean, question, se, error.df, effects.reader_df(residual_df))
-            elif ratios := [Pair(model, x, y, effects, counted).test(means, mean) for x, y in zip(first, second, strict=True)]:
+            elif ratios := [
+                Pair(model, x, y, effects, counted).test(means, mean) for x, y in zip(first, second, strict=True)
+            ]:
                 numbers = {name: np.hstack([one[name] for one in ratios]) for name in ratios[0]}
                 _add_pairs(means, layout, method, question, numbers)
                 if model.n_modalities == 2:
@@ -114,7 +121,12 @@ def _all_equal(
 
 
 def _by_u_statistics(
-    design: Design, measures: Sequence[Measure], bounds: Sequence[Bounds], question: Question, analysis: Analysis, pooled: bool
+    design: Design,
+    measures: Sequence[Measure],
+    bounds: Sequence[Bounds],
+    question: Question,
+    analysis: Analysis,
+    pooled: bool,
 ) -> list[Rows]:
     """Give the rows of `method="ustat"` or `"imrmc"`."""
     layouts, method = checked_layouts(design, random_readers=True, any_design=True), analysis.effects.method

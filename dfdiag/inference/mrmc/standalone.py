@@ -23,7 +23,12 @@ from dfdiag.schema.columns.groups import as_column
 
 
 def standalone(
-    design: Design, measures: Sequence[Measure], algorithm: object, question: Question, analysis: Analysis, matched: bool
+    design: Design,
+    measures: Sequence[Measure],
+    algorithm: object,
+    question: Question,
+    analysis: Analysis,
+    matched: bool,
 ) -> pl.DataFrame:
     """Test an algorithm against the mean of a panel of readers.
 
