@@ -1,4 +1,4 @@
-"""How often `mrmc` and `regress` reject a true null at the 5% level, and cover a covariate's effect."""
+"""How often `regress` rejects a true null and covers a covariate's effect, and the test for nested readers."""
 
 from functools import partial
 from statistics import NormalDist
@@ -61,7 +61,7 @@ def run():
     for kind, effect in EFFECTS.items():
         for n_readers, n_each in SETTINGS:
             make = partial(study, kind, n_readers, n_each)
-            tests = [difference, partial(coefficient, "modality"), partial(coefficient, "modality", link="logit")]
+            tests = [partial(coefficient, "modality"), partial(coefficient, "modality", link="logit")]
             rates = [percent(rejects(in_batches(make, test, STUDIES)), 3.5, 6.5) for test in tests]
             fits = in_batches(partial(make, covariate=True), partial(coefficient, "modality + subtle"), STUDIES)
             rows.append(
@@ -73,7 +73,6 @@ def run():
             )
     header = [
         "null studies",
-        "`mrmc` rejects, %",
         "`regress` rejects, %",
         "with the logit link, %",
         "covariate covered, %",

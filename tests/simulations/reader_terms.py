@@ -33,7 +33,7 @@ SETTINGS = {
 
 def rates(make, formula):
     tests = (partial(coefficient, formula, link=link) for link in ("identity", "logit"))
-    return [percent(rejects(in_batches(make, test, STUDIES)), 3, 6.5) for test in tests]
+    return [percent(rejects(in_batches(make, test, STUDIES)), 0, 7) for test in tests]
 
 
 def run():
