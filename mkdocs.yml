@@ -16,6 +16,7 @@ nav:
       - review.md
       - reader-study.md
       - published-example.md
+      - claims.md
       - classifier.md
       - detector.md
       - planning.md

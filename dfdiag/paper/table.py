@@ -20,7 +20,10 @@ P_VALUES = {
     "p_noninferior": "p for non-inferiority",
     "p_noninferior_adjusted": "adjusted p for non-inferiority",
     "p_goal": "p for the goal",
+    "p_joint": "joint p",
 }
+# The tests that a modality's own row can have.
+OF_GOALS = ("p_goal", "p_joint")
 PREDICTED, PREDICTION, STUDIES = ("prediction_low", "prediction_high"), "prediction interval", "studies"
 # A header does not list these columns of the result when they are the same throughout.
 UNSAID = ("metric", "threshold", "located", "model")
@@ -59,7 +62,17 @@ def paper_table(table: Table, digits: int, percent: bool, columns: object, level
     if spread != "metric":
         titles = across = [value or words.DASH for value in keys.pop(choices[spread])]
         keys["metric"] = headers
-    return _wide(telling_rows(result), keys, across, titles, _cells(result, style))
+    wide = _wide(telling_rows(result), keys, across, titles, _cells(result, style))
+    return _one_joint_column(wide, len(keys)) if spread == "metric" else wide
+
+
+def _one_joint_column(wide: pl.DataFrame, n_keys: int) -> pl.DataFrame:
+    """Print a joint p once, after its endpoints, where each of them has the same."""
+    title = P_VALUES["p_joint"]
+    names = [name for name in wide.columns[n_keys:] if name.endswith(f", {title}")]
+    if len(names) < 2 or title in wide.columns or any(not wide[name].equals(wide[names[0]]) for name in names):
+        return wide
+    return wide.drop(names).with_columns(wide[names[0]].alias(title))
 
 
 def _keys(result: Result) -> dict[str, list[str]]:
@@ -112,17 +125,20 @@ def _cells(result: Result, style: Style) -> list[dict[str, str]]:
     cells = []
     for row, metric, kind in zip(rows, stated.metrics(result), result.texts("kind"), strict=True):
         scale, decimals = (100, max(style.digits - 2, 0)) if style.in_percent(metric) else (1, style.digits)
+        if kind == "ratio":  # it has no unit
+            scale, decimals = 1, style.digits
         estimate, low, high = (scale * row[name] for name in names[:3])
         text = words.with_interval(estimate, low, high, decimals, whole=scale)
         if fraction := words.fraction(row["count"], row["total"], row["estimate"], max(style.digits, 3)):
             text += f"; {fraction}"
-        tests = {title: words.p_value(row[name]) for name, title in P_VALUES.items() if not np.isnan(row[name])}
+        shown = OF_GOALS if kind == "modality" else P_VALUES
+        tests = {P_VALUES[name]: words.p_value(row[name]) for name in shown if not np.isnan(row[name])}
         cell = {"": text}
         if not np.isnan(row[PREDICTED[0]]):
             cell[PREDICTION] = words.span(scale * row[PREDICTED[0]], scale * row[PREDICTED[1]], decimals, scale)
         if not np.isnan(row["n_studies"]):
             cell[STUDIES] = words.number(row["n_studies"], 0)
-        cells.append(cell | (tests if kind != "modality" else {}))
+        cells.append(cell | tests)
     return cells
 
 

@@ -104,5 +104,25 @@ def test_adjusting_leaves_the_claims_of_goals():
 
 def test_an_algorithm_at_the_readers_points_takes_goals():
     options = {"algorithm": 1, "matched": True, "goal": 0.3, "resamples": 50, "joint": True}
-    row = only(PANEL.filter(modality="A").diag.standalone(**BOTH, **options), metric="specificity", kind="modality", modality="1")
+    row = only(
+        PANEL.filter(modality="A").diag.standalone(**BOTH, **options),
+        metric="specificity",
+        kind="modality",
+        modality="1",
+    )
     assert row["meets_goal"] == (row["ci_low"] > 0.3) and row["p_joint"] >= row["p_goal"]
+
+
+def test_the_claims_go_into_a_table_and_a_chart_from_a_file(backend):
+    tests = PANEL.diag.mrmc(**BOTH, reference="A", scale="ratio", margin=0.8, goal=0.5, joint=True)
+    saved = backend(pl.read_csv(tests.write_csv().encode()))
+    table, row = plain(saved.diag.table(percent=True)), only(tests, metric="sensitivity", kind="ratio")
+    assert table["Sensitivity, % (95% CI)"][2].startswith(f"{row['estimate']:.3f} (")
+    assert table["Specificity, p for the goal"][0] != "–" and table.columns[-1] == "joint p"
+    chart = saved.diag.plot().to_dict()
+    drawn = [point for rows in chart["datasets"].values() for point in rows]
+    assert {(point["label"], point["x"]) for point in drawn if point["role"] == "rule"} == {
+        ("goal", 0.5),
+        ("margin", 0.8),
+    }
+    assert {"role": "null", "x": 1.0} in drawn and "joint claim" in str(drawn)

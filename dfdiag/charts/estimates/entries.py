@@ -31,6 +31,7 @@ VERDICTS = {
     "converged": {"false": "not converged"},
     "noninferior": {"true": "non-inferior", "false": "non-inferiority not shown"},
     "meets_goal": {"true": "goal met", "false": "goal not met"},
+    "meets_all": {"true": "joint claim met", "false": "joint claim not met"},
 }
 COMPONENTS = {
     "var": "Variance over cases",
@@ -63,7 +64,8 @@ def estimate_chart(result: Result, options: PlotOptions) -> Forest | Chart:
         entry = _entry(group_of[number], metric, row, words.confidence(levels[number]))
         entry = replace(entry, label=label, section=words.capitalised(", ".join(outer)), remark=_remark(row))
         if naming:
-            entry = _test_entry(entry, row["kind"], _worse_side(row["better"], metric) * row["margin"], entries)
+            side = 1.0 if row["kind"] == "ratio" else _worse_side(row["better"], metric)
+            entry = _test_entry(entry, row["kind"], side * row["margin"], entries)
         elif result.kind == "regression":
             entry = _term_entry(entry, row["term"])
         entries.append(entry)
@@ -177,7 +179,7 @@ def _test_entry(entry: Entry, kind: str, margin: float, earlier: list[Entry]) ->
         return replace(entry, label="", remark=entry.remark.replace("p ", "p for interaction ", 1), remark_only=True)
     scale = Scale(f"Difference in {name}", 0.0, heading="Difference", cases=cases)
     if kind == "ratio" or (kind == "global" and earlier and earlier[-1].scale.heading == "Ratio"):
-        scale = Scale(f"Ratio of {name}s", 1.0, True, "Ratio", cases)
+        scale = Scale(f"Ratio of {name}s" if name.endswith("ratio") else f"Relative {name}", 1.0, True, "Ratio", cases)
     # A joint test, or one of whole curves, has no estimate.
     has_none = kind == "global" or bool(entry.remark and np.isnan(entry.estimate))
     return replace(entry, scale=scale, rule=(margin, "margin"), remark_only=has_none)

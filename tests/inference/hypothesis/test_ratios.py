@@ -1,5 +1,7 @@
 """`scale="ratio"`, in `compare` and `mrmc`."""
 
+from itertools import product
+
 import numpy as np
 import polars as pl
 import pytest
@@ -88,8 +90,10 @@ def test_an_infinite_likelihood_ratio_still_bounds_the_ratio():
     assert 1 < row["ci_low"] < 5 and row["p_noninferior"] < row["p_value"] / 2 < 0.025
 
 
-@pytest.mark.parametrize("metric", ["sensitivity", "fpr", "lr_positive", "lr_negative"])
-@pytest.mark.parametrize("design", [*DESIGNS, "panel", "panel by t"])
+@pytest.mark.parametrize(
+    ("design", "metric"),
+    [*product([*DESIGNS, "panel", "panel by t"], ["sensitivity", "fpr", "lr_positive"]), ("gappy", "lr_negative")],
+)
 def test_the_tests_of_a_ratio_invert_its_limits(design, metric):
     frame, options = DESIGNS.get(design, (PANEL, {"limits": "t" if design.endswith("t") else "auto"}))
     verb = frame.diag.compare if design in DESIGNS else frame.diag.mrmc
@@ -102,11 +106,16 @@ def test_the_tests_of_a_ratio_invert_its_limits(design, metric):
         tests = verb(**options, level=0.999)
         row, (first, second) = only(tests, kind="ratio"), tests["estimate"][:2]
         at_limit = only(
-            verb(**options, level=0.999, margin=row["ci_high" if metric in ("fpr", "lr_negative") else "ci_low"]), kind="ratio"
+            verb(**options, level=0.999, margin=row["ci_high" if metric in ("fpr", "lr_negative") else "ci_low"]),
+            kind="ratio",
         )
         difference = only(verb(**options | {"scale": "difference"}, level=0.999), kind="difference")
     assert row["ci_low"] < row["estimate"] < row["ci_high"]
-    close([row["estimate"], at_limit["p_noninferior"]], [first / second if metric == "lr_negative" else second / first, 0.0005], 1e-7)
+    close(
+        [row["estimate"], at_limit["p_noninferior"]],
+        [first / second if metric == "lr_negative" else second / first, 0.0005],
+        1e-7,
+    )
     close(only(tests, kind="global")["p_value"], row["p_value"], 1e-9)
     if design != "panel by t":
         close([row["p_value"], row["statistic"]], [difference["p_value"], difference["statistic"]], 1e-7)

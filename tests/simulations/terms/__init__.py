@@ -22,6 +22,7 @@ MODULES = [
     "fits",
     "losses",
     "covariates",
+    "ratios",
     "reviews",
     "bedside",
 ]
