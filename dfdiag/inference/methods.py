@@ -196,12 +196,13 @@ ESTIMATED_WEIGHTS = (
         losses.OfRatios,
         lambda s: s.is_ratio,
     ),
+    _on_estimated_weights("t", "Student's limits", "", losses.Limits, lambda s: s.is_one_of("net_benefit")),
     _on_estimated_weights(
         "t",
-        "Student's limits",
+        "Student's limits, the lower one for the logarithm of the shortfall from 1",
         "",
-        losses.Limits,
-        lambda s: s.is_one_of("net_benefit", "standardized_net_benefit", "discrimination_slope"),
+        losses.OfShortfalls,
+        lambda s: s.is_one_of("standardized_net_benefit", "discrimination_slope"),
     ),
     _on_estimated_weights("bootstrap", "a percentile bootstrap of cases", "", losses.Resampled, lambda s: True),
 )

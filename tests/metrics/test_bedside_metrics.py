@@ -70,3 +70,16 @@ def test_the_slope_of_a_partly_verified_cohort_weighs_each_stratum():
     diseased, normal = (np.average(score, weights=(1 + 3 * site) * seen * side) for side in (truth, ~truth))
     close(found["estimate"], diseased - normal)
     assert found["ci_low"] < found["estimate"] < found["ci_high"]
+
+
+@pytest.mark.parametrize(
+    "asked", [{"metric": "discrimination_slope"}, {"metric": "standardized_net_benefit", "threshold": 0.4}]
+)
+def test_under_censoring_the_lower_arm_is_the_longer_and_gives_the_goal_its_p(asked):
+    rng = np.random.default_rng(0)
+    score = rng.random(200)
+    frame = pl.DataFrame({"truth": rng.random(200) < score, "score": score, "time": 2 * rng.random(200)})
+    asked = asked | {"time": "time", "horizon": 1}
+    estimate, low, high = frame.diag.metrics(**asked).select("estimate", "ci_low", "ci_high").row(0)
+    assert estimate - low > high - estimate > 0
+    close(frame.diag.metrics(**asked, goal=low)["p_goal"], [0.025], 1e-6)

@@ -73,7 +73,7 @@ def of_risks(metric, method, count, **options):
 
 def with_losses():
     both = losses.pair("those two, at a horizon or partly verified", "t")
-    for cell in [*losses.CENSORED[:2], *losses.VERIFIED]:
+    for cell in [*losses.CENSORED, *losses.VERIFIED]:
         losses.judge(*both, cell, cell.compared(METRICS, STUDIES), METRICS, cell.truths(METRICS))
     return both
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from dfdiag.errors import WithheldWarning
 from dfdiag.inference.cohorts.losses.shares import form_of
-from dfdiag.inference.cohorts.losses.sides import Corners, Percentiles, RateScore, Student, Widened
+from dfdiag.inference.cohorts.losses.sides import Corners, Percentiles, RateScore, Shortfall, Student, Widened
 from dfdiag.inference.cohorts.losses.unseen import Unseen, extremes
 from dfdiag.inference.core.design import Design
 from dfdiag.inference.core.evaluation import Evaluation
@@ -159,6 +159,13 @@ class Limits:
 
     def _differences(self, contrasts: Contrasts) -> tuple[Array, Array]:
         return contrasts.differences(self.estimate[contrasts.readings], contrasts.blocks(self._covariances))
+
+
+class OfShortfalls(Limits):
+    """Student's limits for a measure that a perfect model takes to 1, with a longer lower arm."""
+
+    def side(self) -> Side:
+        return Shortfall(self.estimate, self.se, self.df)
 
 
 class OfAreas(Limits):

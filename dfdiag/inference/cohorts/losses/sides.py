@@ -9,7 +9,7 @@ from dfdiag.inference.cohorts.losses.unseen import FAR, widened
 from dfdiag.inference.core.distributions import quantile
 from dfdiag.inference.intervals.mover import Inverted, Side
 from dfdiag.inference.intervals.score import Score
-from dfdiag.kernels.arrays import Array
+from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.kernels.tally import Cells
 
 
@@ -35,6 +35,18 @@ class Student:
     def limits(self, tail: Array | float) -> tuple[Array, Array]:
         reach = np.where(self.se > 0, self.se, np.nan) * np.minimum(abs(quantile(tail, self.df)), FAR)
         return self.estimate - reach, self.estimate + reach
+
+
+@dataclass(frozen=True)
+class Shortfall(Student):
+    """Student's limits for an estimate θ below 1, with the lower one taken for ln(1 - θ).
+
+    A sample that lacks the few hard cases has both a high estimate and a small standard error.
+    """
+
+    def limits(self, tail: Array | float) -> tuple[Array, Array]:
+        high, room = super().limits(tail)[1], 1 - self.estimate
+        return 1 - room * np.exp(np.minimum(ratio(high - self.estimate, room), np.log(FAR))), high
 
 
 @dataclass(frozen=True)
