@@ -142,10 +142,11 @@ class Subject:
         statistic, data = self.statistic, self.data
         is_share = isinstance(statistic, Proportion) and bool(statistic.stratum or len(statistic.below.split()) == 4)
         if not (is_share or (or_a_ratio and self.is_ratio)):
+            at = " at a stated prevalence" * ("prevalence" in self.measure.options)
             ratios = ", and for likelihood and odds ratios" * or_a_ratio
             raise InputError(
                 f"scale='ratio' is for sensitivity, specificity, fnr, fpr and accuracy{ratios}. Pass one as metric=, "
-                f"or leave out scale= for {self.measure.name!r}."
+                f"or leave out scale= for {self.measure.name!r}{at}."
             )
         if (
             self.is_average
