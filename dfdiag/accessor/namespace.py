@@ -150,9 +150,10 @@ def diag(frame: Any) -> Diag[Any]:
         such a case is negative. Needed unless the status has only two values.
     verified_by : column or list of columns, optional
         A null truth was not verified, for reasons that these columns hold. Verified cases are weighted for the others
-        that have the same values, which is Begg and Greenes' correction.
+        that have the same values, which is Begg and Greenes' correction. The result's column `verified_by` names them.
     adjust_for : str, optional
         A formula of covariates, such as `"age + sex"`. The curve and its areas are then among cases alike in these.
+        The result's column `adjusted_for` holds it.
 
     Examples
     --------

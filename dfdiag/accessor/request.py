@@ -19,10 +19,11 @@ from dfdiag.metrics.registry import joining_classes, suited
 from dfdiag.metrics.statistics import Data, Study, WholeCurve
 from dfdiag.schema.columns.cases import equally_many
 from dfdiag.schema.columns.lookalikes import SHARES_OUT, Repeats, adopt, is_named_like
-from dfdiag.schema.columns.table import SAMPLING, Roles, Table
+from dfdiag.schema.columns.table import COMPUTED, SAMPLING, Roles, Table
 from dfdiag.schema.columns.thresholds import DirectionOfThresholds, ThresholdTable
 from dfdiag.schema.findings import Findings, findings_keys, is_findings, read_findings
 from dfdiag.schema.ratings.averaged import Averaged
+from dfdiag.schema.ratings.cohorts import Verified
 from dfdiag.schema.ratings.counts import is_counts, read_counts
 from dfdiag.schema.ratings.covariates import with_covariates
 from dfdiag.schema.ratings.ratings import Ratings
@@ -100,12 +101,16 @@ class Request:
     def _read(self, roles: Roles, keys: list[str] | None, extra: Sequence[str], **how: Any) -> Ratings:
         """Read ratings, with their covariates if there are any."""
         if roles.adjust_for is None:
-            return read_ratings(self.table, roles, keys, extra=extra, **how)
+            ratings = read_ratings(self.table, roles, keys, extra=extra, **how)
+            if isinstance(cohort := ratings.cohort, Verified) and cohort.lost.any():
+                return replace(ratings, verified_by=", ".join(n.removesuffix(COMPUTED) for n in cohort.strata.names))
+            return ratings
         if self.is_averaged:
             roles.refuse_cohort("average=", "Leave out one of them.")
         formula = ParsedFormula(roles.adjust_for, self.table, roles.readings(self.table), None, "adjust_for")
         ratings = read_ratings(self.table, roles, keys, extra=[*extra, *formula.columns], **how)
-        return with_covariates(ratings, formula, roles.missing)
+        adjusted = with_covariates(ratings, formula, roles.missing)
+        return replace(adjusted, adjusted_for=roles.adjust_for) if adjusted.covariates.adjusts.any() else adjusted
 
     def findings(self, extra: Sequence[str] = ()) -> Findings:
         return read_findings(self.table, self.roles, extra=extra)

@@ -50,4 +50,9 @@ def average(curves: Curves, over: object, angle: float) -> pl.DataFrame:
     x[known], y[known] = mean.x, mean.y
     columns = {"threshold": curves.threshold().clear(len(x)), curves.kind.x.column: x, curves.kind.y.column: y}
     columns |= {"n_curves": np.repeat(sizes, lengths), **curves.kind.ending(offsets)}
-    return groups.segmented_frame(offsets, columns, curves.provenance.merged(target, groups.count).columns())
+    made = curves.provenance.merged(target, groups.count).columns()
+    for name, values in curves.corrections.items():
+        # An average claims only what all of its curves share.
+        shared = pl.when(pl.col(name).n_unique() == 1).then(pl.col(name).first())
+        made[name] = pl.DataFrame({"of": target, name: values}).group_by("of").agg(shared).sort("of")[name]
+    return groups.segmented_frame(offsets, columns, made)

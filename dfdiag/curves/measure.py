@@ -36,7 +36,7 @@ def area(curves: Curves, fpr: object, tpr: object) -> pl.DataFrame:
         "metric": curves.groups["curve"].replace(names),
         "estimate": partial_area(curves.lines, fpr, tpr) if partial else curves.lines.area(),
     }
-    return Groups(curves.groups.keys[:-1]).frame(np.arange(curves.groups.count), columns)
+    return Groups(curves.groups.keys[:-1]).frame(np.arange(curves.groups.count), columns | curves.corrections)
 
 
 def at(curves: Curves, axes: Mapping[str, object], interpolate: bool) -> pl.DataFrame:

@@ -131,11 +131,12 @@ def assemble(data: Data | None, groups: Groups, parts: Sequence[Rows]) -> pl.Dat
     stored_labels = [registry.label_to_store(part.measure.metric) for part in parts]
     # A column that only some measures have is null for the others.
     names = max((part.columns for part in parts), key=len)
+    corrections = study.corrections if isinstance(study, Ratings) else {}
     for part, label in zip(parts, stored_labels, strict=True):
         shown = {option: _show(study, groups, part, option) for option in given}
         labelled = {"metric_label": label} if any(stored_labels) else {}
         own = {name: part.columns.get(name) for name in names}
-        for name, values in {"metric": part.measure.name, **shown, **own, **labelled}.items():
+        for name, values in {"metric": part.measure.name, **shown, **own, **labelled, **corrections}.items():
             pieces.setdefault(name, []).append(as_column(name, values, len(part.group)))
     if len(parts) == 1 and (np.diff(parts[0].group) >= 0).all():
         return groups.frame(parts[0].group, {name: series[0] for name, series in pieces.items()})

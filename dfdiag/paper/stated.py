@@ -12,6 +12,7 @@ from dfdiag.metrics.metric import Metric
 from dfdiag.metrics.registry import described
 from dfdiag.paper import words
 from dfdiag.schema.results.kinds import Result
+from dfdiag.schema.results.provenance import ADJUSTED_FOR, VERIFIED_BY
 
 CURVES = {"pr": "precision-recall", "calibration": "calibration", "decision": "net benefit"}
 # What a result names in `metric`, though no caller can ask for it.
@@ -31,13 +32,24 @@ def levels(result: Result, level: float | None) -> Array:
     return stated if level is None else np.full(len(stated), level)
 
 
+def corrections(result: Result) -> list[str]:
+    """Say what each row was adjusted or corrected for, as words that follow a noun; nothing for a plain row."""
+    return [
+        f"adjusted for {formula}" if formula else "corrected for verification" if verified else ""
+        for formula, verified in zip(result.texts(ADJUSTED_FOR), result.texts(VERIFIED_BY), strict=True)
+    ]
+
+
 def metrics(result: Result) -> list[Metric]:
-    """Give each row's metric, under the label in `metric_label` if it has one."""
-    rows = list(zip(result.texts(require(result, "metric")).fill_null("?"), result.texts("metric_label"), strict=True))
-    known = {
-        (name, label): replace(described(name), label=label or STATISTICS.get(name) or described(name).label)
-        for name, label in {*rows}
-    }
+    """Give each row's metric, under the label in `metric_label` if it has one, and with any correction."""
+
+    def labelled(name: str, label: str | None, correction: str) -> Metric:
+        label = label or STATISTICS.get(name) or described(name).label
+        return replace(described(name), label=f"{label} {correction}" if correction else label)
+
+    names = result.texts(require(result, "metric")).fill_null("?")
+    rows = list(zip(names, result.texts("metric_label"), corrections(result), strict=True))
+    known = {row: labelled(*row) for row in {*rows}}
     return [known[row] for row in rows]
 
 
@@ -64,7 +76,9 @@ def worded(result: Result, values: pl.Series, null: str) -> list[str]:
         return words.spelled(_without_noise(values), null)
     texts = words.spelled(values, null)
     if values.name == "metric":
-        wording = dict(zip(result.texts("metric"), (metric.label for metric in metrics(result)), strict=True))
+        named = list(zip(result.texts("metric"), (metric.label for metric in metrics(result)), strict=True))
+        # A name that is corrected in only some rows claims no correction.
+        wording = dict(sorted(named, key=lambda pair: -len(pair[1])))
     else:
         wording = {text: _word(values.name, text) for text in {*texts} - {null}}
     return [wording.get(text, text) for text in texts]

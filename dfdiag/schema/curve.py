@@ -15,12 +15,12 @@ from dfdiag.schema.columns.groups import Groups, group_rows
 from dfdiag.schema.columns.table import Table
 from dfdiag.schema.curve_kinds import KINDS, Kind, shared_kind
 from dfdiag.schema.results.kinds import Result, read_as, read_floats
-from dfdiag.schema.results.provenance import SCORE_COLUMN, Provenance
+from dfdiag.schema.results.provenance import CORRECTIONS, SCORE_COLUMN, Provenance
 
 # Saving to a spreadsheet costs a number its last digit.
 ROUNDING = 1e-12
 # The columns that describe a whole curve.
-OF_CURVES = ("interval", "ci_level", "direction", "clustered", "last", SCORE_COLUMN)
+OF_CURVES = ("interval", "ci_level", "direction", "clustered", "last", SCORE_COLUMN, *CORRECTIONS)
 
 
 @dataclass(frozen=True)
@@ -57,11 +57,19 @@ class Curves:
         return Provenance.of(self.result).merged(segments.owners(self.lines.offsets), self.groups.count, self.rows)
 
     @property
+    def corrections(self) -> dict[str, pl.Series]:
+        """Give the columns that say what each curve was adjusted or corrected for."""
+        return {name: self._of_each(name) for name in CORRECTIONS if self.result.has(name)}
+
+    def _of_each(self, name: str) -> pl.Series:
+        return self.result.texts(name).gather(self.rows[self.lines.offsets[:-1]])
+
+    @property
     def origin(self) -> dict[str, pl.Series]:
         """Give the columns that say how each curve was made, for a result that keeps its thresholds."""
-        columns = self.provenance.columns()
+        columns = self.provenance.columns() | self.corrections
         if self.result.has(SCORE_COLUMN):
-            columns[SCORE_COLUMN] = self.result.texts(SCORE_COLUMN).gather(self.rows[self.lines.offsets[:-1]])
+            columns[SCORE_COLUMN] = self._of_each(SCORE_COLUMN)
         return columns
 
     @cached_property

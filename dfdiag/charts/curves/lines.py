@@ -124,7 +124,8 @@ def _areas_in_panels(plane: Plane, areas: list[str]) -> list[Spec]:
 
 
 def _notes(curves: Curves, log: bool) -> list[str]:
-    notes = []
+    made = dict.fromkeys(stated.corrections(curves.result))
+    notes = [words.capitalised(f"{'some curves are ' * (len(made) > 1)}{said}") for said in made if said]
     if curves.averaged:
         sizes = curves.column("n_curves").unique().sort().to_list()
         notes.append(f"Average of {f'{sizes[0]} to ' if len(sizes) > 1 else ''}{counted(sizes[-1], 'curve')}")

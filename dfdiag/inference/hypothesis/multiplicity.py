@@ -10,9 +10,10 @@ from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.groups import group_rows
 from dfdiag.schema.columns.table import Table
 from dfdiag.schema.results.kinds import Result, recognise
+from dfdiag.schema.results.provenance import CORRECTIONS
 
 # These say what a result is, and stay its last columns.
-DESCRIBING = ("ci_level", "better", "compared", "limits", "metric_label")
+DESCRIBING = ("ci_level", "better", "compared", "limits", "metric_label", *CORRECTIONS)
 # The tests against 0 are one family, and those against a margin another.
 ADJUSTED = {"p_value": "p_adjusted", "p_noninferior": "p_noninferior_adjusted"}
 # How much wider limits from t are allowed to be than a row's own, when its level is judged from them.

@@ -59,7 +59,7 @@ class Score:
         middle, reach = area + c / 2, np.sqrt(c * area * (1 - area) + c * c / 4)
         return np.clip((middle - reach) / (1 + c), 0, area), np.where(area == 1, 0 * c + 1, (middle + reach) / (1 + c))
 
-    def deviate(self, goal: float) -> Array:
+    def deviate(self, goal: Array | float) -> Array:
         """Say how many standard errors a goal g lies above the area: (g - A)/√(g(1 - g)/n), a t on `df`."""
         return ratio(goal - self.estimate, root(ratio(goal * (1 - goal), self.effective_size)))
 

@@ -246,7 +246,9 @@ class Roles:
         if self.time is not None and self.horizon is None:
             raise InputError("time= needs horizon=, the time by which an event makes a case positive, as in horizon=5.")
         if self.time is not None and not all(is_number(one) and one > 0 for one in some("horizon", self.horizon)):
-            raise InputError(f"horizon={self.horizon!r} is not usable. Pass a number above 0, or a list of those.")
+            raise InputError(
+                f"horizon={self.horizon!r} is not usable. Pass a number above 0 in the unit of time=, or a list."
+            )
         if self.weight_type == SAMPLING:
             self.refuse_cohort("weight_type='sampling'", "Leave out one of them.")
         if self.new_key == "label":

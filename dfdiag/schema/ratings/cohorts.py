@@ -114,8 +114,8 @@ def read_status(status: pl.Series, roles: Roles) -> tuple[Array, Array, Truth]:
 def read_times(values: pl.Series) -> Array:
     if not (values.dtype.is_numeric() or values.dtype == pl.Null):
         raise InputError(
-            f"Column {values.name!r} holds {values.dtype} values. Pass as time= a number, such as the days from each "
-            "case's entry, in the unit of horizon=."
+            f"Column {values.name!r} holds values such as {str(values.first())!r}. Pass as time= a number, the time "
+            "from each case's entry, in the unit of horizon=. Divide a duration by one day to get its days."
         )
     time = values.cast(pl.Float64).to_numpy()
     if (negative := time < 0).any():

@@ -22,7 +22,7 @@ from dfdiag.schema.columns.table import SAMPLING
 from dfdiag.schema.columns.thresholds import ThresholdTable, for_groups
 from dfdiag.schema.columns.truth import Truth
 from dfdiag.schema.ratings.cohorts import Cohort, FollowUp
-from dfdiag.schema.results.provenance import Provenance
+from dfdiag.schema.results.provenance import ADJUSTED_FOR, VERIFIED_BY, Provenance
 
 FRACTIONAL_WEIGHTS = (
     "The weights are not all whole numbers, so they do not count cases: there is no interval or test. If they are "
@@ -73,6 +73,10 @@ class Ratings:
     suspected: Sequence[Dependence] = ()
     # Why some rows' truth is lost. They are here as negatives, and only `steps` has the weights that allow for them.
     cohort: Cohort | None = None
+    # The formula of covariates, if some group is adjusted by it.
+    adjusted_for: str | None = None
+    # The columns that led to verification, if some row was not verified.
+    verified_by: str | None = None
 
     @cached_property
     def steps(self) -> Steps:
@@ -150,9 +154,15 @@ class Ratings:
         return self.weight is not None
 
     @property
+    def corrections(self) -> dict[str, str]:
+        """The column that tells an adjusted or corrected result from a plain one."""
+        columns = {ADJUSTED_FOR: self.adjusted_for, VERIFIED_BY: self.verified_by}
+        return {name: value for name, value in columns.items() if value}
+
+    @property
     def weighting(self) -> dict[str, str]:
-        """The column that keeps a later verb from taking sums of sampling weights for counts."""
-        return {"weight_type": SAMPLING} if self.sampled else {}
+        """The columns that say how counts were weighted, so that no later verb takes sampling weights for cases."""
+        return {"weight_type": SAMPLING} if self.sampled else self.corrections
 
     @property
     def provenance(self) -> Provenance:

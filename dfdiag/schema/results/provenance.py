@@ -1,4 +1,4 @@
-"""The columns `direction` and `clustered`, which say how a curve or a 2x2 table was made."""
+"""The columns that say how a result was made, such as `direction` and `clustered`."""
 
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ from dfdiag.schema.results.kinds import Result
 DIRECTIONS = ("higher", "lower")
 # Names the score column whose values the thresholds are, unless that is simply `score`.
 SCORE_COLUMN = "score_column"
+# These hold the formula of `adjust_for` and the columns of `verified_by`, where either changed a result.
+ADJUSTED_FOR, VERIFIED_BY = CORRECTIONS = ("adjusted_for", "verified_by")
 
 
 class Provenance(NamedTuple):

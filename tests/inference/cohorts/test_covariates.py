@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from dfdiag import DroppedRowsWarning, InputError, UndefinedWarning, WithheldWarning
+from dfdiag.inference.cohorts.covariates.limits import AdjustedArea
 from tests.support import allowing, close, only, plain, same, shuffled
 
 PARTIAL = {"metric": "partial_auc", "fpr": (0, 0.25)}
@@ -88,6 +89,15 @@ def test_areas_and_their_differences_follow_the_definition(formula, design, fpr)
     close(curve.diag.area(fpr=fpr)["estimate"], [area])
 
 
+def test_a_partial_areas_lower_limit_falls_by_its_whole_bias(monkeypatch):
+    frame, asked = cohort(rows=300), {"adjust_for": "age", **PARTIAL}
+    found = only(frame.diag.metrics(**asked))
+    close(only(frame.diag.metrics(goal=found["ci_low"], **asked))["p_goal"], 0.025)
+    monkeypatch.setattr(AdjustedArea, "bias", 0.0)
+    bare = only(frame.diag.metrics(**asked))
+    close([found["ci_low"], found["ci_high"]], [bare["ci_low"] - 0.25 * 0.75 / found["n_negative"], bare["ci_high"]])
+
+
 def test_ties_may_count_nothing():
     frame = cohort(levels=1)
     area, u = by_definition(frame, ["site"], tie=0)
@@ -98,7 +108,7 @@ def test_ties_may_count_nothing():
 def test_the_curve_has_a_row_at_each_end_of_a_rise_and_two_at_a_jump(backend):
     frame = backend({"truth": [0, 0, 1, 0, 0, 0, 0, 1], "score": [1, 3, 2, 5, 6, 7, 8, 8], "site": [*"aaabbbbb"]})
     curve = plain(frame.diag.roc(adjust_for="site"))
-    assert curve.columns == ["curve", "threshold", "fpr", "tpr", "clustered"]
+    assert curve.columns == ["curve", "threshold", "fpr", "tpr", "clustered", "adjusted_for"]
     assert curve.select("fpr", "tpr").rows() == [(0, 0), (0.25, 0.5), (0.5, 0.5), (0.5, 1), (1, 1)]
     assert curve["clustered"].all() and curve["threshold"].is_null().all()
 
@@ -111,7 +121,7 @@ def test_one_stratum_gives_the_plain_result_whatever_other_groups_have(cases, op
     shared = {"by": "study", "unit": "unit", **options}
     for verb, more in (("metrics", {"goal": 0.1}), ("compare", {"score": ["score", "other", "third"]})):
         adjusted = getattr(both.diag, verb)(adjust_for="site", **shared, **more)
-        same(adjusted.filter(study=0), getattr(alone.diag, verb)(**shared, **more))
+        same(adjusted.filter(study=0).drop("adjusted_for"), getattr(alone.diag, verb)(**shared, **more))
 
 
 @pytest.mark.parametrize("formula", ["site", "age + sex", "bs(age, df=4)", "age * site"])

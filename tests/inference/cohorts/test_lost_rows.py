@@ -94,7 +94,7 @@ def test_curves_and_tables_are_those_of_the_weighted_rows(backend, design):
         found = estimated(backend(frame), design, verb=verb, **more)
         assert found["clustered"].all()
         expected = getattr(weighted.diag, verb)("truth", "risk", weight="w", **more)
-        same(found.drop("clustered", "horizon", strict=False), expected)
+        same(found.drop("clustered", "horizon", "verified_by", strict=False), expected)
 
 
 @designs
@@ -119,7 +119,7 @@ def test_a_group_that_lost_nothing_is_plain(backend, design):
         with allowing(dfdiag.WithheldWarning):
             found = estimated(both, design, score, verb, by="site", **more)
             same(found.filter(site=1).drop("site"), estimated(cohort(), design, score, verb, **more))
-        found = found.filter(site=0).drop("site", "horizon", "clustered", strict=False)
+        found = found.filter(site=0).drop("site", "horizon", "clustered", "verified_by", strict=False)
         same(found, getattr(whole.diag, verb)("sick", score, **more))
 
 

@@ -79,7 +79,8 @@ class Placed:
         lines = mean_of_ramps(strata.n_groups, *ramps)
         columns = {"curve": "roc", "threshold": np.full(len(lines.x), np.nan), "fpr": lines.x, "tpr": lines.y}
         provenance = ratings.provenance._replace(clustered=np.ones(strata.n_groups, dtype=bool))
-        return ratings.groups.segmented_frame(lines.offsets, columns, provenance.columns())
+        stated = {name: pl.repeat(value, strata.n_groups, eager=True) for name, value in ratings.corrections.items()}
+        return ratings.groups.segmented_frame(lines.offsets, columns, provenance.columns() | stated)
 
 
 @dataclass(frozen=True)

@@ -28,8 +28,6 @@ FEWEST_CASES = 5
 NEGATIVES_FOR_A_COLUMN = 10
 # A partial area's bias grows with the mean of 1/n over the strata, which may be this many standard errors at most.
 COARSEST = 4
-# Limits hold their level under a bias of this many standard errors.
-HARMLESS = 1 / 6
 
 
 def check_measure(measure: Measure) -> None:
@@ -84,13 +82,13 @@ class AdjustedArea(Evaluation):
         return ratio(strata.by_group(strata.positives / strata.size), self.placed.n_positive)
 
     @property
-    def excess(self) -> Array:
-        """Give the part of θ's upward bias that its lower limit must allow for.
+    def bias(self) -> Array:
+        """Give θ's upward bias, by which its lower limit falls.
 
         An area that ends at the rate f is too high by about f(1 - f)/2n times the curve's slope, here taken as 2.
         """
         end = self.height.high
-        return np.maximum(self._coarseness * end * (1 - end) / self.width - HARMLESS * self.score.se, 0)
+        return self._coarseness * end * (1 - end) / self.width
 
     @cached_property
     def doubts(self) -> dict[str, Array]:
@@ -133,8 +131,8 @@ def interval(target: Target) -> Interval:
     area.warn(target.wanted)
     score, hidden = area.score, np.where(area.withheld, np.nan, 0.0)
     low, high = score.limits(target.tail)
-    low, high = (area.offset + area.slope * limit + hidden for limit in (np.maximum(low - area.excess, 0), high))
-    p_goal = target.p_goal(score.deviate((target.goal - area.offset) / area.slope + area.excess), score.df)
+    low, high = (area.offset + area.slope * limit + hidden for limit in (np.maximum(low - area.bias, 0), high))
+    p_goal = target.p_goal(score.deviate((target.goal - area.offset) / area.slope + area.bias), score.df)
     return Interval(area.slope * score.se, low, high, p_goal + hidden, score.df + hidden)
 
 
