@@ -7,6 +7,7 @@ from typing import Literal, Unpack
 
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.past_memory import estimated
+from dfdiag.accessor.request import Request
 from dfdiag.accessor.shared import (
     ByMetric,
     Columns,
@@ -17,9 +18,11 @@ from dfdiag.accessor.shared import (
     Ties,
     Truths,
 )
+from dfdiag.accessor.subgroups import by_subgroups, estimates_by_subgroups
 from dfdiag.inference.compare import compare
 from dfdiag.inference.core.verdicts import Question
 from dfdiag.inference.hypothesis.multiplicity import adjusted
+from dfdiag.inference.subgroups import Analysis
 
 
 class EstimateVerbs(Verbs[Frame]):
@@ -32,6 +35,7 @@ class EstimateVerbs(Verbs[Frame]):
         goal: ByMetric | None = None,
         joint: bool = False,
         counts: bool = False,
+        subgroups: Columns | None = None,
         **shared: Unpack[OfCohortMetrics],
     ) -> Frame:
         """Estimate metrics in each group of ratings, findings or counts, with confidence intervals.
@@ -59,6 +63,9 @@ class EstimateVerbs(Verbs[Frame]):
             values, and `meets_all`. Both are null if any of those metrics has no verdict.
         counts : bool
             Add the columns `count, total`: a proportion's rows above and below its line.
+        subgroups : column or list of columns, optional
+            Give all the cases, and then each value of each column, under the keys `subgroup, value`. It adds
+            `p_interaction`, the test that a column's values share the estimate.
         **shared
             Choose the `metric` and its options (`threshold`, `prevalence`, `fpr`, ...), say which rows and columns to
             read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...), and set `level`, `resamples` and
@@ -85,8 +92,10 @@ class EstimateVerbs(Verbs[Frame]):
         >>> table.diag.metrics(metric="sensitivity").select(pl.col("estimate", "ci_low", "ci_high").round(3)).row(0)
         (0.9, 0.786, 0.957)
         """
-        ask = self._ask(truth, score, shared)
-        return ask.answer(estimated(ask, interval, goal, counts, joint))
+        ask = self._ask(truth, score, shared, subgroups=subgroups)
+        return ask.answer(
+            (estimated if subgroups is None else estimates_by_subgroups)(ask, interval, goal, counts, joint)
+        )
 
     def auc(
         self,
@@ -96,6 +105,7 @@ class EstimateVerbs(Verbs[Frame]):
         interval: IntervalMethod | None = "auto",
         goal: ByMetric | None = None,
         ties: Ties | None = None,
+        subgroups: Columns | None = None,
         **shared: Unpack[OfCohortEstimates],
     ) -> Frame:
         """Estimate each group's area: under the ROC curve for ratings, and under the AFROC curve for findings.
@@ -115,6 +125,9 @@ class EstimateVerbs(Verbs[Frame]):
         ties : {"half", "zero"}, optional
             What a tie between a diseased and a normal score counts in an area. One half, the default, gives the
             trapezoids'.
+        subgroups : column or list of columns, optional
+            Give all the cases, and then each value of each column, under the keys `subgroup, value`. It adds
+            `p_interaction`, the test that a column's values share the area.
         **shared
             Say which rows and columns to read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...), and set
             `level`, `resamples` and `seed`. For a cohort, pass `time` and `horizon`, `verified_by` or `adjust_for`.
@@ -130,9 +143,9 @@ class EstimateVerbs(Verbs[Frame]):
         >>> pl.DataFrame({"truth": [0, 0, 1, 1], "score": [1, 2, 2, 3]}).diag.auc()["estimate"].item()
         0.875
         """
-        ask = self._ask(truth, score, shared, ties=ties)
+        ask = self._ask(truth, score, shared, ties=ties, subgroups=subgroups)
         ask = replace(ask, metric="auc") if ask.holds_counts else ask
-        return ask.answer(estimated(ask, interval, goal))
+        return ask.answer((estimated if subgroups is None else estimates_by_subgroups)(ask, interval, goal))
 
     def compare(
         self,
@@ -145,6 +158,7 @@ class EstimateVerbs(Verbs[Frame]):
         joint: bool = False,
         interval: IntervalMethod = "auto",
         counts: bool = False,
+        subgroups: Columns | None = None,
         **shared: Unpack[OfCohortMetrics],
     ) -> Frame:
         """Test the differences between modalities that one reader or algorithm read. For several readers use `mrmc`.
@@ -176,6 +190,9 @@ class EstimateVerbs(Verbs[Frame]):
             is that of the logarithm.
         counts : bool
             Add the columns `count, total` on the modalities' rows: a proportion's rows above and below its line.
+        subgroups : column or list of columns, optional
+            Give all the cases, and then each value of each column, under the keys `subgroup, value`. It adds
+            `p_interaction`, the test that a column's values share the difference.
         **shared
             Choose the `metric` and its options (`threshold`, `prevalence`, `fpr`, ...), say which rows and columns to
             read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...), and set `level`, `resamples` and
@@ -202,11 +219,16 @@ class EstimateVerbs(Verbs[Frame]):
         >>> dfdiag.simulate.ratings(n_readers=1).diag.compare(reference="A").select("kind", "modality", "versus").rows()
         [('modality', 'A', None), ('modality', 'B', None), ('difference', 'B', 'A'), ('global', None, None)]
         """
-        ask = self._ask(truth, score, shared)
+        ask = self._ask(truth, score, shared, subgroups=subgroups)
         ask.check_interval(interval)
-        design, measures = ask.design(compares=True, has_panel=False, one_reader=True)
-        question = Question.ask(design, reference, margin, scale=scale, joint=joint)
-        return ask.answer(compare(design, measures, question, interval, ask.settings, counts))
+
+        def analyse(request: Request) -> Analysis:
+            design, measures = request.design(compares=True, has_panel=False, one_reader=True)
+            question = Question.ask(design, reference, margin, scale=scale, joint=joint)
+            frame = compare(design, measures, question, interval, request.settings, counts)
+            return Analysis(frame, design.data, measures, design.modality_name)
+
+        return ask.answer(analyse(ask).frame if subgroups is None else by_subgroups(ask, analyse))
 
     def adjust(self, method: Literal["holm", "bh"] = "holm", by: Columns | None = None) -> Frame:
         """Adjust a test table's p values for their number: those of its differences, or a regression's terms.

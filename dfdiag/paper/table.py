@@ -9,7 +9,7 @@ import polars as pl
 from dfdiag.errors import InputError, check_choice, check_whole, listing
 from dfdiag.metrics.metric import Metric
 from dfdiag.metrics.tables import Proportion
-from dfdiag.paper import stated, words
+from dfdiag.paper import stated, subgroups, words
 from dfdiag.paper.verdicts import NAMING, line_names, telling_rows
 from dfdiag.schema.columns.table import Table
 from dfdiag.schema.results.kinds import Result, recognise
@@ -52,6 +52,9 @@ def paper_table(table: Table, digits: int, percent: bool, columns: object, level
     style, keys = Style(min(check_whole("digits", digits, 0), 15), percent), _keys(result)
     choices = {name: stated.heading(result, name) for name in result.table.names} | {key: key for key in keys}
     choices = {name: key for name, key in choices.items() if key in (*keys, "metric")}
+    of_subgroups = subgroups.holds_subgroups(result)
+    if columns is None and of_subgroups and result.kind == "test":
+        columns = stated.heading(result, "modality")
     spread = table.find("metric" if columns is None else columns, [*choices])
     if spread is None:
         raise InputError(
@@ -59,10 +62,14 @@ def paper_table(table: Table, digits: int, percent: bool, columns: object, level
         )
     titles = _titles(result, keys, style)
     across = headers = _with_levels(result, titles, level)
+    rows, cells = telling_rows(result), _cells(result, style)
+    if of_subgroups:
+        subgroups.once_each(result, keys, cells)
+        keys, rows = subgroups.stub(result, keys, choices[spread]), subgroups.without_global(result, rows)
     if spread != "metric":
         titles = across = [value or words.DASH for value in keys.pop(choices[spread])]
         keys["metric"] = headers
-    wide = _wide(telling_rows(result), keys, across, titles, _cells(result, style))
+    wide = _wide(rows, keys, across, titles, cells)
     return _one_joint_column(wide, len(keys)) if spread == "metric" else wide
 
 
@@ -169,6 +176,7 @@ def _wide(
         )
     wide = {name: [line[place] or words.DASH for line in order] for place, name in enumerate(keys)}
     heads, parts = list(dict.fromkeys(across[row] for row in rows)), ["", PREDICTION, STUDIES, *P_VALUES.values()]
+    parts.append(subgroups.FOR_INTERACTION)
     alone = len({head for head, _, part in columns if part}) == 1
     for head, title, part in sorted(columns, key=lambda column: (heads.index(column[0]), parts.index(column[2]))):
         name = head if not part else part if alone else f"{title.removesuffix(', %')}, {part}"

@@ -15,13 +15,16 @@ from dfdiag.charts.canvas.style import COLORS
 from dfdiag.charts.estimates.forest import Entry, Forest, Scale, forest_chart
 from dfdiag.charts.estimates.over_time import time_chart, time_key
 from dfdiag.charts.estimates.pairs import holds_pairs, pairs_chart
+from dfdiag.charts.estimates.subgroups import as_subgroups, in_panels
 from dfdiag.metrics.metric import Metric
 from dfdiag.metrics.registry import SHOWN_ONLY, named
 from dfdiag.metrics.tables import Proportion, is_ratio
 from dfdiag.paper import stated, words
+from dfdiag.paper.subgroups import holds_subgroups
 from dfdiag.paper.table import P_VALUES
 from dfdiag.paper.verdicts import INTERACTION, NAMING, line_names, telling_rows
 from dfdiag.schema.columns import labels
+from dfdiag.schema.columns.subgroups import KEYS
 from dfdiag.schema.columns.table import fold
 from dfdiag.schema.results.kinds import Result
 
@@ -46,19 +49,21 @@ Row = dict[str, Any]
 
 
 def estimate_chart(result: Result, options: PlotOptions) -> Forest | Chart:
+    of_subgroups = holds_subgroups(result)
     if holds_pairs(result):
         return pairs_chart(result, options)
-    if name := time_key(result, options):
+    if not of_subgroups and (name := time_key(result, options)):
         return time_chart(result, options, name)
     naming = NAMING * (result.kind == "test")
     order, groups = one_row_each(result, [in_row_order(labels.blanked(key)) for key in read_keys(result, "estimate")])
+    options = in_panels(groups, options) if of_subgroups else options
     layout, group_of = _arrange(groups, options, colored=not naming), np.argsort(order)
     columns = {name: result.numbers(name) for name in (*NUMBERS, *SIZES)}
     texts = {name: result.texts(name) for name in ("kind", "term", "better", *VERDICTS)}
     rows, metrics = pl.DataFrame(columns | texts).to_dicts(), stated.metrics(result)
     test_names = list(map(text.inert, line_names(result, with_nouns=True))) if naming else [""] * len(rows)
     names, levels, entries = _key_phrases(layout, naming), stated.levels(result, options.level), list[Entry]()
-    for number in _bands_together(result, telling_rows(result)):
+    for number in (shown := _bands_together(result, telling_rows(result))):
         row, metric = rows[number], metrics[number]
         *outer, label = [*names[group_of[number]], *filter(None, [test_names[number]])] or [""]
         entry = _entry(group_of[number], metric, row, words.confidence(levels[number]))
@@ -69,6 +74,10 @@ def estimate_chart(result: Result, options: PlotOptions) -> Forest | Chart:
         elif result.kind == "regression":
             entry = _term_entry(entry, row["term"])
         entries.append(entry)
+    if of_subgroups:
+        others = _key_phrases(layout, (*naming, *KEYS))
+        entries = as_subgroups(result, shown, entries, [others[group_of[number]] for number in shown])
+        return forest_chart(layout, entries, layout.caption((*naming, *KEYS)), "Subgroup")
     compared = stated.heading(result, "modality")
     stub = "" if compared == "modality" else text.inert(text.title_of(compared))
     return forest_chart(layout, entries, layout.caption(naming), stub)

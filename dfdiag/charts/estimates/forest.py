@@ -47,6 +47,10 @@ class Entry:
     remark: str = ""
     # A joint test has a verdict, but nothing to estimate.
     remark_only: bool = False
+    # What stands beside its section's heading.
+    section_remark: str = ""
+    # Whether it is of all the cases, which the panel's other lines divide.
+    is_overall: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,8 @@ class _Line:
     entry: Entry | None = None
     # Text that starts at the left edge, and may run across the plot.
     across: str = ""
+    # Whether the label alone is bold.
+    is_section: bool = False
 
 
 def forest_chart(layout: Layout, entries: list[Entry], caption: list[str], stub: str = "") -> Forest:
@@ -108,7 +114,8 @@ def _lines(entries: list[Entry], decimals: int, stub: str) -> list[_Line]:
     section = ""
     for entry in entries:
         if entry.section != section:
-            lines.append(_Line(section := entry.section, bold=True))
+            section = entry.section
+            lines.append(_Line(section, bold=True, texts=("", entry.section_remark, ""), is_section=True))
         written = words.with_interval(entry.estimate, entry.low, entry.high, decimals, "undefined")
         written += f", {entry.confidence}" * (len(levels) > 1 and not math.isnan(entry.low))
         texts = ("", entry.remark or "undefined", "") if entry.remark_only else (entry.cases, written, entry.remark)
@@ -150,12 +157,14 @@ def _panel(layout: Layout, scale: Scale, lines: list[_Line], axis: Spec, widths:
     rules = {line.entry.rule for line in lines if line.entry and not math.isnan(line.entry.rule[0])}
     rows: list[Spec] = [] if scale.null is None else [{"role": "null", "x": scale.null}]
     rows += [{"role": "rule", "x": x, "y": 0, "label": name} for x, name in sorted(rules)]
+    overall = [line.entry.estimate for line in lines if line.entry and line.entry.is_overall]
+    rows += [{"role": "overall", "x": x} for x in overall if len(overall) == 1 and math.isfinite(x)]
     starts = [-widths[0], *(width + font() + sum(widths[1:column]) for column in (1, 2, 3))]
     for y, line in enumerate(lines):
         written = ((start, text) for start, text in zip(starts, (line.across, *line.texts), strict=True) if text)
-        rows += [
-            {"role": "heading" if line.bold else "numbers", "y": y, "at": at, "label": text} for at, text in written
-        ]
+        for at, text in written:
+            is_bold = line.bold and (not line.is_section or text == line.across)
+            rows.append({"role": "heading" if is_bold else "numbers", "y": y, "at": at, "label": text})
         if entry := line.entry:
             place = {"y": y, "series": places[entry.group]["series"]}
             if math.isfinite(entry.estimate):
@@ -180,6 +189,7 @@ def _panel(layout: Layout, scale: Scale, lines: list[_Line], axis: Spec, widths:
     column: Spec = {"align": "left", "fontSize": font(), "color": INK, "x": {"expr": "datum.at"}}
     layers = [
         channels.layer("null").mark_rule(color=GUIDE).encode(x=x, **below_headings),
+        channels.layer("overall").mark_rule(color=INK, strokeDash=[1, 2]).encode(x=x, **below_headings),
         rule.mark_rule(color=INK, strokeDash=[4, 3], strokeWidth=thick(1)).encode(**below_headings),
         rule.mark_text(fontSize=font(10), color=INK).encode(y=y, text="label:N"),
         channels.layer("interval").mark_rule(strokeWidth=thick(1.8)).encode(x=x, x2="x_end:Q", y=y, color=color),
