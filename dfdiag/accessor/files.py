@@ -45,19 +45,19 @@ def read_study(
     decimal: Mark = None,
     paradigm: Paradigm = None,
 ) -> pl.DataFrame | pd.DataFrame:
-    """Read a reader study from a JAFROC workbook, an iMRMC file, an `.lrc` file or a long table.
+    """Read a study from a JAFROC workbook, an iMRMC file, an `.lrc` file, a long table or COCO's files.
 
     Parameters
     ----------
     path : str or path
         The study's file. A workbook (`.xlsx`, `.xlsm`, `.xls`) needs the `excel` extra. A CSV file, or a workbook with
         one table, holds ratings, saved findings or, with `truth`, marks: `case, lesion, score` (or `rating`), and
-        optionally `modality` and `reader`.
+        optionally `modality` and `reader`. A JSON file holds COCO's results, whose boxes are matched by COCO's rules.
     backend : {"polars", "pandas"}
         The library of the frame to return.
     truth : str or path, optional
         A table of `case, lesion` and optionally `weight`: a row for each lesion, and a row with a blank lesion
-        for each normal case.
+        for each normal case. With COCO's results, its file of instances.
     encoding : str
         That of the text files, such as `"cp1252"` or `"utf-16"`. A byte-order mark is skipped.
     decimal : {".", ","}, optional

@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from dfdiag.errors import InputError
-from dfdiag.formats import imrmc
+from dfdiag.formats import coco, imrmc
 from dfdiag.formats.findings_csv import holds_findings, read_saved_findings
 from dfdiag.formats.jafroc import read_jafroc
 from dfdiag.formats.jafroc_sheets import is_jafroc
@@ -29,8 +29,11 @@ def read_files(
         return read_jafroc(file, paradigm)
     if paradigm is not None:
         raise InputError("paradigm= is for a JAFROC workbook that is read alone. Other files say what they hold.")
-    if truth is not None:
-        return read_marks(_half_of_a_pair(path, file), _half_of_a_pair(truth, _open(truth, encoding, decimal)))
+    other = None if truth is None else _open(truth, encoding, decimal)
+    if coco.is_json(file) or coco.is_json(other):
+        return coco.read_coco(file, other)
+    if truth is not None and other is not None:
+        return read_marks(_half_of_a_pair(path, file), _half_of_a_pair(truth, other))
     if isinstance(file, Workbook):
         return _read_table(Grid.of_workbook(file))
     if suffix == ".lrc":

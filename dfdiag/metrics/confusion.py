@@ -5,13 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from dfdiag.errors import InputError
 from dfdiag.kernels import counting, segments
-from dfdiag.kernels.arrays import reverse
+from dfdiag.kernels.arrays import Array, ratio, reverse, sum_by
 from dfdiag.kernels.tally import Cells
 from dfdiag.metrics.options import THRESHOLD, shares
 from dfdiag.metrics.registry import REGISTRY
 from dfdiag.metrics.tables import OfTable
 from dfdiag.schema.columns.groups import Groups, as_counts
+from dfdiag.schema.findings import Findings
 from dfdiag.schema.ratings.ratings import Ratings
 
 RATES = ("sensitivity", "specificity", "fpr", "fnr", "fdr", "ppv", "npv", "accuracy", "f1")
@@ -39,6 +41,34 @@ def confusion(ratings: Ratings, threshold: object, prevalence: object) -> pl.Dat
         assert isinstance(statistic, OfTable)
         columns[name] = statistic.given(columns).formula(cells, columns)
     return groups.frame(table // len(settings), columns | ratings.weighting, ratings.provenance.columns())
+
+
+def confusion_of_findings(findings: Findings, threshold: object, prevalence: object) -> pl.DataFrame:
+    """Count hits (tp), false marks (fp) and misses (fn). Whatever needs true negatives is null."""
+    if prevalence is not None:
+        raise InputError(
+            "Findings have no true negatives, so they cannot be restated for prevalence=. Leave it out, or call "
+            "highest_rating() first for a table of cases."
+        )
+    settings = [None] if threshold is None else THRESHOLD.settings(threshold)
+    of_case, count = findings.case_index.group, findings.groups.count
+    least = np.stack([findings.least_ranks(setting) for setting in settings], axis=1).ravel()
+    group, span = np.repeat(np.arange(count), len(settings)), len(findings.levels.values) + 2
+
+    def reaching(owner: Array, rank: Array) -> Array:
+        ranked = np.sort(of_case[owner].astype(np.int64) * span + rank)
+        return np.searchsorted(ranked, (group + 1) * span) - np.searchsorted(ranked, group * span + least)
+
+    tp, fp = reaching(findings.lesion_owner, findings.lesion_rank), reaching(findings.false_owner, findings.false_rank)
+    lesions, cases = (sum_by(owner, None, count)[group] for owner in (of_case[findings.lesion_owner], of_case))
+    cells, none = Cells(tp, fp, np.full(len(group), np.nan), lesions - tp), pl.Series(dtype=pl.Int64).clear(len(group))
+    columns: dict[str, object] = {"threshold": findings.thresholds(settings)}
+    columns |= {"tp": tp, "fp": fp, "tn": none, "fn": cells.fn, "p": lesions, "n": none}
+    for name in RATES:
+        statistic = REGISTRY[name].statistic
+        assert isinstance(statistic, OfTable)
+        columns[name] = statistic.formula(cells, {})
+    return findings.groups.frame(group, columns | {"fp_per_case": ratio(fp, cases)}, findings.provenance().columns())
 
 
 def tables_at(ratings: Ratings, settings: Sequence[object]) -> Cells:

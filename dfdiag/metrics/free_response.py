@@ -116,11 +116,22 @@ def _at_threshold(statistic: OfTable, *, all_cases: bool) -> OfTable:
     return replace(statistic, kind="findings", items=items, sizes=_lesions_and_cases)
 
 
+def of_hits(statistic: OfTable) -> OfTable:
+    """Take a statistic of the 2x2 table that needs no true negatives to hits, false marks and misses."""
+    return replace(_at_threshold(statistic, all_cases=True), restated=None, depends_on_prevalence=True)
+
+
+def _untied_marks(findings: Findings, options: Options) -> Items:
+    return froc_items(findings.untied())
+
+
 def _false_marks(name: str, label: str, *, all_cases: bool) -> Metric:
     rate = OfTable(formula=lambda cells, options: ratio(cells.fp, cells.tn), stratum=None if all_cases else "normal")
     statistic = _at_threshold(rate, all_cases=all_cases)
     return Metric(name, statistic, label=label, range=(0.0, math.inf), lower_is_better=True, options=(THRESHOLD,))
 
+
+FOUND = _at_threshold(replace(Proportion.of("tp", "tp fn"), stratum="diseased"), all_cases=True)
 
 register(
     *(_afroc(weighted=weighted, all_cases=all_cases) for all_cases in (False, True) for weighted in (False, True)),
@@ -132,18 +143,14 @@ register(
         range=(0.0, math.inf),
         options=(Option("fp_per_case", _range_of_rates),),
     ),
-    Metric(
-        "lesion_sensitivity",
-        _at_threshold(replace(Proportion.of("tp", "tp fn"), stratum="diseased"), all_cases=True),
-        range=SHARE,
-        options=(THRESHOLD,),
-    ),
+    Metric("lesion_sensitivity", FOUND, range=SHARE, options=(THRESHOLD,)),
+    Metric("average_recall", replace(FOUND, skipped_if_undefined=True, undefined="there is no lesion"), range=SHARE),
     _false_marks("fp_per_case", "False marks per case", all_cases=True),
     _false_marks("fp_per_normal_case", "False marks per normal case", all_cases=False),
     Metric("cpm", _of_findings(OfSteps.reading(FROC, _cpm)), label="CPM", range=SHARE, options=(RATES,)),
     Metric(
         "coco_ap",
-        of_marks(interpolated_precision, precision_without.interpolated_precision),
+        replace(of_marks(interpolated_precision, precision_without.interpolated_precision), items=_untied_marks),
         label="COCO average precision",
         range=SHARE,
     ),

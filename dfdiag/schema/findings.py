@@ -29,6 +29,8 @@ OUTCOMES = ("hit", "miss", "false_mark", "duplicate", "ignored", "clear")
 HIT, MISS, FALSE_MARK, DUPLICATE, IGNORED, CLEAR = range(len(OUTCOMES))
 # The rank of a missed lesion, and of a case with no false mark. Marks rank from 1 up.
 UNMARKED = 0
+# Findings from COCO's files rank their marks in this column, from 1 for the highest, with no ties.
+COCO_RANK = "coco_rank"
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,8 @@ class Findings:
     row_owner: Array
     # The keys that the caller named, which an average keeps apart.
     named_keys: Sequence[str] = ()
+    # The frame's row for each false mark, if the frame has the column `COCO_RANK`.
+    false_row: Array | None = None
 
     @cached_property
     def pooled(self) -> Array:
@@ -99,8 +103,24 @@ class Findings:
         kept, found = self.false_rank >= least[self.false_owner], self.lesion_rank >= least[self.lesion_owner]
         lesion_rank = np.where(found, self.lesion_rank, UNMARKED)
         return replace(
-            self, lesion_rank=lesion_rank, false_owner=self.false_owner[kept], false_rank=self.false_rank[kept]
+            self,
+            lesion_rank=lesion_rank,
+            false_owner=self.false_owner[kept],
+            false_rank=self.false_rank[kept],
+            false_row=None if self.false_row is None else self.false_row[kept],
         )
+
+    def untied(self) -> "Findings":
+        """Rank marks of equal score by `COCO_RANK`, if there is one. The ranks then no longer index `levels`."""
+        if self.false_row is None:
+            return self
+        stated = _numbers(self.column(COCO_RANK)).cast(pl.Float64, strict=False).fill_null(np.nan).to_numpy()
+        rank = np.concatenate([self.lesion_rank, self.false_rank])
+        marked = np.flatnonzero(rank != UNMARKED)
+        # Marks that have none, as in findings stacked with these, stay tied.
+        turn, turns = codes.densify(-np.nan_to_num(stated[np.concatenate([self.lesion_row, self.false_row])[marked]]))
+        rank[marked] = codes.densify(rank[marked] * len(turns) + turn)[0].astype(np.int64) + 1
+        return replace(self, lesion_rank=rank[: len(self.lesion_rank)], false_rank=rank[len(self.lesion_rank) :])
 
     def thresholds(self, settings: Sequence[object]) -> pl.Series:
         values, place = for_groups(settings, self.groups)
@@ -146,7 +166,8 @@ def read_findings(
     lesion_by = [table.require(name, "lesion_by") for name in roles.lesion_by or []]
     leading, readings = table.keys_before("case"), roles.readings(table)
     people = Repeats(table, replace(roles, case=None), keys, extra).clusters_like() if roles.case is None else []
-    table = table.load([*keys, *leading, *COLUMNS, *readings, *lesion_by, *people, *extra])
+    ranked = [COCO_RANK] if COCO_RANK in table.names else []
+    table = table.load([*keys, *leading, *COLUMNS, *readings, *lesion_by, *people, *ranked, *extra])
 
     ids = table.column("case")
     case, distinct = labels.encode_labels(ids)
@@ -197,6 +218,7 @@ def read_findings(
         case_row=case_row,
         row_owner=owner,
         named_keys=table.chosen_keys(roles.by) or [],
+        false_row=false if ranked else None,
     )
     return _split_lesions(findings, lesion_by) if lesion_by else findings
 
@@ -327,6 +349,7 @@ def _split_lesions(findings: Findings, names: list[str]) -> Findings:
         lesion_owner=entry[level.astype(np.int64) * size + findings.lesion_owner],
         false_owner=entry[(np.arange(count)[:, None] * size + findings.false_owner).ravel()],
         false_rank=np.tile(findings.false_rank, count),
+        false_row=None if findings.false_row is None else np.tile(findings.false_row, count),
         dependences=[one._replace(groups=one.groups[outer]) for one in findings.dependences],
         case_row=findings.case_row[original],
     )
