@@ -16,10 +16,12 @@ from dfdiag.accessor.shared import (
 from dfdiag.boundary.polars_table import PolarsTable
 from dfdiag.curves import coordinates, measure
 from dfdiag.curves.average import average
-from dfdiag.curves.cutoff import Rule, best_points, choose_loss, cutoff_frame
+from dfdiag.curves.cutoff import best_points, cutoff_frame
 from dfdiag.errors import InputError, check_choice
 from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.optimism import validation
+from dfdiag.metrics.cutoffs import choose_rule
+from dfdiag.metrics.metric import Metric
 from dfdiag.schema.curve import read_curves
 
 
@@ -137,7 +139,7 @@ class CurveVerbs(Verbs[Frame]):
 
     def cutoff(
         self,
-        method: Literal["youden", "closest", "cost"] = "youden",
+        method: str | Metric | None = None,
         *,
         cost_ratio: float | None = None,
         prevalence: float | None = None,
@@ -159,12 +161,15 @@ class CurveVerbs(Verbs[Frame]):
 
         Parameters
         ----------
-        method : {"youden", "closest", "cost"}
-            The largest sensitivity plus specificity, the nearest point to the top left, or the least expected cost.
+        method : str or Metric, optional
+            `"youden"`, the default, takes the largest sensitivity plus specificity, `"closest"` the nearest point to
+            the top left, and `"cost"` the least expected cost. Any metric of a 2x2 table, such as `"f1"`, takes the
+            point where it is best.
         cost_ratio, prevalence : float
-            For `"cost"`: the cost of a miss over that of a false alarm, and the share of diseased cases.
+            For `"cost"`: the cost of a miss over that of a false alarm, and the share of diseased cases. A metric
+            takes `prevalence` in place of the sample's.
         min_sensitivity, min_specificity : float, optional
-            Consider only the points that reach these.
+            Consider only the points that reach these. One of them with no `method` asks for the best of the other rate.
         validate : bool
             Choose again in each of many resamples. That gives limits for the threshold, and the two rates less their
             optimism. It needs the curve's whole counts. For a `clustered` curve these columns are null, so call this
@@ -205,7 +210,7 @@ class CurveVerbs(Verbs[Frame]):
         [(2, 1.0, 0.5)]
         """
         settings = Settings(level, resamples, seed, progress)
-        rule = Rule(choose_loss(method, cost_ratio, prevalence), min_sensitivity, min_specificity)
+        rule = choose_rule(method, cost_ratio, prevalence, min_sensitivity, min_specificity)
         check_choice("interval", interval, ["auto", "widened", "bootstrap"])
         check_choice("validate", validate, [True, False])
         names_ratings = truth is not None or score is not None or bool(shared.keys() - {"by"})

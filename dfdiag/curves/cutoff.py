@@ -1,21 +1,23 @@
 """Choose the best operating points of curves."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from dfdiag.errors import InputError, UndefinedWarning, WithheldWarning, check_choice, check_number
 from dfdiag.kernels import segments
-from dfdiag.kernels.arrays import Array, any_at
+from dfdiag.kernels.arrays import Array, any_at, ratio
 from dfdiag.kernels.polylines import slack
 from dfdiag.schema.columns import labels
 from dfdiag.schema.curve import Curves
 
 # Losses this close are tied, unless whole counts can tell them apart.
 TIE = 1e-14
+LOSSES = ("youden", "closest", "cost")
 Number = Callable[[float], float | Fraction]
 # A loss, from the false negative rate, the false positive rate and a function that makes a number of their type.
 Loss = Callable[[Array, Array, Number], Array]
@@ -28,7 +30,7 @@ def choose_loss(method: str, cost_ratio: float | None, prevalence: float | None)
     - `closest`: FNR² + FPR², the squared distance to the top left corner.
     - `cost`: the expected cost, in proportion to cost_ratio · prevalence · FNR + (1 - prevalence) · FPR.
     """
-    check_choice("method", method, ["youden", "closest", "cost"])
+    check_choice("method", method, LOSSES)
     if (cost_ratio is not None, prevalence is not None) != (method == "cost",) * 2:
         raise InputError("cost_ratio= and prevalence= go with method='cost', which needs both.")
     if method == "youden":
@@ -50,6 +52,21 @@ class Rule:
     loss: Loss
     min_sensitivity: float | None
     min_specificity: float | None
+    # Whether the loss is a metric's, which may not grow with the errors, and takes only floats.
+    is_metric: bool = False
+    # Whether it takes the keyword `sizes`: the numbers of negatives and of positives.
+    needs_sizes: bool = False
+
+    def for_curves(self, curves: Curves, chosen: Array | int) -> "Rule":
+        """Give the loss the sizes of the chosen curves' classes."""
+        if not self.needs_sizes:
+            return self
+        ends = curves.lines.offsets[1:][chosen] - 1
+        if not curves.result.has("tp", "fp"):
+            raise InputError("The curve has no counts 'tp' and 'fp' to give the share of disease. Pass prevalence=.")
+        rates = {"fp": curves.lines.x, "tp": curves.lines.y}
+        sizes = [ratio(curves.result.numbers(name)[curves.rows[ends]], rates[name][ends]) for name in rates]
+        return replace(self, loss=partial(self.loss, sizes=sizes))  # type: ignore[call-arg]
 
     def losses(self, fpr: Array, tpr: Array, leeway: tuple[float, float] = (0.0, 0.0)) -> Array:
         """Give each point's loss: infinite if it misses a minimum by more than the `leeway` in fpr and in tpr."""
@@ -69,12 +86,15 @@ def best_points(curves: Curves, rule: Rule) -> tuple[Array, Array]:
     curves.refuse_stretch("cutoff")
     curves.require_thresholds("cutoff()")
     lines, count = curves.lines, curves.groups.count
+    if rule.is_metric and any("afroc" in kind or kind == "lroc" for kind in curves.kinds):
+        raise InputError("The points of this curve are no 2x2 tables. Pass method='youden', 'closest' or 'cost'.")
     owner = segments.owners(lines.offsets)
+    rule = rule.for_curves(curves, owner)
     losses = np.where(curves.attainable() & lines.defined[owner], rule.losses(lines.x, lines.y), np.inf)
     best = np.flatnonzero(
         (losses < np.inf) & (losses <= segments.reduce(np.minimum, losses, lines.offsets)[owner] + TIE)
     )
-    best = _settle_ties(curves, rule.loss, best, owner[best])
+    best = best if rule.is_metric else _settle_ties(curves, rule.loss, best, owner[best])
     none = ~any_at(owner[best], count)
     curves.groups.warn(
         none, "no cutoff can be chosen, as the curve is undefined or no point meets the minimum.", UndefinedWarning

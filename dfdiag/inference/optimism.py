@@ -55,16 +55,16 @@ def validation(
     with settings.bar(len(chosen) * settings.resamples, "validation") as advance:
         for one in chosen:
             rows = slice(*curves.lines.offsets[one : one + 2])
-            sizes = counts[:, rows.stop - 1]
+            sizes, its_rule = counts[:, rows.stop - 1], rule.for_curves(curves, one)
             rates = counts[:, rows] / sizes[:, None]
             if cases is not None and cases.usable[one]:
-                draws, sizes = cases.draw(one, rates, rule, settings, advance), np.rint(cases.sizes[one])
+                draws, sizes = cases.draw(one, rates, its_rule, settings, advance), np.rint(cases.sizes[one])
             else:
-                draws = _choices(counts[:, rows], attainable[rows], rule, settings, advance)
+                draws = _choices(counts[:, rows], attainable[rows], its_rule, settings, advance)
             if len(draws := draws[~np.isnan(draws[:, 0])]):
                 limits = np.array(percentiles(draws[:, 0], settings.tail)[1:])
                 if interval != "bootstrap":
-                    limits = _widened(limits, rates, sizes, attainable[rows], rule, settings.tail)
+                    limits = _widened(limits, rates, sizes, attainable[rows], its_rule, settings.tail)
                 ends[one] = rows.start + limits
                 optimism[one] = draws[:, 1:].mean(axis=0)
     strict, lenient = np.nan_to_num(ends[curve], nan=-1).astype(np.int64).T
@@ -134,6 +134,8 @@ def _choices(counts: Array, attainable: Array, rule: Rule, settings: Settings, a
 
 def _candidates(rates: Array, sizes: Array, attainable: Array, rule: Rule) -> Array:
     """List the points that some resample could prefer. On a long curve they are few."""
+    if rule.is_metric:
+        return np.flatnonzero(attainable)
     x, y = STRAY / np.sqrt(sizes)
     at_best = rule.loss(np.maximum(1 - rates[1] - y, 0), np.maximum(rates[0] - x, 0), float)
     at_worst = rule.loss(1 - rates[1] + y, rates[0] + x, float)

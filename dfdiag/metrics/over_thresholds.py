@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -85,6 +86,7 @@ register(
     ),
     _at("sensitivity_at_specificity", _sensitivity_at_specificity, "specificity"),
     _at("specificity_at_sensitivity", _specificity_at_sensitivity, "sensitivity"),
+    replace(_at("tpr_at_fpr", lambda lines, options: lines.height(options["fpr"]), "fpr"), label="TPR at FPR"),
     Metric(
         "lroc_area",
         Area(items=_located_items),

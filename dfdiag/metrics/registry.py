@@ -10,6 +10,9 @@ from dfdiag.metrics.statistics import Statistic
 REGISTRY: dict[str, Metric] = {}
 DEFAULT = {"ratings": "auc", "findings": "afroc"}
 ALIASES = {"recall": "sensitivity", "tpr": "sensitivity", "tnr": "specificity", "precision": "ppv", "roc_auc": "auc"}
+ALIASES |= {"auroc": "auc", "auprc": "average_precision", "pr_auc": "average_precision", "f1_score": "f1"}
+# What ratings give at a threshold, if no metric is named.
+AT_A_THRESHOLD = ("auc", "sensitivity", "specificity", "ppv", "npv", "accuracy", "f1")
 # What three rates are called against a comparator that is no reference standard.
 AGREEMENTS = {"ppa": "sensitivity", "npa": "specificity", "opa": "accuracy"}
 # Metrics that one verb shows in its result, and that `metric=` does not take.

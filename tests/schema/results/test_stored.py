@@ -57,7 +57,7 @@ def test_a_froc_curve_without_last_is_whole(name, load):
 def test_a_cutoff_without_direction_leaves_it_to_the_caller(load):
     ratings, cutoffs = load("format_1/ratings"), load("format_1/cutoff_lower")
     same(
-        ratings.diag.roc(direction="lower").diag.cutoff(min_sensitivity=0.5),
+        ratings.diag.roc(direction="lower").diag.cutoff("youden", min_sensitivity=0.5),
         plain(cutoffs).with_columns(direction=pl.lit("lower")),
     )
     close(ratings.diag.confusion(threshold=cutoffs, direction="lower")["sensitivity"], cutoffs["sensitivity"])
