@@ -21,7 +21,7 @@ from dfdiag.schema.columns.truth import Truth
 from dfdiag.schema.ratings.ratings import Ratings
 from dfdiag.schema.ratings.studies import named_like_studies
 from dfdiag.schema.results.kinds import CELLS, read_as
-from dfdiag.schema.results.provenance import Provenance
+from dfdiag.schema.results.provenance import VERIFIED_BY, Provenance
 
 # The share by which two significant digits can be off.
 ROUNDED = 0.05
@@ -85,7 +85,7 @@ def read_counts(table: Table, roles: Roles, *, with_intervals: bool) -> tuple[Ra
         suspected.append(Dependence(added & ~cases.any_of(suspected, groups.count), reason, remedy))
         if not with_intervals:
             groups.warn(added, f"{reason}. {remedy}", InterpretationWarning)
-    sampled = result.sampled
+    sampled, verified_by = result.sampled, result.texts(VERIFIED_BY).unique()
     cell, row = np.divmod(np.flatnonzero(frequency), max(len(rows), 1))
     ratings = Ratings(
         groups,
@@ -99,6 +99,7 @@ def read_counts(table: Table, roles: Roles, *, with_intervals: bool) -> tuple[Ra
         column=lambda name: table.column(name).gather(rows[row]),
         of_tables=made._replace(clustered=cases.any_of(suspected, groups.count)),
         suspected=suspected,
+        verified_by=verified_by[0] if len(verified_by) == 1 else None,
         whole=frequency.dtype.kind == "i" and not sampled,
     )
     return ratings, prevalences

@@ -89,13 +89,14 @@ def test_areas_and_their_differences_follow_the_definition(formula, design, fpr)
     close(curve.diag.area(fpr=fpr)["estimate"], [area])
 
 
-def test_a_partial_areas_lower_limit_falls_by_its_whole_bias(monkeypatch):
+def test_a_partial_areas_lower_limit_allows_for_its_bias(monkeypatch):
     frame, asked = cohort(rows=300), {"adjust_for": "age", **PARTIAL}
     found = only(frame.diag.metrics(**asked))
     close(only(frame.diag.metrics(goal=found["ci_low"], **asked))["p_goal"], 0.025)
     monkeypatch.setattr(AdjustedArea, "bias", 0.0)
     bare = only(frame.diag.metrics(**asked))
-    close([found["ci_low"], found["ci_high"]], [bare["ci_low"] - 0.25 * 0.75 / found["n_negative"], bare["ci_high"]])
+    fall = 0.25 * 0.75 / (2 * found["n_negative"]) * np.sqrt(2 / 0.25)
+    close([found["ci_low"], found["ci_high"]], [bare["ci_low"] - fall, bare["ci_high"]])
 
 
 def test_ties_may_count_nothing():

@@ -31,6 +31,11 @@ def test_a_result_says_what_it_allows_for(backend, truth, how, column, value, wo
     assert all(words in result.diag.plot().to_json(validate=False) for result in (areas, curves))
 
 
+def test_rates_of_corrected_tables_are_corrected():
+    tables = reopened(cohort().diag.confusion("seen", "call", verified_by="call"))
+    assert tables.diag.metrics(metric="ppv", interval=None).diag.table().columns == ["PPV corrected for verification"]
+
+
 def test_a_plain_result_stacked_on_an_adjusted_one_stays_plain():
     frame = cohort(300)
     for verb in ("auc", "roc"):

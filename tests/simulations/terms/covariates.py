@@ -90,6 +90,7 @@ PARTIAL = [
     Cohort(15, 15, (0.8, 0.75), columns=1, spread=(1, 1)),
     Cohort(100, 50, (0.8, 0.75), columns=1, spread=(1, 1)),
 ]
+NARROW = [Cohort(100, 50, (0.8, 0.75), columns=1, spread=(1, 1))]
 
 
 def judged(name, cohorts, end, **options):
@@ -103,4 +104,5 @@ def judged(name, cohorts, end, **options):
 
 def rows():
     partial = judged("adjusted partial area", PARTIAL, 0.2, metric="partial_auc", fpr=(0, 0.2))
-    return [*judged("adjusted AUC", WHOLE, 1), *partial]
+    narrow = judged("adjusted partial area to 0.1", NARROW, 0.1, metric="partial_auc", fpr=(0, 0.1))
+    return [*judged("adjusted AUC", WHOLE, 1), *partial, *narrow]

@@ -83,12 +83,13 @@ class AdjustedArea(Evaluation):
 
     @property
     def bias(self) -> Array:
-        """Give θ's upward bias, by which its lower limit falls.
+        """Give the allowance for θ's upward bias, by which its lower limit falls.
 
-        An area that ends at the rate f is too high by about f(1 - f)/2n times the curve's slope, here taken as 2.
+        An area that ends at the rate f is too high by about f(1 - f)/2n times the curve's slope. That is taken as
+        √(2/f), and at least 2: more than most curves have, which also covers the skew that few negatives give.
         """
         end = self.height.high
-        return self._coarseness * end * (1 - end) / self.width
+        return self._coarseness * end * (1 - end) / 2 * max(2, (2 / end) ** 0.5) / self.width
 
     @cached_property
     def doubts(self) -> dict[str, Array]:
