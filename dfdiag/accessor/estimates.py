@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Literal, Unpack
 
 from dfdiag.accessor.base import Frame, Verbs
+from dfdiag.accessor.folds import compared_over_folds, estimated_over_folds
 from dfdiag.accessor.past_memory import estimated
 from dfdiag.accessor.request import Request
 from dfdiag.accessor.shared import (
@@ -36,11 +37,13 @@ class EstimateVerbs(Verbs[Frame]):
         joint: bool = False,
         counts: bool = False,
         subgroups: Columns | None = None,
+        folds: Columns | None = None,
         **shared: Unpack[OfCohortMetrics],
     ) -> Frame:
         """Estimate metrics in each group of ratings, findings or counts, with confidence intervals.
 
-        On counts, the default is every metric of a 2x2 table. Areas, rates, likelihood and odds ratios and Youden's
+        With a `threshold`, the default is `auc, sensitivity, specificity, ppv, npv, accuracy, f1`.
+        On counts, it is every metric of a 2x2 table. Areas, rates, likelihood and odds ratios and Youden's
         index get score limits, which allow for clusters and sampling weights. The column `interval` names each method.
 
         With a column for each class, `brier` and `log_loss` are of one class against the rest. `multiclass_brier` and
@@ -66,6 +69,9 @@ class EstimateVerbs(Verbs[Frame]):
         subgroups : column or list of columns, optional
             Give all the cases, and then each value of each column, under the keys `subgroup, value`. It adds
             `p_interaction`, the test that a column's values share the estimate.
+        folds : column or list of columns, optional
+            The folds of cross-validation, after any repeats: `["repeat", "fold"]`. Gives the mean over folds, with
+            Nadeau and Bengio's corrected limits. It adds the columns `sd, n_folds`.
         **shared
             Choose the `metric` and its options (`threshold`, `prevalence`, `fpr`, ...), say which rows and columns to
             read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...), and set `level`, `resamples` and
@@ -92,7 +98,9 @@ class EstimateVerbs(Verbs[Frame]):
         >>> table.diag.metrics(metric="sensitivity").select(pl.col("estimate", "ci_low", "ci_high").round(3)).row(0)
         (0.9, 0.786, 0.957)
         """
-        ask = self._ask(truth, score, shared, subgroups=subgroups)
+        ask = self._ask(truth, score, shared, subgroups=subgroups, folds=folds).with_usual_metrics()
+        if folds is not None:
+            return ask.answer(estimated_over_folds(ask, interval, goal, counts, joint))
         return ask.answer(
             (estimated if subgroups is None else estimates_by_subgroups)(ask, interval, goal, counts, joint)
         )
@@ -106,6 +114,7 @@ class EstimateVerbs(Verbs[Frame]):
         goal: ByMetric | None = None,
         ties: Ties | None = None,
         subgroups: Columns | None = None,
+        folds: Columns | None = None,
         **shared: Unpack[OfCohortEstimates],
     ) -> Frame:
         """Estimate each group's area: under the ROC curve for ratings, and under the AFROC curve for findings.
@@ -128,6 +137,9 @@ class EstimateVerbs(Verbs[Frame]):
         subgroups : column or list of columns, optional
             Give all the cases, and then each value of each column, under the keys `subgroup, value`. It adds
             `p_interaction`, the test that a column's values share the area.
+        folds : column or list of columns, optional
+            The folds of cross-validation, after any repeats: `["repeat", "fold"]`. Gives the mean over folds, with
+            Nadeau and Bengio's corrected limits. It adds the columns `sd, n_folds`.
         **shared
             Say which rows and columns to read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...), and set
             `level`, `resamples` and `seed`. For a cohort, pass `time` and `horizon`, `verified_by` or `adjust_for`.
@@ -143,8 +155,10 @@ class EstimateVerbs(Verbs[Frame]):
         >>> pl.DataFrame({"truth": [0, 0, 1, 1], "score": [1, 2, 2, 3]}).diag.auc()["estimate"].item()
         0.875
         """
-        ask = self._ask(truth, score, shared, ties=ties, subgroups=subgroups)
+        ask = self._ask(truth, score, shared, ties=ties, subgroups=subgroups, folds=folds)
         ask = replace(ask, metric="auc") if ask.holds_counts else ask
+        if folds is not None:
+            return ask.answer(estimated_over_folds(ask, interval, goal))
         return ask.answer((estimated if subgroups is None else estimates_by_subgroups)(ask, interval, goal))
 
     def compare(
@@ -159,13 +173,14 @@ class EstimateVerbs(Verbs[Frame]):
         interval: IntervalMethod = "auto",
         counts: bool = False,
         subgroups: Columns | None = None,
+        folds: Columns | None = None,
         **shared: Unpack[OfCohortMetrics],
     ) -> Frame:
         """Test the differences between modalities that one reader or algorithm read. For several readers use `mrmc`.
 
         Modalities are paired by `case`, and independent if they share none. A list of score columns is paired by row.
         `metric="roc"` tests whether two whole curves are the same, by Venkatraman's permutations.
-        A lazy or Dask frame's columns in use are collected.
+        With no modality column, a lone key is what is compared. A lazy or Dask frame's columns in use are collected.
 
         Parameters
         ----------
@@ -193,6 +208,9 @@ class EstimateVerbs(Verbs[Frame]):
         subgroups : column or list of columns, optional
             Give all the cases, and then each value of each column, under the keys `subgroup, value`. It adds
             `p_interaction`, the test that a column's values share the difference.
+        folds : column or list of columns, optional
+            The folds of cross-validation, after any repeats: `["repeat", "fold"]`. Differences are paired by fold, and
+            get Nadeau and Bengio's corrected test. It adds the columns `sd, n_folds`.
         **shared
             Choose the `metric` and its options (`threshold`, `prevalence`, `fpr`, ...), say which rows and columns to
             read (`by`, `case`, `reader`, `modality`, `positive`, `weight`, ...), and set `level`, `resamples` and
@@ -219,7 +237,9 @@ class EstimateVerbs(Verbs[Frame]):
         >>> dfdiag.simulate.ratings(n_readers=1).diag.compare(reference="A").select("kind", "modality", "versus").rows()
         [('modality', 'A', None), ('modality', 'B', None), ('difference', 'B', 'A'), ('global', None, None)]
         """
-        ask = self._ask(truth, score, shared, subgroups=subgroups)
+        ask = self._ask(truth, score, shared, subgroups=subgroups, folds=folds).with_usual_metrics()
+        if folds is not None:
+            return ask.answer(compared_over_folds(ask, reference, margin, scale, joint, interval, counts))
         ask.check_interval(interval)
 
         def analyse(request: Request) -> Analysis:

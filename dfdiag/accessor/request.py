@@ -15,7 +15,7 @@ from dfdiag.inference.core.design import Design
 from dfdiag.inference.core.settings import Settings
 from dfdiag.metrics.measures import Measure, choose_measures
 from dfdiag.metrics.options import Options
-from dfdiag.metrics.registry import joining_classes, suited
+from dfdiag.metrics.registry import AT_A_THRESHOLD, joining_classes, suited
 from dfdiag.metrics.statistics import Data, Study, WholeCurve
 from dfdiag.schema.columns.cases import equally_many
 from dfdiag.schema.columns.lookalikes import SHARES_OUT, Repeats, adopt, is_named_like
@@ -61,6 +61,11 @@ class Request:
             what = "findings" if request.holds_findings else "finished 2x2 tables"
             request.roles.refuse_cohort(what, "Pass ratings, with a row for each case or a weight= that counts them.")
         return request
+
+    def with_usual_metrics(self) -> Self:
+        """Give ratings the usual metrics, if there is a threshold and no metric."""
+        is_usual = self.metric is None and "threshold" in self.options and not self.holds_findings
+        return replace(self, metric=list(AT_A_THRESHOLD)) if is_usual else self
 
     def check_interval(self, interval: str | None) -> None:
         if interval not in ("auto", None):
@@ -177,6 +182,13 @@ class Request:
             self, roles=adopt(table, roles, keys, ["case"], ["case"]) if roles.column(table, other) else roles
         )
 
+    def with_key_as_modality(self) -> Self:
+        """Take the only key for what is compared, if nothing else is."""
+        table, keys = self.table, self.table.grouped_by or self.roles.by or []
+        if len(keys) != 1 or keys[0] in table.computed_keys or not table.find(keys[0]) or self.reading_columns()[0]:
+            return self
+        return replace(self, roles=replace(self.roles, modality=keys[0]))
+
     def reading_columns(self) -> tuple[str | None, str | None]:
         """Name the modality and reader columns. One column cannot be both."""
         roles = self.with_lookalikes().roles
@@ -205,6 +217,7 @@ class Request:
         if not one_reader:
             self.refuse_sampling()
         named = self.with_lookalikes(["modality"] * compares + ["reader"] * has_panel)
+        named = named.with_key_as_modality() if one_reader else named
         table, roles = self.table, named.roles
         (measures, located), (modality, reader) = self.measures(), named.reading_columns()
         if one_reader and modality is None:
@@ -217,6 +230,9 @@ class Request:
             keys = chosen = default_keys(table, roles if table.grouped_by else replace(roles, by=roles.by or []))
         if one_reader and (reader in chosen or reader not in keys):
             reader = None
+        folds = roles.fold_columns(table)
+        if folds and reader:
+            raise InputError(f"folds= compares one reader's modalities. Pass by={reader!r}, or drop that column.")
         across = [name for name in (modality, reader) if name]
         keys = [key for key in keys if key not in across] + across
         data: Study
@@ -232,10 +248,11 @@ class Request:
                 "The score columns are taken as modalities, with one reader. If each is a reader, pass "
                 "scores_as='reader'. Otherwise use compare(), or name the readers with reader=."
             )
-        design = Design(self._averaged(data), modality, reader, instead)
+        design = Design(self._averaged(data), modality, reader, instead, folds)
         if (
             isinstance(data, Ratings)
             and data.ids is None
+            and not folds
             and design.data.groups.count > design.studies.count * (len(data.scores) if roles.is_stack else 1)
         ):
             if not one_reader or roles.modality is None:

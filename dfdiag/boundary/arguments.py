@@ -14,7 +14,7 @@ from dfdiag.boundary.tables import ARRAYS, unwrap
 from dfdiag.errors import InputError, as_list, listing
 from dfdiag.schema.columns.table import COMPUTED, Table
 
-SEVERAL = ("by", "lesion_by", "verified_by", "subgroups")
+SEVERAL = ("by", "lesion_by", "verified_by", "folds", "subgroups")
 ROLES = ("truth", "score", "case", "reader", "modality", "unit", "weight", "located", "time", "study", *SEVERAL)
 Names = str | list[str]
 

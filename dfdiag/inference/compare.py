@@ -27,11 +27,7 @@ def compare(
     design: Design, measures: Sequence[Measure], question: Question, interval: str, settings: Settings, counts: bool
 ) -> pl.DataFrame:
     """Test each measure in each study, by the method that suits that study."""
-    if len(design.modalities) < 2:
-        raise InputError(
-            f"Column {design.modality_name!r} holds only {listing(design.modalities) or 'nothing'}. "
-            "Pass two modalities or more, or use metrics() for one."
-        )
+    check_modalities(design)
     for layout in design.layouts:
         if len(layout.modality) > len(layout.modalities):
             raise InputError(
@@ -61,6 +57,14 @@ def compare(
             one.table.of_readings = fractions(one.evaluation.sample, subject.measure)
     parts = [table.rows(design.modalities) for table in tables]
     return assemble(design.data, design.studies, with_joint_claims(parts, question.joint))
+
+
+def check_modalities(design: Design) -> None:
+    if len(design.modalities) < 2:
+        raise InputError(
+            f"Column {design.modality_name!r} holds only {listing(design.modalities) or 'nothing'}. "
+            "Pass two modalities or more, or use metrics() for one."
+        )
 
 
 def _run(subject: Subject, question: Question, method: Method, chosen: Array) -> None:

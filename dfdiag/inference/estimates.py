@@ -73,8 +73,8 @@ def estimates(
             "ci_low": limits.low,
             "ci_high": limits.high,
             "interval": method_names(choice, wanted),
-            "n_positive": _sizes(n_positive, study.whole),
-            "n_negative": _sizes(n_negative, study.whole),
+            "n_positive": sizes_column(n_positive, study.whole),
+            "n_negative": sizes_column(n_negative, study.whole),
         }
         if its_goal is not None:
             columns |= goal_columns(measure, np.full(groups.count, its_goal), limits.p_goal, limits.low, limits.high)
@@ -117,6 +117,6 @@ def method_names(choice: methods.Choice, wanted: Array) -> pl.Series:
     return labels.take(pl.Series([method.name for method, _ in choice], dtype=pl.String), place)
 
 
-def _sizes(counts: Array, whole: bool) -> pl.Series:
+def sizes_column(counts: Array, whole: bool) -> pl.Series:
     """Make a column of counts, with null for NaN."""
     return labels.only(pl.Series(as_counts(np.nan_to_num(counts), whole)), ~np.isnan(counts))

@@ -49,13 +49,14 @@ from dfdiag.inference.intervals.agreement import limits_of_agreement, mcgraw_won
 from dfdiag.inference.intervals.guarded_means import GuardedMeans, ScoreMeans
 from dfdiag.inference.intervals.interval import Interval, Target
 from dfdiag.inference.intervals.means import LogitMeans, Means
+from dfdiag.inference.intervals.nadeau_bengio import CorrectedT
 from dfdiag.inference.subject import Subject
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.without_truth import BlandAltman
 
 # What a verb needs of a method: the field of `Method` that it calls.
-Purpose = Literal["interval", "difference", "ratio", "means", "agreement", "pooled"]
+Purpose = Literal["interval", "difference", "ratio", "means", "agreement", "pooled", "folds"]
 Condition = Callable[[Subject], Array | bool]
 
 
@@ -81,6 +82,8 @@ class Method:
     agreement: Callable[[Any, float], tuple[Array, Array]] | None = None
     # How a review's bivariate model is fitted.
     pooled: Literal["penalized", "wald"] | None = None
+    # The limits and tests of a mean over the folds of cross-validation.
+    folds: type[CorrectedT] | None = None
     # For a test with no interval of its own, the name of that on its modalities' rows. That name asks for the test too.
     beside: str | None = None
     # Whether even its `difference` is a ratio.
@@ -466,6 +469,13 @@ METHODS = (
     ),
     Method("t", "Student's limits", "Hillis 2007", lambda s: True, means=Means),
     Method("logit", "logit limits", "Hillis 2007; Zou and Donner 2008", lambda s: True, means=LogitMeans),
+    Method(
+        "corrected_t",
+        "the corrected resampled t over folds",
+        "Nadeau and Bengio 2003; Bouckaert and Frank 2004",
+        lambda s: True,
+        folds=CorrectedT,
+    ),
     *AGREEMENT,
     *REVIEWS,
 )

@@ -149,7 +149,8 @@ def findings_keys(table: Table, roles: Roles) -> list[str]:
         raise InputError("This verb takes findings. Make them with marks.diag.match(truth).")
     if absent := [name for name in COLUMNS if name not in table.names]:
         raise InputError(f"These findings lack the columns {listing(absent)}. Keep every column that match() gives.")
-    return list(dict.fromkeys([*table.keys_before("case"), *(table.chosen_keys(roles.by) or [])]))
+    chosen = table.chosen_keys(roles.by) or []
+    return list(dict.fromkeys([*table.keys_before("case"), *chosen, *roles.fold_columns(table)]))
 
 
 def read_findings(

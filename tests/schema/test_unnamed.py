@@ -95,7 +95,7 @@ UNSETTLED = {
     "blank ids": (EYES.with_columns(pl.col("PatientID").replace(1, None)), "give every row an id"),
     "reader": (EYES.rename({"eye": "Rater"}), r"by='Rater', or use mrmc\(reader='Rater'\)"),
     "modality": (EYES.rename({"eye": "model"}), "by='model'"),
-    "seed": (EYES.rename({"eye": "seed"}), r"by='seed', or folds=\['seed', 'fold'\]"),
+    "seed": (EYES.rename({"eye": "seed"}), r"by='seed'\. "),
     "seed, no ids": (EYES.rename({"eye": "seed"}).drop("PatientID"), "by='seed'"),
 }
 

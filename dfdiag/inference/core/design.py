@@ -1,5 +1,6 @@
 """Who read what in which modality: the readings of each study, recognised from the data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -55,16 +56,21 @@ class Design:
     and `study_of_case` and `frequency` are given for each number.
     """
 
-    def __init__(self, data: Data, modality: str | None, reader: str | None, instead: str) -> None:
-        """`instead` ends the error raised if a group pools several readings of a case."""
+    def __init__(
+        self, data: Data, modality: str | None, reader: str | None, instead: str, folds: Sequence[str] = ()
+    ) -> None:
+        """`instead` ends the error raised if a group pools several readings of a case. `folds` act as readers."""
         if not data.whole:
             warn(FRACTIONAL_WEIGHTS, WithheldWarning)
         self.data, self.modality_name, self.reader_name = data, modality, reader
         self._refuse_pooling(instead)
-        study, self.studies = data.groups.without([modality, reader])
+        study, self.studies = data.groups.without([modality, reader, *folds])
         self.study = study.astype(np.int64)
         self.modality, self.modalities = self._levels(modality)
         self.reader, self.readers = self._levels(reader)
+        if folds:
+            fold, distinct = group_rows([data.groups[name] for name in folds], data.groups.count)
+            self.reader, self.readers = fold.astype(np.int64), pl.Series(np.arange(distinct.count))
         self._order = np.lexsort((self.reader, self.modality, self.study))
         self._offsets = segments.from_owners(self.study, self.studies.count)
         self.most_readings = int(np.diff(self._offsets).max(initial=0))

@@ -100,7 +100,7 @@ class Repeats:
     def query(self) -> Query:
         # The ids lead, so that whole cases are kept.
         names = [self.case, *self._named["case"], *self._unit, *(n for role in READINGS for n in self._named[role])]
-        names += [*self._leading, *self._readings, self._truth, *(self.table.grouped_by or self.keys)]
+        names += [*self._leading, *self._readings, self._truth, *(self.table.grouped_by or ()), *self.keys]
         return Query(tuple(name for name in names if name and name in self.table.names), True, MOST_ROWS)
 
     @property

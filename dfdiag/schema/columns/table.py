@@ -219,6 +219,7 @@ class Roles:
     censored: object = None
     verified_by: list[str] | None = None
     adjust_for: str | None = None
+    folds: list[str] | None = None
 
     def __post_init__(self) -> None:
         check_choice("missing", self.missing, ["raise", "drop"])
@@ -230,7 +231,11 @@ class Roles:
                 f"truth= lists {len(self.truth)} and score= {len(self.scores)}. Pass a list of score columns, one for "
                 "each truth column. To give the truth's values, pass an array or a Series."
             )
-        if self.labels is not None and not (isinstance(self.truth, str) and isinstance(self.score, str)):
+        if self.is_top:
+            if not isinstance(self.score, dict):
+                raise InputError("labels='top' needs a dict of probability columns by class as score=.")
+            self.refuse_cohort("labels='top'", "Leave out one of them.")
+        elif self.labels is not None and not (isinstance(self.truth, str) and isinstance(self.score, str)):
             raise InputError("labels= goes with one column of true classes and one of predicted ones. Leave it out.")
         if self.positive is not None and (self.labels is not None or isinstance(self.score, dict)):
             raise InputError("Each class is set against the rest in turn, so leave out positive=.")
@@ -273,8 +278,15 @@ class Roles:
         return isinstance(self.score, list) and isinstance(self.truth, str)
 
     @property
+    def is_top(self) -> bool:
+        """Whether the largest score is judged, by whether its class is the true one."""
+        return isinstance(self.labels, str) and self.labels == "top"
+
+    @property
     def new_key(self) -> str | None:
         """The key that tells the stacked columns or labels apart."""
+        if self.is_top:
+            return None
         labelled = isinstance(self.truth, list) or isinstance(self.score, dict) or self.labels is not None
         return "label" if labelled else self.scores_as if self.is_stack else None
 
@@ -290,6 +302,11 @@ class Roles:
         """Find the column that the caller named for a role, or else the one with the role's own name, if any."""
         given = getattr(self, role)
         return self._by_default(table, role) if given is None else table.require(given, role)
+
+    def fold_columns(self, table: Table) -> list[str]:
+        """List the columns of the repeats of cross-validation, and last that of its folds."""
+        named = [] if self.folds is None else some("folds", self.folds)
+        return list(dict.fromkeys(table.require(name, "folds") for name in named))
 
     def readings(self, table: Table) -> list[str]:
         """List the columns that tell one reading of a case from another."""

@@ -38,7 +38,10 @@ class Parts:
         self.key: pl.Series | None = None
         # The score columns of the classes in `exclude`. They are no labels, but a row may still be called one.
         self._is_rival = np.zeros(len(scores), dtype=bool)
-        if isinstance(roles.score, dict):
+        if roles.is_top:
+            each = each[:1]
+            classes.warn_unless_they_sum_to_one([rows_of(table.column(name), each[0]) for name in scores])
+        elif isinstance(roles.score, dict):
             key = classes.as_labels(list(roles.score), "score=")
             self._is_rival = ~classes.included(key, roles.exclude)
             self.key, each = key.filter(~self._is_rival), each[: (~self._is_rival).sum()]
@@ -96,6 +99,10 @@ class Parts:
 
     def positives(self) -> tuple[Array, Truth]:
         table, roles, each = self._table, self._roles, self.rows.each
+        if roles.is_top and isinstance(roles.score, dict):
+            levels = classes.as_labels(list(roles.score), "score=")
+            coded = classes.classes_of_columns(self.rows.pick(table.column(self._truths[0])), levels)
+            return coded == self._of_classes(self.rows).argmax(axis=0), Truth([1], [0])
         if self.key is not None and self.are_classes:
             truth = rows_of(table.column(self._truths[0]), each[0])
             coded = (classes.class_codes if roles.labels is not None else classes.classes_of_columns)(truth, self.key)
@@ -113,6 +120,8 @@ class Parts:
 
         `rows` may be fewer than those that were usable. `source` has each group's part.
         """
+        if self._roles.is_top:
+            return [Scores(pl.Series("top", self._of_classes(rows).max(axis=0)))], []
         table, shown = self._table, [name.removesuffix(COMPUTED) for name in self._scores]
         stated = self._roles.direction
         asked = stated.asked if isinstance(stated, DirectionOfThresholds) else stated
@@ -136,6 +145,13 @@ class Parts:
             for name, alias, in_use, is_lower in zip(self._scores, shown, each, lower, strict=True)
         ]
         return list(compress(read, ~self._is_rival)), list(compress(read, self._is_rival))
+
+    def _of_classes(self, rows: Stack) -> Array:
+        """Give the scores as classes by rows."""
+        direction = self._roles.direction
+        if (direction.asked if isinstance(direction, DirectionOfThresholds) else direction) not in (None, "higher"):
+            raise InputError("labels='top' takes the largest score. Leave out direction=.")
+        return np.array([Scores(rows.pick(self._table.column(name))).as_given for name in self._scores])
 
     def _filled(self, scores: pl.Series) -> pl.Series:
         """Give an unverified row that has no score another's. It weighs nothing, so any will do."""

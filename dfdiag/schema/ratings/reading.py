@@ -43,7 +43,7 @@ def default_keys(table: Table, roles: Roles) -> list[str]:
                 f"The key {new!r} is about to be added, and the frame is grouped by one. Rename that first."
             )
         keys.insert(by.index(new) if by and new in by else 0 if new == "modality" else len(keys), new)
-    return keys
+    return list(dict.fromkeys([*keys, *roles.fold_columns(table)]))
 
 
 @dataclass(frozen=True)
@@ -112,6 +112,11 @@ def read_ratings(
     that is under several of them repeats.
     """
     keys = default_keys(table, roles) if keys is None else keys
+    if roles.is_top and (truth_as != "binary" or cases_for == "pairs"):
+        raise InputError(
+            "With labels='top' each model has a truth of its own: whether it was right. Use metrics(), calibration() "
+            "or roc(), with the models in by=."
+        )
     names = _Columns.resolve(table, roles, keys, truth_as)
     extra = [*extra, *cohort_columns(table, roles)]
     repeats = Repeats(table, roles, names.keys, extra)
@@ -209,7 +214,7 @@ def read_ratings(
         whole=whole,
         weight=weight,
         rows_are_units=roles.is_stack and not names.unit,
-        largest_decides=isinstance(roles.score, dict),
+        largest_decides=isinstance(roles.score, dict) and not roles.is_top,
         rivals=rivals,
         repeats=repeated,
         dependent=repeats.clustered(groups, mixed) | cases.any_of(suspected, groups.count) if flags else None,

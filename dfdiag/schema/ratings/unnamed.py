@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dfdiag.errors import InferredColumnWarning, listing, warn
 from dfdiag.schema.columns.cases import Dependence
 from dfdiag.schema.columns.groups import Groups
-from dfdiag.schema.columns.lookalikes import Repeats
+from dfdiag.schema.columns.lookalikes import ID, Repeats, is_named_like
 
 
 def lone_case(repeats: Repeats, clusters: Sequence[str]) -> str | None:
@@ -43,14 +43,18 @@ def unsettled_clusters(repeats: Repeats, clusters: Sequence[str], groups: Groups
 
 def unnamed_readings(repeats: Repeats, groups: Groups, known: Sequence[str]) -> list[Dependence]:
     """Describe the columns under which the same cases were read again, apart from those `known` to be readings."""
-    dependences = []
+    dependences, of_repeats = [], repeats.named_like("repeat")
+    folds = [name for name in of_repeats if is_named_like(name, f"fold{ID}?")][:1]
+    # Folds hold different cases only within a repeat.
+    over = [name for name in of_repeats if name not in folds]
+    of_folds = f", or folds={[*over, *folds]} for repeated cross-validation" if over and folds else ""
     for name, (role, flags) in repeats.groups_read_again(groups).items():
         if name in known:
             continue
         keys = [*repeats.keys, name]
         mean = {
             "reader": f", or use mrmc(reader={name!r}) for the mean over readers",
-            "repeat": f", or folds=[{name!r}, 'fold'] for repeated cross-validation",
+            "repeat": of_folds,
         }.get(role, "")
         remedy = f"Pass by={listing(keys) if len(keys) == 1 else keys}{mean}. If the cases differ, drop the column."
         reason = f"going by the unused column {name!r}, several readings of the same cases are pooled"
