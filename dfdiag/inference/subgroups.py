@@ -8,6 +8,7 @@ import polars as pl
 
 from dfdiag.errors import InputError, WithheldWarning
 from dfdiag.inference.core.averages import evaluation_of, sample_of
+from dfdiag.inference.core.distributions import ROUNDING
 from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.hypothesis import interaction
 from dfdiag.inference.variance import jackknife
@@ -111,7 +112,9 @@ def _shifts(
         evaluation = evaluation_of(data, sample_of(data, measure, by_case=True), measure, settings)
         cases, shift = evaluation.case_index, jackknife.shifts(evaluation, wanted)
         # A subgroup that cannot spare one of its cases shows no correlation.
-        shift = np.nan_to_num(shift - cases.spread(ratio(cases.total(shift), cases.total(np.ones(cases.size)))))
+        moves = np.abs(shift) > ROUNDING
+        mean = ratio(cases.total(shift), cases.total(moves.astype(np.float64)))
+        shift = np.nan_to_num(np.where(moves, shift - cases.spread(mean), 0))
         shift = shift * cases.spread(wanted) * (1 if cases.frequency is None else np.sqrt(cases.frequency))
         rows = np.flatnonzero(of_row == number)
         for sign, reading in zip((1, -1), readings, strict=False):

@@ -11,7 +11,7 @@ import numpy as np
 
 from dfdiag.inference.core.distributions import bisect, quantile
 from dfdiag.kernels import codes, segments
-from dfdiag.kernels.arrays import Array, any_at, ratio, sum_by
+from dfdiag.kernels.arrays import Array, any_at, ratio, sum_by, value_at
 
 # The level of the limits that the test reads, whatever level is shown.
 LEVEL = 0.95
@@ -62,10 +62,10 @@ def p_values(subgroups: Estimates, count: int, shifts: Shifts | None = None) -> 
     common = bisect(pull, least, most)
     se = errors(common)
     deviate = (estimate - common[family]) / se
-    q = sum_by(family, deviate**2, count).astype(np.float64)
+    p_value = chdtrc(np.maximum(sum_by(family, None, count) - 1, 1), sum_by(family, deviate**2, count))
     if shifts is not None and len(used):
-        _allow_for_sharing(q, family, deviate, se, _covariance(shifts, subgroups.family)[used][:, used])
-    return np.where(has_test, chdtrc(np.maximum(sum_by(family, None, count) - 1, 1), q), np.nan)
+        _allow_for_sharing(p_value, family, deviate, se, _by_case(shifts, subgroups.family)[used])
+    return np.where(has_test, p_value, np.nan)
 
 
 def _arms(subgroups: Estimates) -> tuple[Array, Array, Array]:
@@ -79,32 +79,49 @@ def _arms(subgroups: Estimates) -> tuple[Array, Array, Array]:
         return estimate, (estimate - low) / z, (high - estimate) / z
 
 
-def _covariance(shifts: Shifts, family: Array) -> Any:
-    """Give the sparse covariance of the subgroups, which is 0 between families."""
+def _by_case(shifts: Shifts, family: Array) -> Any:
+    """Give the shifts as a sparse matrix of subgroups by cases. No two families share a column."""
     from scipy.sparse import csr_array
 
     column, distinct, _ = codes.combine(family[shifts.subgroup], shifts.case, int(shifts.case.max(initial=0)) + 1)
-    by_case = csr_array((shifts.shift, (shifts.subgroup, column)), shape=(len(family), len(distinct)))
-    return by_case @ by_case.T
+    return csr_array((shifts.shift, (shifts.subgroup, column)), shape=(len(family), len(distinct)))
 
 
-def _allow_for_sharing(q: Array, family: Array, deviate: Array, se: Array, covariance: Any) -> None:
-    """Replace the `q` of families whose subgroups are correlated by that of generalised least squares.
+def _allow_for_sharing(p_value: Array, family: Array, deviate: Array, se: Array, by_case: Any) -> None:
+    """Replace the p values of families whose subgroups are correlated, by generalised least squares.
 
-    What the limits add to a subgroup's variance over cases counts as its own, which shrinks the correlations.
+    The correlations come from n cases, so Q is referred to Hotelling's T². They are shrunk by n / (n + 1), since a
+    single hard case can make one 1.
     """
-    scale, pairs = np.maximum(np.sqrt(covariance.diagonal()), se), covariance.tocoo()
-    one, other = pairs.row[pairs.row != pairs.col], pairs.col[pairs.row != pairs.col]
-    correlation = np.nan_to_num(ratio(pairs.data[pairs.row != pairs.col], scale[one] * scale[other]))
-    order, offsets = codes.stable_order(family, len(q)), segments.from_owners(family, len(q))
+    from scipy.special import fdtrc
+
+    count = len(p_value)
+    order, offsets = codes.stable_order(family, count), segments.from_owners(family, count)
     place, sizes = np.argsort(order) - offsets[family], np.diff(offsets)
-    correlated = any_at(family[one[correlation != 0]], len(q))
+    unit = by_case.multiply(np.nan_to_num(ratio(1, np.sqrt(by_case.power(2).sum(axis=1))))[:, None]).tocsr()
+    n, pairs = _cases_that_count(unit.tocoo(), family, count), (unit @ unit.T).tocoo()
+    one, other, correlation = (values[pairs.row != pairs.col] for values in (pairs.row, pairs.col, pairs.data))
+    correlated = any_at(family[one[correlation != 0]], count)
     for size in np.unique(sizes[correlated]):
         chosen = correlated & (sizes == size)
         rows, inside = order[offsets[:-1][chosen, None] + np.arange(size)], chosen[family[one]]
-        matrix = np.tile(np.eye(size), (len(rows), 1, 1))
-        number = (np.cumsum(chosen) - 1)[family[one[inside]]]
-        matrix[number, place[one[inside]], place[other[inside]]] = correlation[inside]
+        matrix, own = np.tile(np.eye(size), (len(rows), 1, 1)), family[one[inside]]
+        shrunk = correlation[inside] * n[own] / (n[own] + 1)
+        matrix[(np.cumsum(chosen) - 1)[own], place[one[inside]], place[other[inside]]] = shrunk
         sides = np.stack([deviate[rows], 1 / se[rows]], axis=2)
-        forms = sides.transpose(0, 2, 1) @ np.linalg.pinv(matrix, hermitian=True) @ sides
-        q[chosen] = np.maximum(forms[:, 0, 0] - ratio(forms[:, 0, 1] ** 2, forms[:, 1, 1]), 0)
+        forms = sides.transpose(0, 2, 1) @ np.linalg.solve(matrix, sides)
+        q = np.maximum(forms[:, 0, 0] - ratio(forms[:, 0, 1] ** 2, forms[:, 1, 1]), 0)
+        df = size - 1
+        left = np.maximum(n[chosen] - df, 1)
+        p_value[chosen] = fdtrc(df, left, q * left / (df * (left + df - 1)))
+
+
+def _cases_that_count(unit: Any, family: Array, count: int) -> Array:
+    """Count each family's cases that move an estimate, or fewer if a few of them carry the variance.
+
+    (Σw)² / Σw² is a third of the cases where their shares w of the variance are the squares of normal deviates.
+    """
+    share = sum_by(unit.col, unit.data**2, unit.shape[1])
+    of_case = value_at(unit.col, family[unit.row], unit.shape[1])
+    carrying = ratio(sum_by(of_case, share, count) ** 2, sum_by(of_case, share**2, count))
+    return np.fmin(sum_by(of_case[share > 1e-20], None, count), 3 * carrying)
