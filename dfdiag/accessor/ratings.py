@@ -20,7 +20,7 @@ from dfdiag.inference.cohorts.covariates.areas import Placed
 from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.intervals.bands import bands
 from dfdiag.inference.strata import strata
-from dfdiag.metrics.confusion import confusion
+from dfdiag.metrics.confusion import confusion, confusion_of_findings
 from dfdiag.schema.ratings.covariates import AdjustedRatings
 
 
@@ -35,6 +35,9 @@ class RatingsVerbs(Verbs[Frame]):
         **shared: Unpack[OfRatingsWithLosses],
     ) -> Frame:
         """Count each group's 2x2 table, and give its rates. Also takes a frame of counts (`tp, fp, tn, fn`).
+
+        On findings, `tp, fp, fn` are the hits, false marks and misses. Whatever needs true negatives is null, and
+        `fp_per_case` follows `f1`.
 
         Parameters
         ----------
@@ -64,6 +67,8 @@ class RatingsVerbs(Verbs[Frame]):
         [(2, 1.0, 0.5), (3, 0.5, 1.0)]
         """
         ask = self._ask(truth, score, shared, threshold=threshold, prevalence=prevalence)
+        if ask.holds_findings:
+            return ask.answer(confusion_of_findings(ask.findings(), ask.options.get("threshold"), prevalence))
         ratings, options = ask.counts() if ask.holds_counts else (ask.ratings(cases_for="counts"), ask.options)
         return ask.answer(confusion(ratings.weighted(), options.get("threshold"), options.get("prevalence")))
 

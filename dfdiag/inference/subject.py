@@ -159,6 +159,8 @@ class Subject:
 
     @property
     def _pairing(self) -> RatePairing | None:
+        if self.data.kind == "findings" and self.statistic.stratum is None:
+            return None  # one modality's false marks have no partners among another's
         return self.comparison.pairing if self.comparison and self.is_rate and self.is_plain else None
 
     def paired_rates(self, *, clustered: bool = True) -> Array | bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.kernels.tally import Cells
+from dfdiag.metrics.free_response import of_hits
 from dfdiag.metrics.metric import SHARE, UNBOUNDED, Metric
 from dfdiag.metrics.options import PREVALENCE, THRESHOLD, Options
 from dfdiag.metrics.registry import AGREEMENTS, REGISTRY, register
@@ -96,10 +97,10 @@ register(
     table_metric("fpr", Proportion.of("fp", "tn fp"), "FPR", SHARE, lower_is_better=True),
     table_metric("fnr", Proportion.of("fn", "tp fn"), "FNR", SHARE, lower_is_better=True),
     table_metric("fdr", _after_test("fp", "tp fp", LR_POSITIVE), "FDR", SHARE, lower_is_better=True),
-    table_metric("ppv", _after_test("tp", "tp fp", LR_POSITIVE), "PPV", SHARE),
+    table_metric("ppv", of_hits(_after_test("tp", "tp fp", LR_POSITIVE)), "PPV", SHARE),
     table_metric("npv", _after_test("tn", "tn fn", LR_NEGATIVE), "NPV", SHARE),
     table_metric("accuracy", replace(ACCURACY, restated=SumOfRates(formula=ACCURACY.formula)), range=SHARE),
-    table_metric("f1", Dice(formula=_f1, is_smooth=True), range=SHARE),
+    table_metric("f1", of_hits(Dice(formula=_f1, is_smooth=True)), range=SHARE),
     replace(
         table_metric("balanced_accuracy", SumOfRates(formula=_balanced_accuracy), range=SHARE, chance=0.5),
         is_proportion=True,

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from dfdiag.errors import InputError
 from dfdiag.kernels import counting, segments
 from dfdiag.kernels.arrays import Array, ratio, reverse, sum_by
 from dfdiag.kernels.tally import Cells
+from dfdiag.metrics.free_response import refuse_prevalence
 from dfdiag.metrics.options import THRESHOLD, shares
 from dfdiag.metrics.registry import REGISTRY
 from dfdiag.metrics.tables import OfTable
@@ -45,11 +45,7 @@ def confusion(ratings: Ratings, threshold: object, prevalence: object) -> pl.Dat
 
 def confusion_of_findings(findings: Findings, threshold: object, prevalence: object) -> pl.DataFrame:
     """Count hits (tp), false marks (fp) and misses (fn). Whatever needs true negatives is null."""
-    if prevalence is not None:
-        raise InputError(
-            "Findings have no true negatives, so they cannot be restated for prevalence=. Leave it out, or call "
-            "highest_rating() first for a table of cases."
-        )
+    refuse_prevalence(prevalence)
     settings = [None] if threshold is None else THRESHOLD.settings(threshold)
     of_case, count = findings.case_index.group, findings.groups.count
     least = np.stack([findings.least_ranks(setting) for setting in settings], axis=1).ravel()
@@ -62,7 +58,8 @@ def confusion_of_findings(findings: Findings, threshold: object, prevalence: obj
     tp, fp = reaching(findings.lesion_owner, findings.lesion_rank), reaching(findings.false_owner, findings.false_rank)
     lesions, cases = (sum_by(owner, None, count)[group] for owner in (of_case[findings.lesion_owner], of_case))
     cells, none = Cells(tp, fp, np.full(len(group), np.nan), lesions - tp), pl.Series(dtype=pl.Int64).clear(len(group))
-    columns: dict[str, object] = {"threshold": findings.thresholds(settings)}
+    shown = none.cast(pl.Float64) if threshold is None else findings.thresholds(settings)
+    columns: dict[str, object] = {"threshold": shown}
     columns |= {"tp": tp, "fp": fp, "tn": none, "fn": cells.fn, "p": lesions, "n": none}
     for name in RATES:
         statistic = REGISTRY[name].statistic

@@ -117,8 +117,22 @@ def _at_threshold(statistic: OfTable, *, all_cases: bool) -> OfTable:
 
 
 def of_hits(statistic: OfTable) -> OfTable:
-    """Take a statistic of the 2x2 table that needs no true negatives to hits, false marks and misses."""
-    return replace(_at_threshold(statistic, all_cases=True), restated=None, depends_on_prevalence=True)
+    """Let a statistic that needs no true negatives take the hits, false marks and misses of findings too."""
+    counted = _at_threshold(statistic, all_cases=True)
+
+    def items(findings: Findings, options: Options) -> Items:
+        refuse_prevalence(options.get("prevalence"))
+        return counted.items(findings, options)  # type: ignore[arg-type]
+
+    return replace(statistic, on_findings=replace(counted, items=items, restated=None, depends_on_prevalence=True))
+
+
+def refuse_prevalence(prevalence: object) -> None:
+    if prevalence is not None:
+        raise InputError(
+            "Findings have no true negatives, so they cannot be restated for prevalence=. Leave it out, or call "
+            "highest_rating() first for a table of cases."
+        )
 
 
 def _untied_marks(findings: Findings, options: Options) -> Items:

@@ -21,7 +21,7 @@ from dfdiag.schema.columns.scores import Scores
 from dfdiag.schema.columns.table import Roles, Table
 from dfdiag.schema.columns.thresholds import DirectionOfThresholds, for_groups
 from dfdiag.schema.columns.truth import as_binary
-from dfdiag.schema.results.kinds import FINDINGS, recognise
+from dfdiag.schema.results.kinds import FINDINGS, Result, recognise
 from dfdiag.schema.results.provenance import Provenance
 
 COLUMNS = FINDINGS
@@ -141,6 +141,20 @@ def is_findings(table: Table, *, or_a_part: bool = True) -> bool:
     """Say whether a table has the columns that `match` gives or, with `or_a_part`, is what is left of those."""
     result = recognise(table)
     return result is not None and result.kind == "findings" and (or_a_part or result.has(*COLUMNS))
+
+
+def counts_marks(tables: Result) -> bool:
+    """Say whether any of some loaded 2x2 tables came from findings, and so has no true negatives."""
+    return tables.has("tn", "fp_per_case") and bool(np.isnan(tables.numbers("tn")).any())
+
+
+def refuse_counts_of_marks(tables: Result) -> None:
+    if counts_marks(tables):
+        raise InputError(
+            "These tables count hits, false marks and misses, so they have no true negatives and show no cases. Ask "
+            "the findings, as in findings.diag.metrics(metric=['lesion_sensitivity', 'ppv', 'f1'], threshold=0.5), "
+            "or call highest_rating() before confusion() for tables of cases."
+        )
 
 
 def findings_keys(table: Table, roles: Roles) -> list[str]:

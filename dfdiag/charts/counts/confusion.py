@@ -17,6 +17,7 @@ from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.kernels.tally import Cells
 from dfdiag.paper import words
 from dfdiag.schema.columns import labels
+from dfdiag.schema.findings import counts_marks
 from dfdiag.schema.results.kinds import CELLS, Result
 
 MOST_LABELS = 40
@@ -41,6 +42,9 @@ def confusion_chart(result: Result, options: PlotOptions) -> figure.Chart:
     if runs_through("threshold"):
         rates = {"sensitivity": _share(counts, "tp", "fn"), "specificity": _share(counts, "tn", "fp")}
         title = "Sensitivity and specificity"
+        if counts_marks(result):
+            rates = {"sensitivity": rates["sensitivity"], "PPV": _share(counts, "tp", "fp")}
+            title = "Sensitivity and PPV"
         return _against(result, "threshold", keys, _thresholds(keys["threshold"]), title, rates, options)
     # A table's counts are the study's own, whatever prevalence its rates were restated for.
     shown = [key for name, key in keys.items() if name != "prevalence" or not result.has(name) or key.n_unique() > 1]
@@ -54,7 +58,10 @@ def operating_points(result: Result) -> Points:
     group, groups = grouped(result, kept)
     sensitivity = _share(counts, "tp", "fn")
     places = {"roc": (_share(counts, "fp", "tn"), sensitivity), "pr": (sensitivity, _share(counts, "tp", "fp"))}
-    return Points("operating point", group, groups, places, columns.details(result, DETAILS, np.arange(len(group))))
+    shown = tuple(name for name in DETAILS if name != "tn" or not counts_marks(result))
+    if counts_marks(result):
+        places = {"froc": (result.numbers("fp_per_case"), sensitivity), "pr": places["pr"]}
+    return Points("operating point", group, groups, places, columns.details(result, shown, np.arange(len(group))))
 
 
 def _read(result: Result) -> tuple[dict[str, pl.Series], Cells]:
@@ -111,6 +118,8 @@ def _heat_map(result: Result, keys: list[pl.Series], counts: Cells, options: Plo
         shares = _share(counts, cell, other)
         for place, row in zip(layout.places(), table_rows, strict=True):
             count, share = getattr(counts, cell)[row], float(np.nan_to_num(shares[row]))
+            if cell == "tn" and np.isnan(count):  # findings have none
+                continue
             lines = [f"{cell.upper()} {text.number(count, 0 if count.is_integer() else 2)}"]
             lines += [] if np.isnan(shares[row]) else [f"{words.figure(100 * share, 1, whole=100)}%"]
             rows.append(

@@ -143,7 +143,7 @@ def points_chart(points: Points, options: PlotOptions, log: bool) -> figure.Char
             "plot the whole curve."
         )
     layout = arrange(points.groups, options, facets=False)
-    kinds = list(points.coordinates) if points.groups.result.kind == "curve" else ["roc"]
+    kinds = list(points.coordinates) if points.groups.result.kind == "curve" else list(points.coordinates)[:1]
     plane = Plane(kinds, log, layout, layout.series.labels)
     rows, layers = points.draw(plane, [])
     notes = text.not_shown(np.isnan(np.add(*points.coordinates[kinds[0]])).sum(), "undefined point")

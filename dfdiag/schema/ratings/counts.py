@@ -18,6 +18,7 @@ from dfdiag.schema.columns.lookalikes import READINGS, Repeats
 from dfdiag.schema.columns.scores import Scores
 from dfdiag.schema.columns.table import Roles, Table
 from dfdiag.schema.columns.truth import Truth
+from dfdiag.schema.findings import refuse_counts_of_marks
 from dfdiag.schema.ratings.ratings import Ratings
 from dfdiag.schema.ratings.studies import named_like_studies
 from dfdiag.schema.results.kinds import CELLS, read_as
@@ -44,6 +45,7 @@ def read_counts(table: Table, roles: Roles, *, with_intervals: bool) -> tuple[Ra
     result, by_default = read_as(table, "counts"), table.chosen_keys(roles.by) is None
     assert result is not None
     result, keys = result.keyed(roles.by)
+    refuse_counts_of_marks(result)
     table = result.table
     names = [table.require(cell, cell) for cell in CELLS]
     before = table.names[: min(map(table.names.index, names))]

@@ -16,6 +16,7 @@ from dfdiag.schema.columns.groups import Groups, group_rows
 from dfdiag.schema.columns.lookalikes import ID, is_named_like
 from dfdiag.schema.columns.lookup import as_text
 from dfdiag.schema.columns.table import Table
+from dfdiag.schema.findings import refuse_counts_of_marks
 from dfdiag.schema.results.kinds import CELLS, Result, read_as
 
 AUTHOR = "(first)?authors?"
@@ -69,6 +70,7 @@ def read_tables(table: Table, taker: str) -> tuple[Result, Cells]:
             f"{listing(table.names, most=20)}. From ratings, call confusion(by='study') first."
         )
     result = result.loaded()
+    refuse_counts_of_marks(result)
     return result, _whole_counts(result)
 
 
