@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import Literal, Unpack
 
 from dfdiag.accessor.base import Frame, Verbs
-from dfdiag.accessor.folds import compared_over_folds, estimated_over_folds
-from dfdiag.accessor.past_memory import estimated
+from dfdiag.accessor.estimating.folds import compared_over_folds, estimated_over_folds
+from dfdiag.accessor.estimating.past_memory import estimated
+from dfdiag.accessor.estimating.subgroups import by_subgroups, estimates_by_subgroups
 from dfdiag.accessor.request import Request
 from dfdiag.accessor.shared import (
     ByMetric,
@@ -19,7 +20,6 @@ from dfdiag.accessor.shared import (
     Ties,
     Truths,
 )
-from dfdiag.accessor.subgroups import by_subgroups, estimates_by_subgroups
 from dfdiag.inference.compare import compare
 from dfdiag.inference.core.verdicts import Question
 from dfdiag.inference.hypothesis.multiplicity import adjusted

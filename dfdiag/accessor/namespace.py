@@ -94,7 +94,7 @@ def diag(frame: Any) -> Diag[Any]:
         What a list of score columns has a column for, and so the name of that key.
     labels : "all", list or "top", optional
         The score is a predicted class. Each of these classes is set against the rest, under the key `label`.
-        `"top"` takes a column for each class: the score is the largest, and the truth is whether its class is right.
+        `"top"` takes a column for each class: the largest is the score, and the truth is whether it is right.
     exclude : value or list, optional
         Truth values whose rows are left out, label by label. `None` in the list stands for a blank.
     lesion_by : column or list of columns, optional

@@ -68,8 +68,8 @@ class FoldEstimates:
         message = f"{measure.name} is undefined or infinite in some fold, so its mean has no limits. Use fewer folds."
         folding.groups.warn(~np.isfinite(self.mean), message, WithheldWarning)
         # Noise raises the calibration error of each small fold, so no limits about their mean would cover the truth.
-        self.inflation = folding.inflation * (np.nan if measure.name == "ece" else 1)
-        if measure.name == "ece":
+        self.is_biased = measure.name == "ece"
+        if self.is_biased:
             message = "noise raises ece in every fold, so its mean has no limits. Leave out folds= for one repeat's."
             folding.groups.warn(np.isfinite(self.mean), message, WithheldWarning)
         self.size = np.full(folding.groups.count, np.nan)
@@ -85,8 +85,9 @@ class FoldEstimates:
     def limits(self, mean: Array, sd: Array, chosen: Array, size: Array, *, is_difference: bool = False) -> CorrectedT:
         """Prepare the limits of means over the folds of the `chosen` groups."""
         assert self.method.folds is not None
-        se, df = sd * np.sqrt(self.inflation[chosen]), self.folding.n_folds[chosen] - 1.0
-        return self.method.folds(mean, se, np.where(df > 0, df, np.nan), self.measure.metric.range, size, is_difference)
+        folds = self.folding.n_folds[chosen], self.folding.n_repeats[chosen]
+        sd = sd * np.nan if self.is_biased else sd
+        return self.method.folds(mean, sd, *folds, self.measure.metric.range, size, is_difference)
 
     def of_means(self, chosen: Array) -> CorrectedT:
         return self.limits(self.mean[chosen], self.sd[chosen], chosen, self.size[chosen])
@@ -121,7 +122,7 @@ def fold_estimates(
     for measure, its_goal in zip(measures, goals(goal, measures), strict=True):
         one = FoldEstimates(folding, measure, interval or "auto", settings)
         means = one.of_means(every)
-        means = replace(means, se=np.where(allowed, means.se, np.nan))
+        means = replace(means, sd=np.where(allowed, means.sd, np.nan))
         low, high = means.limits(settings.tail)
         _warn_of_no_spread(folding.groups, (means.se == 0) & np.isnan(low), measure)
         columns: dict[str, object] = {
@@ -202,7 +203,7 @@ def _add_rows(table: TestTable, one: FoldEstimates, layout: Layout, question: Qu
     first, second = question.pairs(layout)
     pairs, cases = differences(first, second), design.n_cases()[studies, None]
     tests = {
-        "statistic": ratio(pairs.mean, np.where(pairs.se > 0, pairs.se, np.nan)),
+        "statistic": ratio(pairs.mean, np.where(pairs.se > 0, pairs.se_of_limits, np.nan)),
         "p_value": 2 * pairs.tail_at(0),
         "p_noninferior": pairs.p_better(table.null_difference, table.sign),
     }

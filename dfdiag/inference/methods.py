@@ -49,7 +49,7 @@ from dfdiag.inference.intervals.agreement import limits_of_agreement, mcgraw_won
 from dfdiag.inference.intervals.guarded_means import GuardedMeans, ScoreMeans
 from dfdiag.inference.intervals.interval import Interval, Target
 from dfdiag.inference.intervals.means import LogitMeans, Means
-from dfdiag.inference.intervals.nadeau_bengio import CorrectedT
+from dfdiag.inference.intervals.nadeau_bengio import CorrectedT, NadeauBengio
 from dfdiag.inference.subject import Subject
 from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.measures import Measure
@@ -471,11 +471,12 @@ METHODS = (
     Method("logit", "logit limits", "Hillis 2007; Zou and Donner 2008", lambda s: True, means=LogitMeans),
     Method(
         "corrected_t",
-        "the corrected resampled t over folds",
-        "Nadeau and Bengio 2003; Bouckaert and Frank 2004",
+        "the corrected resampled t over folds, guarded against repeats and unseen hard cases",
+        "Nadeau and Bengio 2003; the guards are this library's own",
         lambda s: True,
         folds=CorrectedT,
     ),
+    Method("nadeau_bengio", "the corrected resampled t", "Nadeau and Bengio 2003", lambda s: True, folds=NadeauBengio),
     *AGREEMENT,
     *REVIEWS,
 )

@@ -13,7 +13,7 @@ import pytest
 
 import dfdiag
 from dfdiag import DroppedRowsWarning, InputError
-from dfdiag.accessor import past_memory
+from dfdiag.accessor.estimating import past_memory
 from dfdiag.boundary import lazy_table
 from tests.support import allowing, plain, same
 

@@ -34,18 +34,25 @@ ONCE = REPEATED.filter(repeat=0).drop("repeat")
 @pytest.mark.parametrize(("frame", "folds"), [(ONCE, ["fold"]), (REPEATED, FOLDS)])
 def test_the_limits_and_the_test_are_nadeau_and_bengios(backend, frame, folds):
     a, b = frame.diag.auc(**NAMES, by=["model", *folds])["estimate"].to_numpy().reshape(2, -1)
+    options = {"folds": folds, "interval": "nadeau_bengio"}
     factor, t = np.sqrt(1 / len(a) + 1 / 4), stats.t(len(a) - 1)
-    row = only(backend(frame).diag.auc(**NAMES, by="model", folds=folds), model="a")
+    row = only(backend(frame).diag.auc(**NAMES, by="model", **options), model="a")
     mean, se = a.mean(), factor * a.std(ddof=1)
     limits = special.expit(special.logit(mean) + t.ppf([0.025, 0.975]) * se / (mean * (1 - mean)))
     close([row[name] for name in ("estimate", "sd", "se", "ci_low", "ci_high")], [mean, se / factor, se, *limits], 1e-9)
-    assert (row["n_folds"], row["n_positive"], row["interval"]) == (len(a), 150, "corrected_t")
-    test = backend(frame).diag.compare(**NAMES, by="model", folds=folds, reference="a", margin=0.05)
+    assert (row["n_folds"], row["n_positive"], row["interval"]) == (len(a), 150, "nadeau_bengio")
+    test = backend(frame).diag.compare(**NAMES, by="model", **options, reference="a", margin=0.05)
     gap, se, found = (b - a).mean(), factor * (b - a).std(ddof=1), only(test, kind="difference")
     expected = [gap, se / factor, gap + t.ppf(0.025) * se, 2 * t.sf(gap / se), t.sf((gap + 0.05) / se), 300]
     close([found[name] for name in ("estimate", "sd", "ci_low", "p_value", "p_noninferior", "n_cases")], expected, 1e-9)
     close(only(test, kind="global")["p_value"], found["p_value"])
     close(only(test, kind="modality", modality="a")["ci_low"], limits[0], 1e-9)
+
+
+def test_by_default_repeats_narrow_the_limits_only_by_their_degrees_of_freedom():
+    found = only(REPEATED.diag.compare(**NAMES, folds=FOLDS), kind="difference")
+    reach = stats.t.ppf(0.975, 14) * found["sd"] * np.sqrt(1 / 5 + 1 / 4)
+    close([found["ci_high"], found["se"]], [found["estimate"] + reach, found["sd"] * np.sqrt(1 / 15 + 1 / 4)], 1e-9)
 
 
 @pytest.mark.parametrize("verb", ["metrics", "compare"])
@@ -108,7 +115,6 @@ def test_pooled_repeats_are_told_the_call_that_works():
         (ONCE.filter((pl.col("fold") > 0) | (pl.col("model") == "a")), {}, "lacks a fold"),
         (ONCE.with_columns(pl.col("fold").replace(0, None)), {}, "Give every row its fold"),
         (ONCE, {"by": ["model", "fold"]}, "cannot be a key too"),
-        (ONCE, {"subgroups": "y_true"}, "add its column to by="),
         (ONCE, {"counts": True}, "no ratio of counts"),
         (ONCE, {"interval": "delong"}, "'corrected_t'"),
         (ONCE, {"metric": "roc"}, "whole curve"),
@@ -124,6 +130,26 @@ def test_a_fold_with_one_class_leaves_the_mean_null():
     with pytest.warns(UndefinedWarning), pytest.warns(WithheldWarning, match="fewer folds"):
         found = frame.diag.auc(**NAMES, by="model", folds="fold")
     assert found["estimate"].is_null().to_list() == found["ci_low"].is_null().to_list() == [True, False]
+
+
+@pytest.mark.parametrize("verb", ["auc", "compare"])
+def test_subgroups_are_paired_by_fold(backend, verb):
+    frame = ONCE.with_columns(sex=pl.col("id") // 2 % 2)
+    found = plain(getattr(backend(frame).diag, verb)(**NAMES, by="model", folds="fold", subgroups="sex"))
+    a, b = frame.diag.auc(**NAMES, by=["model", "sex", "fold"])["estimate"].to_numpy().reshape(2, 2, 5)
+    values, rows = (a, found.filter(model="a")) if verb == "auc" else (a - b, found.filter(kind="difference"))
+    gaps = values[0] - values[1]
+    p_value = 2 * stats.t.sf(abs(gaps.mean()) / (gaps.std(ddof=1) * np.sqrt(1 / 5 + 1 / 4)), 4)
+    close(rows["estimate"][1:], values.mean(axis=1))
+    close(rows["p_interaction"], [None, p_value, p_value], 1e-9)
+    assert found.diag.table().height and found.diag.plot().to_dict()
+
+
+def test_subgroups_in_different_folds_get_no_test():
+    frame = ONCE.with_columns(site=pl.col("fold") < 2)
+    with pytest.warns(WithheldWarning, match="not all in the same folds"):
+        found = frame.diag.auc(**NAMES, by="model", folds="fold", subgroups="site")
+    assert found["p_interaction"].is_null().all() and found["n_folds"].to_list() == [5, 3, 2] * 2
 
 
 def test_findings_take_folds():

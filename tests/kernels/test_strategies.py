@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import dfdiag
 from dfdiag import DataWarning, DroppedRowsWarning, InferredColumnWarning, InputError, UndefinedWarning, WithheldWarning
-from dfdiag.accessor import past_memory
+from dfdiag.accessor.estimating import past_memory
 from dfdiag.accessor.request import Request
 from dfdiag.boundary import lazy_table
 from dfdiag.inference.core import scanning

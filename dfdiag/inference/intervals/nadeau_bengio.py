@@ -19,17 +19,35 @@ def inflation(n_folds: Array, n_repeats: Array) -> Array:
 class CorrectedT:
     """Student's limits, on the logit scale for a share.
 
-    Folds may agree only because the sample lacks the few hard cases. So each limit also lies at least the share
-    z²/(n + z²) of the way to the end of the range, which is Wilson's limit for none of n. That is this library's own.
+    Two guards are this library's own. Repeats reuse the same cases, so the limits take 1/K + 1/(K - 1) for se²/sd²,
+    as for one repeat. And folds may agree only because the sample lacks the few hard cases, so each limit lies at least
+    the share z²/(n + z²) of the way to the end of the range, which is Wilson's limit for none of n.
     """
 
     mean: Array
-    se: Array
-    df: Array
+    sd: Array
+    n_folds: Array
+    n_repeats: Array
     range: tuple[float, float]
     # The n above, or NaN for a metric that one case can move without bound.
     size: Array
     is_difference: bool = False
+
+    @property
+    def se(self) -> Array:
+        return self.sd * np.sqrt(inflation(self.n_folds, self.n_repeats))
+
+    @property
+    def df(self) -> Array:
+        return np.where(self.n_folds > 1, self.n_folds - 1.0, np.nan)
+
+    @property
+    def se_of_limits(self) -> Array:
+        return self.sd * np.sqrt(inflation(ratio(self.n_folds, self.n_repeats), np.ones(1)))
+
+    @property
+    def _guard(self) -> Array:
+        return self.size
 
     @property
     def _on_logits(self) -> bool:
@@ -44,9 +62,9 @@ class CorrectedT:
     def _spread(self) -> Array:
         """The standard error on the scale of the limits. Where a share's folds all agree, it is the binomial one."""
         if not self._on_logits:
-            return np.where((self.se == 0) & np.isnan(self.size), np.nan, self.se)
+            return np.where((self.se == 0) & np.isnan(self.size), np.nan, self.se_of_limits)
         slope = self.mean * (1 - self.mean)
-        se = np.where(self.se == 0, np.sqrt(slope / self.size), self.se)
+        se = np.where(self.se == 0, np.sqrt(slope / self.size), self.se_of_limits)
         return np.where(slope > 0, ratio(se, slope), 0 * se)
 
     @property
@@ -61,7 +79,7 @@ class CorrectedT:
         reach, (least, most) = quantile(tail, self.df) * self._spread, self.range
         low, high = self._scaled(self.mean) - reach, self._scaled(self.mean) + reach
         low, high = (expit(low), expit(high)) if self._on_logits else (low, high)
-        share = 1 / (1 + self.size / quantile(tail, np.inf) ** 2)
+        share = 1 / (1 + self._guard / quantile(tail, np.inf) ** 2)
         low, high = np.fmin(low, self.mean - share * self._room[0]), np.fmax(high, self.mean + share * self._room[1])
         ends = (least - most, most - least) if self.is_difference else self.range
         low, high = np.where(np.isnan(reach), np.nan, np.clip([low, high], *ends))
@@ -73,10 +91,22 @@ class CorrectedT:
         with np.errstate(divide="ignore", invalid="ignore"):
             student = upper_tail(np.abs(self._scaled(self.mean) - self._scaled(value)) / self._spread, self.df)
             share = np.minimum(gap / np.where(value < self.mean, *self._room), 1)
-            unseen = upper_tail(np.sqrt(self.size * share / (1 - share)), np.inf)
+            unseen = upper_tail(np.sqrt(self._guard * share / (1 - share)), np.inf)
         return np.where(np.isnan(self._spread + self.df + value), np.nan, np.fmax(student, unseen))
 
     def p_better(self, value: float, sign: float) -> Array:
         """Test that the mean is better than a value. `sign` is 1 where higher is better."""
         tail = self.tail_at(value)
         return np.where(sign * (self.mean - value) > 0, tail, 1 - tail)
+
+
+class NadeauBengio(CorrectedT):
+    """The published limits. Only where they would have no width are they guarded."""
+
+    @property
+    def se_of_limits(self) -> Array:
+        return self.se
+
+    @property
+    def _guard(self) -> Array:
+        return np.where(self.sd == 0, self.size, np.nan)

@@ -12,9 +12,11 @@ from dfdiag.boundary.dask_table import DaskTable
 from dfdiag.boundary.lazy_table import StreamTable
 from dfdiag.boundary.pandas_table import PandasTable
 from dfdiag.errors import InputError, some
+from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.estimates import estimates
 from dfdiag.inference.hypothesis.interaction import LEVEL
 from dfdiag.inference.subgroups import Analysis, p_interaction, stacked
+from dfdiag.kernels.arrays import Array
 from dfdiag.metrics.statistics import WholeCurve
 from dfdiag.schema.columns.subgroups import ALL, check_few
 from dfdiag.schema.columns.table import COMPUTED
@@ -23,7 +25,11 @@ from dfdiag.schema.ratings.ratings import Ratings
 from dfdiag.schema.ratings.reading import default_keys
 
 
-def by_subgroups(ask: Request, analyse: Callable[[Request], Analysis]) -> pl.DataFrame:
+def by_subgroups(
+    ask: Request,
+    analyse: Callable[[Request], Analysis],
+    test: Callable[[Analysis, str, Settings], Array] = p_interaction,
+) -> pl.DataFrame:
     """Answer a request that has the columns' names among its options."""
     options = dict(ask.options)
     names, ask = options.pop("subgroups"), replace(ask, options=options)
@@ -49,7 +55,7 @@ def by_subgroups(ask: Request, analyse: Callable[[Request], Analysis]) -> pl.Dat
         split = tested = analyse(request)
         if ask.settings.level != LEVEL and not np.isnan(split.frame["ci_low"].cast(pl.Float64).to_numpy()).all():
             tested = analyse(replace(request, settings=replace(ask.settings, level=LEVEL)))
-        splits[title] = name, split.frame, p_interaction(tested, name, ask.settings)
+        splits[title] = name, split.frame, test(tested, name, ask.settings)
     return stacked(overall, splits)
 
 

@@ -1,0 +1,1 @@
+"""The routes by which `auc`, `metrics` and `compare` answer a request."""
