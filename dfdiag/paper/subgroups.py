@@ -4,7 +4,6 @@ import numpy as np
 
 from dfdiag.kernels.arrays import Array
 from dfdiag.paper import words
-from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.subgroups import ALL, KEYS, VALUE
 from dfdiag.schema.results.kinds import Result
 
@@ -17,7 +16,9 @@ def holds_subgroups(result: Result) -> bool:
 
 def names(result: Result) -> tuple[list[str], list[str]]:
     """Write each row's column and value. The row of all cases has no column."""
-    columns, values = (words.spelled(labels.blanked(result.table.column(key)), MISSING) for key in KEYS)
+    taken = MISSING in words.spelled(result.table.column(VALUE), "")
+    columns, values = (words.spelled(result.table.column(key), "(null)" if taken else MISSING) for key in KEYS)
+    values = [value if value.strip() else "(blank)" for value in values]
     titles = ["" if column == ALL else words.capitalised(words.key_words(column)) for column in columns]
     return titles, [value if title else EVERYONE for title, value in zip(titles, values, strict=True)]
 

@@ -24,9 +24,10 @@ def check_few(values: pl.Series, name: str, *, in_pandas: bool) -> None:
         cut, as_text = f"pd.cut(df[{name!r}], [-np.inf, {cuts}, np.inf])", f"df[{name!r}].astype('category')"
     else:
         cut, as_text = f"pl.col({name!r}).cut([{cuts}])", f"pl.col({name!r}).cast(pl.String)"
+    newer = ", or with bin_intervals()" * (not in_pandas and hasattr(pl.Expr, "bin_intervals"))
     raise InputError(
         f"Column {name!r} has {count:,} different numbers, and each would be a subgroup. Cut it, as in "
-        f"subgroups=[{cut}]. If the numbers are labels, pass {as_text}."
+        f"subgroups=[{cut}]{newer}. If the numbers are labels, pass {as_text}."
     )
 
 
