@@ -35,7 +35,10 @@ def charts(style="screen"):
     findings = marks.diag.match(truth)
     roc, afroc, first = scores.diag.roc(), findings.diag.afroc(), ratings.filter(reader=1)
     one = scores.filter(modality="B").drop("modality")
-    ages = one.with_columns(age=(pl.col("case") % 3).replace_strict({0: "40–59", 1: "60–69", 2: "70–85"}))
+    people = one.with_columns(
+        sex=(pl.col("case") % 2).replace_strict({0: "female", 1: "male"}),
+        age=(pl.col("case") % 7).replace_strict({0: "40–59", 1: "60–69", 2: "60–69"}, default="70–85"),
+    )
     dated = scores.with_columns(month=pl.date(2025, pl.col("case") % 6 + 1, 1))
     calls = ratings.filter(modality="B").diag.confusion(by="reader", threshold=4)
     grades = ratings.filter(modality="B").pivot("reader", values="score")
@@ -62,7 +65,7 @@ def charts(style="screen"):
         "funnel": plot(tables.diag.asymmetry(), individual=tables),
         "estimates": plot(ratings.diag.auc()),
         "goals": plot(scores.diag.metrics(**rates, goal={"sensitivity": 0.6, "specificity": 0.7})),
-        "subgroups": plot(ages.diag.compare(modality="age").filter(pl.col("kind") != "difference")),
+        "subgroups": plot(people.diag.auc(subgroups=["sex", "age"])),
         "mrmc": plot(ratings.diag.mrmc(reference="A", margin=0.05)),
         "regression": plot(findings.diag.regress("modality")),
         "time": plot(dated.diag.auc(by=["modality", "month"], interval="logit")),

@@ -11,6 +11,7 @@ from dfdiag.charts.canvas.trend import trend_chart, written
 from dfdiag.errors import as_list
 from dfdiag.kernels.arrays import Array
 from dfdiag.paper import stated, words
+from dfdiag.paper.subgroups import holds_subgroups
 from dfdiag.paper.table import P_VALUES
 from dfdiag.paper.verdicts import NAMING, line_names
 from dfdiag.schema.columns import labels
@@ -26,7 +27,9 @@ def runs_over_horizons(result: Result, options: PlotOptions) -> bool:
     named = {fold(str(name)) for names in (options.color, options.facet, options.dash) for name in as_list(names)}
     if result.kind not in ("estimates", "test") or HORIZON not in result.keys or HORIZON in named:
         return False
-    # A forest plot has the scale for ratios, and the room for verdicts.
+    # A forest plot has the scale for ratios, and the room for verdicts and subgroups.
+    if holds_subgroups(result):
+        return False
     if (result.texts("kind") == "ratio").any() or np.isfinite([result.numbers("margin"), result.numbers("goal")]).any():
         return False
     key = result.table.column(HORIZON).filter(_drawn(result))

@@ -57,7 +57,7 @@ def test_each_row_is_the_plain_call_on_its_rows(backend, verb, frame, options):
     assert tested.is_empty() == ("interval" in options)
     assert "all" not in tested["value"] and {*tested.to_dict().get("kind", [])} <= {"difference", "ratio"}
     assert len(result.diag.table()) >= 3
-    assert "All cases" in Picture(result.diag.plot()).panels[0].words
+    assert "All cases" in result.diag.plot().to_json(validate=False)
 
 
 def test_findings_have_subgroups_of_cases():
@@ -152,7 +152,7 @@ def test_a_subgroup_that_lacks_a_modality_leaves_the_others_whole():
 
 
 def test_an_infinite_ratio_takes_part():
-    counts = {"truth": [1, 1, 0] + [1, 1, 0, 0], "score": [1, 0, 0] + [1, 0, 1, 0], "site": [0] * 3 + [1] * 4}
+    counts = {"truth": [1, 1, 0, 1, 1, 0, 0], "score": [1, 0, 0, 1, 0, 1, 0], "site": [0] * 3 + [1] * 4}
     frame = pl.DataFrame(counts | {"n": [90, 10, 100, 90, 10, 50, 50]})
     with allowing(dfdiag.DataWarning):
         result = frame.diag.metrics(metric="lr_positive", weight="n", subgroups="site")
@@ -167,7 +167,7 @@ def test_cases_in_both_values_give_nearly_the_paired_test():
     p_value = p_of(sides.diag.auc(subgroups="side", case="case", interval="delong"))
     assert stats.norm.isf(p_value / 2) == pytest.approx(abs(paired["statistic"]), rel=0.01)
     assert p_of(sides.drop("case").diag.auc(subgroups="side", interval="delong")) > p_value
-    with pytest.warns(dfdiag.InterpretationWarning, match="patient"):
+    with pytest.warns(dfdiag.InferredColumnWarning, match="patient"):
         inferred = sides.rename({"case": "patient"}).diag.auc(subgroups="side", interval="delong")
     close(p_of(inferred), p_value)
 
@@ -207,4 +207,5 @@ def test_the_forest_rules_each_panel_at_its_overall_estimate():
         ruled = [row["x"] for row in panel.to_dict()["datasets"].popitem()[1] if row["role"] == "overall"]
         close(ruled, [only(result, modality=modality, value="all")["estimate"]])
         p_value = p_of(result, modality=modality, subgroup="site")
-        assert {"Sex", "Site", "40/60", f"p for interaction = {p_value:.3f}"} <= {*drawn.words}
+        assert {"40/60", f"p for interaction = {p_value:.3f}"} <= {*drawn.words}
+        assert re.search("All cases.*Sex.*F.*M.*Site", panel.to_json(validate=False))

@@ -50,14 +50,16 @@ def classically_rejected(results):
 
 
 def scored(rng, rows, means, spread, count, shared=0.0):
-    """Repeat the rows in each study, with two scores that correlate at 0.5. `shared` of their variance is the case's."""
+    """Repeat the rows in each study, with two scores that correlate at 0.5. A case's rows correlate at `shared`."""
     truth, case = rows["truth"].to_numpy(), rows["case"].to_numpy()
     of_case = rng.normal(size=(3, count, case.max() + 1))[:, :, case]
     noise = np.sqrt(shared) * of_case + np.sqrt(1 - shared) * rng.normal(size=of_case.shape)
     scores = np.where(truth, spread, 1) * (noise[0] + noise[1:]) / np.sqrt(2)
     scores += truth * np.array([np.broadcast_to(mean, len(rows)) for mean in means])[:, None]
     study = np.repeat(np.arange(count), len(rows))
-    return rows[np.tile(np.arange(len(rows)), count)].with_columns(study=study, a=scores[0].ravel(), b=scores[1].ravel())
+    return rows[np.tile(np.arange(len(rows)), count)].with_columns(
+        study=study, a=scores[0].ravel(), b=scores[1].ravel()
+    )
 
 
 def apart(sizes):
@@ -91,7 +93,7 @@ def family(name, options, *, compares=False, count=STUDIES):
     for label, sizes in SIZES.items():
         for value in (0.8, 0.97):
             row.null(f"{label}, at {value}", results(apart(sizes), value, 2))
-    for cases, values, value in [(30, 2, 0.8), (30, 4, 0.8), (30, 4, 0.95), (16, 3, 0.7)]:
+    for cases, values, value in [(16, 3, 0.7), (30, 6, 0.8), (50, 4, 0.97), (200, 2, 0.8)]:
         rows = clusters(rng, cases, values)
         row.null(f"{cases} clusters across {values}, at {value}", results(rows, value, 2, shared=0.7))
     for values in (2, 4):
@@ -110,7 +112,7 @@ def others():
         ("average_precision", {"resamples": 400}, 500),
     ]:
         for label, rows, shared in [("three, from 10 + 10", alike, 0), ("30 clusters across 3", linked, 0.7)]:
-            # Unequal clusters would give the values different prevalences, on which F1 and precision depend.
+            # Unequal clusters give the values different prevalences, on which F1 and precision depend.
             if not shared or metric in ("lr_positive", "odds_ratio"):
                 frame = scored(rng, rows, [3, 3], 2, count, shared)
                 row.null(f"{metric}, {label}", analysed(frame, False, {"metric": metric, **options}))
