@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from dfdiag.inference.core.distributions import quantile
-from dfdiag.inference.core.ratios import finite, ratio_limits
+from dfdiag.inference.core.ratios import Clearance, finite, ratio_limits
 from dfdiag.inference.core.verdicts import TestTable
 from dfdiag.inference.core.wald import Columns, standard_error
 from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, Contrasts, Tester
@@ -21,6 +21,9 @@ from dfdiag.kernels.arrays import Array, ratio, root
 from dfdiag.kernels.tally import Cells
 from dfdiag.metrics.tables import LogRatio
 
+# The most events on which a score statistic is corrected.
+FEW_EVENTS = 5
+
 
 def _in_place_of(difference: Tester, of_ratio: Callable[[Contrasts], Columns]) -> Tester:
     def test(contrasts: Contrasts) -> ContrastResults:
@@ -30,9 +33,26 @@ def _in_place_of(difference: Tester, of_ratio: Callable[[Contrasts], Columns]) -
     return test
 
 
-def _inverted(table: TestTable, first: Array, second: Array, score: Callable[[Array], Array], se: Array) -> Columns:
-    """The limits are the two ratios whose score is ±z."""
-    z = table.settings.z
+def _lump(total: Array, event: Array) -> Array:
+    """Give what one event adds to a `total` that rests on few of them, and 0 for any other total."""
+    return np.where(total <= FEW_EVENTS * event * (1 + 1e-9), np.fmin(event, total), 0.0)
+
+
+def _inverted(
+    table: TestTable, sides: tuple[Array, Array], events: tuple[Array, Array], plain: Clearance, se: Array
+) -> Columns:
+    """The limits are the two ratios whose score is ±z. `events` is what one event adds to each of the `sides`.
+
+    For θ > 1, an event of B moves A - θB by θ - 1 more than it moves a difference, and on few events that skews the
+    score. So a negative A - θB is moved towards 0 by half of that excess. θ < 1 is the mirror image.
+    """
+    (first, second), (one, other), z = sides, map(_lump, sides, events), table.settings.z
+
+    def score(value: Array) -> Array:
+        gap = first - value * second
+        excess = np.where(gap < 0, (value - 1) * other, (1 - value) * one)
+        return plain(value) * np.where(excess > 0, np.fmax(1 - ratio(excess / 2, np.abs(gap)), 0), 1)
+
     numbers = ratio_limits(table, first, second, lambda value: score(value) - z, lambda value: -score(value) - z)
     at_margin = score(np.full(first.shape, table.null_ratio))
     return numbers | {"se": finite(se), "p_noninferior": table.p_noninferior(at_margin, np.inf)}
@@ -56,6 +76,13 @@ class PairedSuccesses:
         by_row = self.first - self.both + value**2 * (self.second - self.both) + (1 - value) ** 2 * self.both
         by_case = one - across + value**2 * (other - across) + (1 - value) ** 2 * across
         return np.fmax(ratio(by_case, np.where(by_row > 0, by_row, np.nan)), 1)
+
+    @property
+    def events(self) -> tuple[Array, Array]:
+        """What one event adds to `first` and to `second`. On clusters, an event is a case's successes."""
+        if self.by_case is None:
+            return np.ones_like(self.first), np.ones_like(self.second)
+        return ratio(self.by_case[0], self.first), ratio(self.by_case[2], self.second)
 
     @property
     def se(self) -> Array:
@@ -92,7 +119,7 @@ def paired_ratio_test(comparison: Comparison) -> Tester:
 
         first, both, second = parts(pairing.shared_successes)
         counts = PairedSuccesses(first, second, both, None if by_case is None else parts(by_case))
-        return _inverted(comparison.table, first, second, counts.score, counts.se)
+        return _inverted(comparison.table, (first, second), counts.events, counts.score, counts.se)
 
     return _in_place_of(tango_test(comparison), of_ratio)
 
@@ -106,7 +133,7 @@ def independent_ratio_test(comparison: Comparison) -> Tester:
         sides = (contrasts.readings[:, side] for side in (contrasts.first, contrasts.second))
         a, b = (Wilson(rate.estimate[side], sizes[side]) for side in sides)
         se = np.hypot(ratio(a.se, a.estimate), ratio(b.se, b.estimate))
-        return _inverted(table, a.estimate, b.estimate, lambda value: ratio_score(a, b, value), se)
+        return _inverted(table, (a.estimate, b.estimate), (a.step, b.step), lambda value: ratio_score(a, b, value), se)
 
     return _in_place_of(mee_test(comparison), of_ratio)
 

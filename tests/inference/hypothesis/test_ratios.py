@@ -50,7 +50,7 @@ def test_the_ratios_of_asah_match_ratesci(reference, backend):
         close([ours[name] for name in names], [row[name] for name in names], 1e-8)
 
 
-@pytest.mark.parametrize("counts", [(20, 7, 3, 5), (1, 9, 2, 4), (4, 1, 8, 0)])
+@pytest.mark.parametrize("counts", [(20, 7, 3, 5), (1, 9, 5, 4), (4, 2, 8, 0)])
 def test_paired_limits_are_where_pearsons_statistic_is_z(counts):
     def chi(theta):
         def expected(x):
@@ -80,6 +80,28 @@ def test_no_success_leaves_a_limit_open():
     with pytest.warns(dfdiag.UndefinedWarning, match="0/0"):
         neither = relative(pairs(0, 0, 0, 4), margin=0.9)
     assert {neither[name] for name in ("estimate", "se", "ci_low", "ci_high", "p_value", "noninferior")} == {None}
+
+
+@pytest.mark.parametrize("events", [1, 3])
+def test_few_events_are_corrected_by_half_of_their_excess(events):
+    """With none above the line, the score is -(θx - (θ - 1)/2)/√(θx)."""
+    high = relative(pairs(0, 0, events, 9))["ci_high"]
+    close((high * events - (high - 1) / 2) / np.sqrt(high * events), Z, 1e-9)
+    close(relative(pairs(0, events, 0, 9))["ci_low"], 1 / high, 1e-9)
+
+
+def test_a_ratio_of_rare_rates_seldom_gets_a_false_verdict():
+    """The outcomes of 10 cases on each side, at rates of 0.13 and 0.03. Uncorrected limits give 9.7%."""
+    outcomes = pl.DataFrame([*product(range(11), repeat=2)][1:-1], ["B", "A"], orient="row")
+    rows = outcomes.join(pl.DataFrame({"case": range(20), "modality": ["A", "B"] * 10}), how="cross")
+    misses = pl.when(modality="A").then("A").otherwise("B")
+    rows = rows.with_columns(truth=1, score=(misses <= CASE // 2).cast(float))
+    with allowing(dfdiag.InterpretationWarning):
+        tests = rows.diag.compare(**RATIO, metric="fnr", margin=13 / 3, by=["B", "A"]).filter(kind="ratio")
+    chance = stats.binom.pmf(tests["B"], 10, 0.13) * stats.binom.pmf(tests["A"], 10, 0.03)
+    assert 0 < np.average(tests["noninferior"], weights=chance) < 0.025
+    assert (tests["noninferior"] == (tests["ci_high"] < 13 / 3)).all()
+    assert ((tests["p_value"] < 0.05) == ((tests["ci_high"] < 1) | (tests["ci_low"] > 1))).all()
 
 
 def test_an_infinite_likelihood_ratio_still_bounds_the_ratio():
