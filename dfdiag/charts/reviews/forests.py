@@ -14,7 +14,7 @@ from dfdiag.errors import InputError
 from dfdiag.inference.intervals.wilson import Wilson
 from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.paper import words
-from dfdiag.schema.ratings.studies import read_tables, study_columns, study_names
+from dfdiag.schema.ratings.studies import read_tables, study_columns, study_names, without_blank_rows
 from dfdiag.schema.results.kinds import CELLS, Result
 
 RATES, COUNTS = ("Sensitivity", "Specificity"), ("TP", "FP", "FN", "TN")
@@ -26,6 +26,7 @@ def holds_studies(result: Result, options: PlotOptions) -> bool:
     arranged = any(given is not None for given in (options.color, options.facet, options.dash, options.labels))
     if result.kind != "counts" or arranged or not (naming := study_columns(result.table)):
         return False
+    result = without_blank_rows(result)
     table, names = result.table, study_names(result.table, naming)
     counts = np.array([result.numbers(table.require(cell, cell)) for cell in CELLS])
     is_plain = not (result.sampled or result.flags("clustered").any() or (counts != np.rint(counts)).any())

@@ -16,6 +16,10 @@ def read_amounts(values: pl.Series, what: str) -> Array:
     amounts = values.cast(pl.Float64).to_numpy() if numeric else np.full(len(values), np.nan)
     bad = ~(np.isfinite(amounts) & (amounts >= 0))
     if bad.any():
+        if values.dtype == pl.String:
+            # One word makes a file's whole column text, so name the words.
+            words = values.str.strip_chars().cast(pl.Float64, strict=False).is_null().to_numpy()
+            bad = words if words.any() else bad
         raise InputError(
             f"Column {values.name!r} holds {listing(values.filter(bad).head(3))} in {bad.sum():,} of {len(bad):,} "
             f"rows. Pass {what} that are finite numbers, 0 or more."

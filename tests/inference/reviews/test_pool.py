@@ -64,6 +64,43 @@ def test_a_study_is_named_by_any_column_or_by_author_and_year():
     same(TABLES.drop("study").diag.pool(), TABLES.diag.pool())
 
 
+@pytest.mark.parametrize("study", [pl.col("study"), pl.format("Smith{}", pl.col("study") % 4), pl.lit(None)])
+@pytest.mark.parametrize("year", ["Year", "Publication year"])
+def test_a_year_does_not_split_a_review(study, year, backend):
+    sheet = TABLES.select(study.alias("Study"), (2000 + pl.col("study") // 4).alias(year), pl.exclude("study"))
+    sheet = sheet.drop("Study") if sheet["Study"].has_nulls() else sheet
+    same(backend(sheet).diag.pool(), TABLES.diag.pool())
+    with pytest.warns(InterpretationWarning, match="fewer than 5"):
+        assert plain(backend(sheet).diag.pool(by=year))["n_studies"].to_list() == [4] * 6
+
+
+def test_a_column_that_may_only_describe_the_studies_never_splits_them_unsaid(backend):
+    def sheet(abroad):
+        return backend(TABLES.select("study", (pl.col("study") < abroad).alias("abroad"), pl.exclude("study")))
+
+    with pytest.raises(InputError, match=r"on its own\. Pass by=\[\] .* by=\['abroad'\]"):
+        sheet(1).diag.pool()
+    same(sheet(1).diag.pool(by=[]), TABLES.diag.pool())
+    with pytest.warns(InterpretationWarning, match="split by 'abroad'"):
+        split = sheet(6).diag.pool()
+    same(split, sheet(6).diag.pool(by="abroad"))
+    same(split, plain(sheet(6)).select("abroad", pl.exclude("abroad")).diag.pool())
+    with pytest.raises(InputError, match="by 'abroad'"):
+        TESTS.select("study", (pl.col("study") < 1).alias("abroad"), pl.exclude("study")).diag.pool()
+
+
+def test_blank_rows_are_left_out(backend):
+    sheet = TABLES.select(pl.format("S{}", "study").alias("Study"), pl.lit(2001).alias("Year"), pl.exclude("study"))
+    gappy = backend(pl.concat([sheet[:3], sheet.clear(1), sheet[3:], sheet.clear(2)]))
+    same(gappy.diag.pool(), TABLES.diag.pool())
+    assert gappy.diag.plot().to_dict() == sheet.diag.plot().to_dict()
+
+
+def test_a_forest_gives_each_studys_year_once():
+    sheet = TABLES[:2].select(pl.Series("Study", ["Ito 1998", "Ross"]), pl.lit(1998).alias("Year"), pl.exclude("study"))
+    assert re.findall(r'"((?:Ito|Ross)[^"]*)"', sheet.diag.plot().to_json()) == ["Ito 1998", "Ross 1998"]
+
+
 def test_a_groups_result_is_its_own(backend):
     found = plain(backend(TESTS.rename({"modality": "arm"})).diag.pool())
     same(found.filter(arm="1").drop("arm"), TESTS.filter(modality="1").drop("modality").diag.pool())
@@ -73,6 +110,9 @@ def test_a_groups_result_is_its_own(backend):
     ("tables", "options", "message"),
     [
         (pl.concat([TABLES, TABLES.head(1)]), {}, "more than once"),
+        (TABLES.with_columns(pl.col("study").cast(pl.String).replace("11", "Total")), {}, "cases again"),
+        (pl.concat([TABLES, TABLES.clear(1).with_columns(study=pl.lit(99, TABLES["study"].dtype))]), {}, "'tp'"),
+        (TABLES.with_columns(pl.col("tp").cast(pl.String).shift(fill_value="NR")), {}, "holds 'NR' in 1 of"),
         (TABLES.with_columns(pl.col("tp") + 0.5), {}, "whole counts"),
         (TABLES.with_columns(-pl.col("tp")), {}, "'tp'"),
         (TABLES.with_columns(pl.col("tp").shift()), {}, "'tp'"),
