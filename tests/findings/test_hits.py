@@ -5,6 +5,7 @@ import io
 import numpy as np
 import polars as pl
 import pytest
+from scipy import stats
 
 import dfdiag
 from dfdiag import InputError
@@ -50,6 +51,18 @@ def test_limits_rest_on_whole_cases():
     twice[1] = twice[1].unique(["case", "lesion"])
     once, again = (m.diag.match(t).diag.metrics(metric=["ppv", "f1"], threshold=0) for m, t in ((marks, TRUTH), twice))
     close(once["se"], again["se"])
+
+
+def test_limits_allow_for_one_more_case_with_the_most_false_marks():
+    """Ten cases have four lesions or false marks each, so the variance has nine degrees of freedom."""
+    hits = np.array([4, 4, 3, 3, 3, 2, 2, 2, 1, 0])
+    marks = pl.DataFrame({"case": np.repeat(range(10), 4), "lesion": np.tile(range(1, 5), 10), "score": 1})
+    marks = marks.with_columns(pl.when(pl.col("lesion") <= np.repeat(hits, 4)).then("lesion"))
+    found = marks.diag.match(marks.drop("score").drop_nulls(), cases=range(10)).diag.metrics(metric="ppv")
+    z, variance = stats.norm.ppf(0.975), np.var(hits / 4, ddof=1) / 10 + (0.6 * 4 / 40) ** 2
+    size = 0.24 / variance * (z / stats.t.ppf(0.975, 9)) ** 2
+    limits = np.sort(np.roots([size + z * z, -(1.2 * size + z * z), 0.36 * size]))
+    close(found.select("ci_low", "ci_high").row(0), limits)
 
 
 @pytest.mark.parametrize("metric", ["precision", "f1", "average_recall"])

@@ -8,6 +8,7 @@ from dfdiag.inference.core.distributions import quantile
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.wald import without_noise
 from dfdiag.inference.variance import binder
+from dfdiag.kernels import segments
 from dfdiag.kernels.arrays import Array, ratio, root
 from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.metric import Metric
@@ -86,9 +87,21 @@ class Rate:
             return np.where(spread == 0, ratio(self.size**2, self._cases.total(self.below**2)), size)
         if not self.clustered.any():
             return self.size
-        size = np.minimum(ratio(spread, self.se**2) * (quantile(tail) / quantile(tail, self.df)) ** 2, self.size)
+        variance = self.se**2 + self._unseen_false_marks() ** 2
+        size = np.minimum(ratio(spread, variance) * (quantile(tail) / quantile(tail, self.df)) ** 2, self.size)
         # With no failure, or no success, the correlation within cases is unknown: take it to be complete.
         return np.where(self.clustered, np.where(spread == 0, self._cases.total(self.below > 0), size), self.size)
+
+    def _unseen_false_marks(self) -> Array | float:
+        """Give the error p·m/Σn of one more case with m false marks, the most that any has; 0 for other rates.
+
+        A few cases may hold most false marks. A sample that lacks them has too high a precision and too small a
+        variance at once. This is the library's own.
+        """
+        sample = self._evaluation.sample
+        if sample.study.kind != "findings" or "fp" not in self._cells_below:
+            return 0.0
+        return ratio(self.estimate * segments.reduce(np.maximum, sample.cells.fp, self._cases.offsets), self.size)
 
     def cautious_size(self, tail: float) -> Array:
         """Give the effective size, but under sampling weights at most (p(1 - p) + λu)/(se² + λu²).

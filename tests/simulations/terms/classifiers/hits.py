@@ -14,8 +14,10 @@ STUDIES = 2000
 CELLS = {
     "20 cases": (20, (1.5, 1.5), 2.0, 0.5),
     "30 cases, nearly all right": (30, (3.5, 2.8), 2.0, 2.0),
-    "30 cases, a few hold most marks": (30, (1.5, 1.5), 0.3, 0.0),
+    "20 cases, a few hold most marks": (20, (2.5, 2.5), 0.3, -1.0),
+    "50 cases, very few hold most marks": (50, (2.5, 2.5), 0.15, -1.0),
     "50 cases, a few hold most marks": (50, (2.5, 2.0), 0.3, 1.0),
+    "100 cases, very few hold most marks": (100, (2.5, 2.5), 0.1, -1.0),
     "200 cases": (200, (1.9, 1.5), 2.0, 0.5),
 }
 
