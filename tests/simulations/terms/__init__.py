@@ -26,6 +26,7 @@ MODULES = [
     "reviews",
     "bedside",
     "classifiers.folds",
+    "classifiers.hits",
 ]
 
 
