@@ -18,7 +18,7 @@ from dfdiag.metrics.options import Options
 from dfdiag.metrics.registry import AT_A_THRESHOLD, joining_classes, suited
 from dfdiag.metrics.statistics import Data, Study, WholeCurve
 from dfdiag.schema.columns.cases import equally_many
-from dfdiag.schema.columns.lookalikes import SHARES_OUT, Repeats, adopt, is_named_like
+from dfdiag.schema.columns.lookalikes import SHARES_OUT, Repeats, adopt, is_named_like, lookalikes
 from dfdiag.schema.columns.table import COMPUTED, SAMPLING, Roles, Table
 from dfdiag.schema.columns.thresholds import DirectionOfThresholds, ThresholdTable
 from dfdiag.schema.findings import Findings, findings_keys, is_findings, read_findings
@@ -221,8 +221,10 @@ class Request:
         table, roles = self.table, named.roles
         (measures, located), (modality, reader) = self.measures(), named.reading_columns()
         if one_reader and modality is None:
+            likely = lookalikes(table.grouped_by or roles.by or [], "modality")
             raise InputError(
-                "There is nothing to compare. Name the column with modality=, or pass a list of score columns."
+                f"There is nothing to compare. Name the column with modality={listing(likely[:1]) if likely else ''}, "
+                "or pass a list of score columns."
             )
         if self.holds_findings:
             keys, chosen = findings_keys(table, roles), table.chosen_keys(roles.by) or []

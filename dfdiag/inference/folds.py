@@ -207,8 +207,8 @@ def _add_rows(table: TestTable, one: FoldEstimates, layout: Layout, question: Qu
         "p_value": 2 * pairs.tail_at(0),
         "p_noninferior": pairs.p_better(table.null_difference, table.sign),
     }
-    names = {"modality": layout.modalities[first], "versus": layout.modalities[second]}
-    add("difference", numbers=numbers(pairs) | tests, **names, n_cases=cases)
+    modality, versus = layout.modalities[first], layout.modalities[second]
+    add("difference", numbers=numbers(pairs) | tests, modality=modality, versus=versus, n_cases=cases)
     if len(layout.modalities) > 1:
         # Bonferroni's bound over all the pairs, which for two modalities is the test of their difference.
         p_values = 2 * differences(*np.triu_indices(len(layout.modalities), 1)).tail_at(0)

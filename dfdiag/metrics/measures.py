@@ -21,7 +21,7 @@ from dfdiag.schema.columns.scores import common_type
 from dfdiag.schema.ratings.averaged import Averaged
 from dfdiag.schema.ratings.ratings import Ratings
 
-EXAMPLES = {"threshold": 0.1, "weights": "linear"}
+EXAMPLES = {"fpr": 0.1, "threshold": 0.1, "weights": "linear"}
 
 
 @dataclass(frozen=True)

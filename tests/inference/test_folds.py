@@ -106,6 +106,10 @@ def test_pooled_repeats_are_told_the_call_that_works():
     with pytest.warns(WithheldWarning) as caught:
         REPEATED.diag.auc(**NAMES, by="model")
     assert all("folds=['repeat', 'fold']" in str(one.message) for one in caught)
+    with pytest.warns(WithheldWarning, match="Pass by='model'"):
+        ONCE.diag.auc(**NAMES, folds="fold")
+    with pytest.raises(InputError, match="modality='model'"):
+        REPEATED.diag.compare(**NAMES, by=["model", "repeat"])
 
 
 @pytest.mark.parametrize(

@@ -28,14 +28,17 @@ def check_folds(table: Table, roles: Roles, keys: Sequence[str], paired: str | N
 
     for name in ids:
         if (leaks := in_two(name, scope)).any():
-            remedy = "Split by whole cases. If the ids only restart in each fold, pass unique ones as case=."
+            remedy = (
+                "Split by whole cases, and name the folds after the repeats. If the ids only restart in each fold, "
+                f"pass unique ones as case=. If every fold's model read one test set, use by={folds[-1]!r} instead."
+            )
             if unused := repeats.named_like("repeat"):
                 remedy = f"If these are repeats of the cross-validation, pass folds={[*unused, *folds]}."
             elif unused := repeats.readings_like("modality"):
                 remedy = f"If each value of {unused[0]!r} has its own split, pass by={unused[0]!r}."
             raise InputError(
                 f"Column {name!r} has {cases.name_cases(rows.column(name), leaks)} in several folds of one repeat. "
-                f"That is a leak: a model was tested on a case that it was trained on. {remedy}"
+                f"In cross-validation that is a leak: a model is tested on a case that it was trained on. {remedy}"
             )
         if paired in scope and (moved := in_two(name, [key for key in scope if key != paired])).any():
             raise InputError(

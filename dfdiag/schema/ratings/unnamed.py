@@ -51,7 +51,7 @@ def unnamed_readings(repeats: Repeats, groups: Groups, known: Sequence[str]) -> 
     for name, (role, flags) in repeats.groups_read_again(groups).items():
         if name in known:
             continue
-        keys = [*repeats.keys, name]
+        keys = [key for key in [*repeats.keys, name] if key not in repeats.roles.fold_columns(repeats.table)]
         mean = {
             "reader": f", or use mrmc(reader={name!r}) for the mean over readers",
             "repeat": of_folds,
