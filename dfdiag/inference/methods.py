@@ -21,6 +21,7 @@ from dfdiag.inference.core.verdicts import TestTable
 from dfdiag.inference.hypothesis.bootstrap_test import bootstrap_test
 from dfdiag.inference.hypothesis.comparison import Comparison, Tester
 from dfdiag.inference.hypothesis.delong_test import delong_test, mover_test
+from dfdiag.inference.hypothesis.interaction import p_values
 from dfdiag.inference.hypothesis.kosinski import kosinski_test
 from dfdiag.inference.hypothesis.log_ratio import log_ratio_test
 from dfdiag.inference.hypothesis.mcnemar import tango_test
@@ -84,6 +85,8 @@ class Method:
     pooled: Literal["penalized", "wald"] | None = None
     # The limits and tests of a mean over the folds of cross-validation.
     folds: type[CorrectedT] | None = None
+    # The p values of the test that subgroups share an estimate.
+    interaction: Callable[..., Array] | None = None
     # For a test with no interval of its own, the name of that on its modalities' rows. That name asks for the test too.
     beside: str | None = None
     # Whether even its `difference` is a ratio.
@@ -93,6 +96,13 @@ class Method:
 
 
 DELONG = "DeLong, DeLong and Clarke-Pearson 1988"
+INTERACTION = Method(
+    "mover",
+    "Cochran's Q, on variances recovered from each subgroup's limits",
+    "Cochran 1954; Zou and Donner 2008; joining them is this library's own",
+    lambda s: not s.is_whole_curve,
+    interaction=p_values,
+)
 AGREEMENT = (
     Method(
         "mls",
@@ -477,6 +487,7 @@ METHODS = (
         folds=CorrectedT,
     ),
     Method("nadeau_bengio", "the corrected resampled t", "Nadeau and Bengio 2003", lambda s: True, folds=NadeauBengio),
+    INTERACTION,
     *AGREEMENT,
     *REVIEWS,
 )

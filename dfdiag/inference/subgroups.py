@@ -11,6 +11,7 @@ from dfdiag.inference.core.averages import evaluation_of, sample_of
 from dfdiag.inference.core.distributions import ROUNDING
 from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.hypothesis import interaction
+from dfdiag.inference.methods import INTERACTION
 from dfdiag.inference.variance import jackknife
 from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, any_at, ratio
@@ -78,7 +79,8 @@ def p_interaction(split: Analysis, column: str, settings: Settings) -> Array:
             withheld = any_at(family[sharing[readings[0]]], families.count)
         else:
             shifts = _shifts(split, readings, measure, divides, sharing, settings)
-    p_values[rows] = np.where(withheld, np.nan, interaction.p_values(estimates, families.count, shifts))[family]
+    assert INTERACTION.interaction is not None
+    p_values[rows] = np.where(withheld, np.nan, INTERACTION.interaction(estimates, families.count, shifts))[family]
     return p_values
 
 
@@ -137,7 +139,7 @@ def stacked(overall: Analysis, splits: Mapping[str, tuple[str, pl.DataFrame, Arr
     for title, (key, split, p_values) in splits.items():
         value = labels.nulled(split[key])
         spelled = value.cast(pl.String).str.strip_suffix(".0") if value.dtype.is_float() else value.cast(pl.String)
-        added = [pl.lit(title).alias(subgroups.SUBGROUP), spelled.alias(subgroups.VALUE)]
+        added: list[pl.Expr | pl.Series] = [pl.lit(title).alias(subgroups.SUBGROUP), spelled.alias(subgroups.VALUE)]
         part = split.drop(key).with_columns(*added, as_column(P_INTERACTION, p_values, split.height))
         parts.append(part[np.argsort(subgroups.ranks(value), kind="stable")])
     joined = pl.concat(parts, how="diagonal_relaxed")

@@ -25,6 +25,7 @@ MODULES = [
     "ratios",
     "reviews",
     "bedside",
+    "subgroups",
     "classifiers.folds",
     "classifiers.hits",
 ]
