@@ -34,6 +34,7 @@ LAYERS = [
     {"inference", "models"},
     {"charts", "formats", "paper", "plan", "simulate"},
     {"boundary"},
+    {"report"},
     {"accessor"},
 ]
 

@@ -1,0 +1,1 @@
+"""Reports: what one holds, and how it is saved."""
