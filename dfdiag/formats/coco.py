@@ -45,7 +45,7 @@ class Entries:
         values = [entry.get(name, default) for entry in self.entries]
         self.refuse(
             [not fits(value) for value in values],
-            lambda at: f"{name!r} is {'missing' if values[at] is None else f'{values[at]!r:.60}'}",
+            lambda at: f"{name!r} is {'missing' if values[at] is None else f'{values[at]!r:.120}'}",
             f"In COCO's files it is {what}.",
         )
         return values
