@@ -91,7 +91,7 @@ def _allow_for_sharing(p_value: Array, family: Array, deviate: Array, se: Array,
     """Replace the p values of families whose subgroups are correlated, by generalised least squares.
 
     The correlations come from n cases, so Q is referred to Hotelling's T². They are shrunk by 1 - 1/n², since a
-    single hard case can make one 1.
+    single hard case can make one 1, and by 1 / (1 + (k - 2) / 12n), which holds the level among many subgroups.
     """
     from scipy.special import fdtrc
 
@@ -106,7 +106,7 @@ def _allow_for_sharing(p_value: Array, family: Array, deviate: Array, se: Array,
         chosen = correlated & (sizes == size)
         rows, inside = order[offsets[:-1][chosen, None] + np.arange(size)], chosen[family[one]]
         matrix, own = np.tile(np.eye(size), (len(rows), 1, 1)), family[one[inside]]
-        shrunk = correlation[inside] * (1 - 1 / n[own] ** 2)
+        shrunk = correlation[inside] * (1 - 1 / n[own] ** 2) / (1 + (size - 2) / (12 * n[own]))
         matrix[(np.cumsum(chosen) - 1)[own], place[one[inside]], place[other[inside]]] = shrunk
         sides = np.stack([deviate[rows], 1 / se[rows]], axis=2)
         forms = sides.transpose(0, 2, 1) @ np.linalg.solve(matrix, sides)

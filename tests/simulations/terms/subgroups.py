@@ -93,7 +93,7 @@ def family(name, options, *, compares=False, count=STUDIES):
     for label, sizes in SIZES.items():
         for value in (0.8, 0.97):
             row.null(f"{label}, at {value}", results(apart(sizes), value, 2))
-    for cases, values, value in [(16, 3, 0.7), (30, 6, 0.8), (50, 4, 0.97), (200, 2, 0.8)]:
+    for cases, values, value in [(16, 3, 0.7), (40, 10, 0.8), (50, 4, 0.97), (200, 2, 0.8)]:
         rows = clusters(rng, cases, values)
         row.null(f"{cases} clusters across {values}, at {value}", results(rows, value, 2, shared=0.7))
     for values in (2, 4):
