@@ -19,11 +19,11 @@ from dfdiag.report.showing import drawn, numeric_columns, printable, unbroken
 
 # In points. The text fits both A4 and US Letter.
 WIDTH, TALLEST_FIGURE = Mm(170).pt, Mm(210).pt
-POINTS_PER_PIXEL, DOTS_PER_INCH = 0.75, 300
+POINTS_PER_PIXEL, DOTS_PER_INCH = 0.68, 300
 # A table takes the largest of these sizes of type at which no number is broken.
 TABLE_SIZES = (9, 8, 7)
-# A character's width, as a share of the type's size, and a cell's two margins in points.
-CHARACTER, CELL_MARGINS = 0.56, 12
+# A character's width, as a share of the type's size, and a cell's two margins in points, with room for bold.
+CHARACTER, CELL_MARGINS = 0.56, 17
 # Longer tables may run over a page's end.
 ROWS_KEPT_TOGETHER = 25
 

@@ -95,7 +95,7 @@ def test_a_notebook_gets_the_saved_page_whatever_the_theme(tmp_path):
     assert re.sub("base64,.*", "", shown) in re.sub("base64,.*", "", saved)
     (figure,) = figures(shown)
     assert figure.find("{*}rect").get("fill") == "white"
-    assert any("Sensitivity" in text for text in figure.itertext())
+    assert any("sensitivity" in text for text in figure.itertext())
 
 
 @pytest.mark.parametrize("name", ["r.pdf", "r.doc", "r", "", None])
