@@ -1,4 +1,4 @@
-"""Draw the pictures of the manual from simulated studies. Needs the `export` extra.
+"""Draw the pictures of the manual from simulated studies.
 
 python examples/gallery.py docs/images
 """

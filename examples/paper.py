@@ -1,4 +1,4 @@
-"""From the raw marks of a simulated study to a paper's table and figure. Needs the `export` extra."""
+"""From the raw marks of a simulated study to a paper's table and figure."""
 
 import dfdiag
 
