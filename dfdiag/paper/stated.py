@@ -17,6 +17,7 @@ from dfdiag.schema.results.provenance import ADJUSTED_FOR, VERIFIED_BY
 CURVES = {"pr": "precision-recall", "calibration": "calibration", "decision": "net benefit"}
 # What a result names in `metric`, though no caller can ask for it.
 STATISTICS = {"deeks_slope": "Deeks' slope"}
+OVER_FOLDS = "mean over folds"
 
 
 def levels(result: Result, level: float | None) -> Array:
@@ -38,6 +39,14 @@ def corrections(result: Result) -> list[str]:
         f"adjusted for {formula}" if formula else "corrected for verification" if verified else ""
         for formula, verified in zip(result.texts(ADJUSTED_FOR), result.texts(VERIFIED_BY), strict=True)
     ]
+
+
+def over_folds(result: Result) -> list[str]:
+    """Say which rows are means over folds, and of how many if they all agree; nothing for the other rows."""
+    folds = result.numbers("n_folds")
+    counts = np.unique(folds[~np.isnan(folds)])
+    said = f"mean of {counts[0]:.0f} folds" if len(counts) == 1 and counts[0] > 1 else OVER_FOLDS
+    return ["" if np.isnan(count) else said for count in folds]
 
 
 def metrics(result: Result) -> list[Metric]:

@@ -11,6 +11,12 @@ from dfdiag.schema.results.kinds import Result
 NAMING = ("kind", "modality", "versus")
 SIGNS = {"difference": "−", "ratio": "/"}
 ALL_EQUAL, INTERACTION = "All equal", "Interaction"
+VERDICTS = {
+    "converged": {"false": "not converged"},
+    "noninferior": {"true": "non-inferior", "false": "non-inferiority not shown"},
+    "meets_goal": {"true": "goal met", "false": "goal not met"},
+    "meets_all": {"true": "joint claim met", "false": "joint claim not met"},
+}
 
 
 def _sum_by_test(result: Result, values: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Container
 
 import polars as pl
 
@@ -11,6 +12,14 @@ DASH = "–"
 # Arithmetic alone can leave a number this far from 0 or 1.
 NOISE = 1e-12
 KEYS = {"n_readers": "readers", "n_cases": "cases", "iou": "IoU", "fpr": "FPR", "tpr": "TPR"}
+COMPONENTS = {
+    "var": "Variance over cases",
+    "cov1": "Covariance, same reader",
+    "cov2": "Covariance, same modality",
+    "cov3": "Covariance, neither",
+    "var_reader": "Readers",
+    "var_reader_modality": "Readers by modality",
+}
 
 
 def number(value: float, decimals: int = 3, null: str = DASH) -> str:
@@ -31,6 +40,16 @@ def figure(value: float, decimals: int = 3, null: str = DASH, whole: float = 1) 
     return ("<" if value > end else ">") + number(end + math.copysign(10.0**-places, value - end), places)
 
 
+def count(value: float) -> str:
+    """Write a count, which weights can make a fraction."""
+    return number(value, 0 if value.is_integer() else 1)
+
+
+def given(value: float) -> str:
+    """Write a number that the caller chose, such as a goal, without rounding it."""
+    return DASH if math.isnan(value) else f"{value:z.10g}".replace("-", "−")
+
+
 def span(low: float, high: float, decimals: int = 3, whole: float = 1) -> str:
     """Join two limits by a dash, or by "to" where a sign would stand beside it."""
     ends = [figure(end, decimals, whole=whole) for end in (low, high)]
@@ -44,11 +63,11 @@ def with_interval(
     return shown if math.isnan(low) and math.isnan(high) else f"{shown} ({span(low, high, decimals, whole)})"
 
 
-def fraction(count: float, total: float, rate: float, decimals: int = 3) -> str:
-    """Write count/total if that gives the rate as it is printed, which a weighted rate's rows do not; else nothing."""
-    if math.isnan(total) or (total > 0 and figure(count / total, decimals) != figure(rate, decimals)):
+def fraction(events: float, total: float, rate: float, decimals: int = 3) -> str:
+    """Write events/total if that gives the rate as it is printed, which a weighted rate's rows do not; else nothing."""
+    if math.isnan(total) or (total > 0 and figure(events / total, decimals) != figure(rate, decimals)):
         return ""
-    return "/".join(number(part, 0 if part.is_integer() else 1) for part in (count, total))
+    return f"{count(events)}/{count(total)}"
 
 
 def p_value(value: float) -> str:
@@ -69,6 +88,13 @@ def spelled(values: pl.Series, null: str) -> list[str]:
 
 def key_words(name: str) -> str:
     return KEYS.get(name) or (name.replace("_", " ") if re.fullmatch(r"[a-z0-9]+(_[a-z0-9]+)*", name) else name)
+
+
+def unused(header: str, taken: Container[str]) -> str:
+    """Add spaces until a header differs from the others."""
+    while header in taken:
+        header += " "
+    return header
 
 
 def capitalised(text: str) -> str:

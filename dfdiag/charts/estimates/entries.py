@@ -17,12 +17,13 @@ from dfdiag.charts.estimates.over_time import time_chart, time_key
 from dfdiag.charts.estimates.pairs import holds_pairs, pairs_chart
 from dfdiag.charts.estimates.subgroups import as_subgroups, in_panels
 from dfdiag.metrics.metric import Metric
-from dfdiag.metrics.registry import SHOWN_ONLY, named
+from dfdiag.metrics.registry import named
 from dfdiag.metrics.tables import Proportion, is_ratio
 from dfdiag.paper import stated, words
 from dfdiag.paper.subgroups import holds_subgroups
-from dfdiag.paper.table import P_VALUES
-from dfdiag.paper.verdicts import INTERACTION, NAMING, line_names, telling_rows
+from dfdiag.paper.table import P_VALUES, holds_bands
+from dfdiag.paper.verdicts import INTERACTION, NAMING, VERDICTS, line_names, telling_rows
+from dfdiag.paper.words import COMPONENTS
 from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.subgroups import KEYS
 from dfdiag.schema.columns.table import fold
@@ -30,20 +31,6 @@ from dfdiag.schema.results.kinds import Result
 
 NUMBERS = ("estimate", "se", "ci_low", "ci_high", "margin", "goal", *P_VALUES)
 SIZES = ("n_cases", "n_counted", "n_positive", "n_negative", "count", "total")
-VERDICTS = {
-    "converged": {"false": "not converged"},
-    "noninferior": {"true": "non-inferior", "false": "non-inferiority not shown"},
-    "meets_goal": {"true": "goal met", "false": "goal not met"},
-    "meets_all": {"true": "joint claim met", "false": "joint claim not met"},
-}
-COMPONENTS = {
-    "var": "Variance over cases",
-    "cov1": "Covariance, same reader",
-    "cov2": "Covariance, same modality",
-    "cov3": "Covariance, neither",
-    "var_reader": "Readers",
-    "var_reader_modality": "Readers by modality",
-}
 # A row's numbers, with NaN for null, and its texts.
 Row = dict[str, Any]
 
@@ -106,21 +93,17 @@ def _arrange(groups: ResultGroups, options: PlotOptions, *, colored: bool) -> La
     return arrange(groups, options, facets=False)
 
 
-def _holds_bands(result: Result) -> bool:
-    return "band" in result.keys and bool(result.texts("metric").is_in([*SHOWN_ONLY]).all())
-
-
 def _bands_together(result: Result, rows: list[int]) -> list[int]:
     """List the bands of `strata` one after the other, under each prevalence."""
     prevalence = np.nan_to_num(result.numbers("prevalence"))
-    return sorted(rows, key=prevalence.__getitem__) if _holds_bands(result) else rows
+    return sorted(rows, key=prevalence.__getitem__) if holds_bands(result) else rows
 
 
 def _key_phrases(layout: Layout, named_otherwise: Sequence[str]) -> list[list[str]]:
     """Name each group by the keys and options that tell it from the others."""
     groups, skipped = layout.groups, ("metric", *layout.panel.names, *named_otherwise)
     phrases: list[list[str]] = [[] for _ in range(groups.count)]
-    of_bands = _holds_bands(groups.result)
+    of_bands = holds_bands(groups.result)
     for key in sorted(groups.keys, key=lambda key: of_bands and key.name == "band"):
         if key.name not in skipped and (key.n_unique() > 1 or groups.is_column(key.name, "term")):
             for parts, value, absent in zip(phrases, groups.worded(key.name), key.is_null(), strict=True):
