@@ -118,7 +118,7 @@ def test_the_claims_go_into_a_table_and_a_chart_from_a_file(backend):
     saved = backend(pl.read_csv(tests.write_csv().encode()))
     table, row = plain(saved.diag.table(percent=True)), only(tests, metric="sensitivity", kind="ratio")
     assert table["Sensitivity, % (95% CI)"][2].startswith(f"{row['estimate']:.3f} (")
-    assert table["Specificity, p for the goal"][0] != "–" and table.columns[-1] == "joint p"
+    assert table["Specificity, p for the goal"][0] != "–" and table.columns[-2:] == ["joint p", "joint verdict"]
     chart = saved.diag.plot().to_dict()
     drawn = [point for rows in chart["datasets"].values() for point in rows]
     assert {(point["label"], point["x"]) for point in drawn if point["role"] == "rule"} == {

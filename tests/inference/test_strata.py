@@ -114,6 +114,7 @@ def test_many_scores_need_cuts():
 def test_bands_keep_their_order_in_a_saved_table_and_chart():
     saved = pl.read_csv(io.StringIO(ROWS.diag.strata(cuts=[9, 10], prevalence=0.1).write_csv()))
     table, chart = saved.diag.table(percent=True), saved.diag.plot().to_json()
-    assert table.columns == ["band", "Likelihood ratio (95% CI)", "Post-test probability, prevalence 0.1, % (95% CI)"]
+    assert table.columns[:3] == ["band", "positive/negative", "Likelihood ratio (95% CI)"]
+    assert table.columns[3:] == ["Post-test probability, prevalence 0.1, % (95% CI)"]
     assert table["band"].to_list() == ["< 9", "[9, 10)", ">= 10"]
     assert chart.index("< 9") < chart.index("[9, 10)") < chart.index(">= 10")
