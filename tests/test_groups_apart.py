@@ -82,6 +82,7 @@ ON_FINDINGS = [
     "metrics(**one, metric=['cpm', 'lesion_sensitivity', 'fp_per_case'], resamples=20)",
     *("compare(**tests)", "mrmc(**site, metric=['wafroc', 'cpm'])", "regress('modality', **site)"),
 ]
+ON_REVIEWS = ["pool(**site)", "pool(**site, interval='wald')", "asymmetry(**arms, resamples=20)"]
 MARKS, TRUTH = dfdiag.simulate.marks(4, 12, 12, afroc=(0.7, 0.75, 0.8), levels=5)
 
 
@@ -96,6 +97,12 @@ def ratings(design, seed):
 def findings(design, seed):
     marked, truth = dfdiag.simulate.marks(4, 12, 12, afroc=(0.7, 0.75, 0.8), levels=5, seed=seed)
     return FINDINGS[design](marked.cast({"score": pl.Float64}).diag.match(truth))
+
+
+def review(design, seed):
+    """Take each reader's 2x2 tables for a study's."""
+    tables = ratings(design, seed).diag.confusion(threshold=3)
+    return tables.select("modality", "tp", "fp", "tn", "fn", study="reader")
 
 
 def marks(design, seed):
@@ -147,9 +154,14 @@ def test_marks_of_every_design_side_by_side():
     check(marks, "match(TRUTH, **each)", list(READINGS), 0)
 
 
+@pytest.mark.parametrize("call", ON_REVIEWS)
+def test_reviews_side_by_side(call):
+    check(review, call, ["crossed", "other readers", "one class"], 0)
+
+
 def test_every_verb_that_returns_a_frame_is_tried():
-    tried = re.findall(r"(\w+)\(", " ".join([*ON_RATINGS, *ON_FINDINGS]))
-    assert VERBS - set(tried) == {"match", "plot"}
+    tried = re.findall(r"(\w+)\(", " ".join([*ON_RATINGS, *ON_FINDINGS, *ON_REVIEWS]))
+    assert VERBS - set(tried) == {"match", "plot", "report"}
 
 
 @pytest.mark.parametrize(

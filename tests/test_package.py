@@ -23,7 +23,7 @@ VERBS = {
     *("average", "area", "at", "cutoff"),
     *("metrics", "auc", "compare", "mrmc", "standalone", "variance_components", "power", "sample_size", "regress"),
     *("fit", "curve", "plot", "adjust", "calibration", "decision_curve", "crosstab", "agreement", "table"),
-    *("pool", "asymmetry"),
+    *("pool", "asymmetry", "report"),
 }
 # From the bottom up.
 LAYERS = [

@@ -19,6 +19,7 @@ from dfdiag.accessor.planning import PlanningVerbs
 from dfdiag.accessor.ratings import RatingsVerbs
 from dfdiag.accessor.reader_study import ReaderStudyVerbs
 from dfdiag.accessor.regression import RegressionVerbs
+from dfdiag.accessor.reporting import ReportVerbs
 from dfdiag.accessor.reviews import ReviewVerbs
 
 
@@ -35,8 +36,9 @@ class Diag(
     ModelVerbs[Frame],
     ReviewVerbs[Frame],
     ChartVerbs[Frame],
+    ReportVerbs[Frame],
 ):
-    """The verbs of `df.diag`. Each returns a tidy frame, of the same library as this one."""
+    """The verbs of `df.diag`. All but `plot` and `report` return a tidy frame, of the same library as this one."""
 
 
 @overload

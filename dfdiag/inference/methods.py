@@ -4,7 +4,9 @@
 that name that applies, and leaves the other groups and metrics their defaults.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, Literal
@@ -96,6 +98,8 @@ class Method:
 
 
 DELONG = "DeLong, DeLong and Clarke-Pearson 1988"
+OWN_SIZE = "the effective size is this library's own"
+OWN_GUARDS = "the guards are this library's own"
 INTERACTION = Method(
     "mover",
     "Cochran's Q, on variances recovered from each subgroup's limits",
@@ -183,7 +187,7 @@ def _on_estimated_weights(
     return Method(
         name,
         f"{title}, on estimated weights",
-        f"Begg and Greenes 1983; Blanche, Dartigues and Jacqmin-Gadda 2013{source}",
+        f"{source}; the limits on such weights are this library's own".removeprefix("; "),
         lambda s: s.reweighted(applies(s)),
         interval=kind.interval,
         difference=partial(inverted_test, kind),
@@ -257,7 +261,7 @@ METHODS = (
     Method(
         "score",
         "score limits for a concordance, with MOVER for a difference",
-        f"Uno and others 2011; Wolbers and others 2014{WILSON_AND_MOVER}",
+        f"Uno and others 2011; Wolbers and others 2014{WILSON_AND_MOVER}; {OWN_SIZE}",
         lambda s: s.is_concordance,
         interval=OfConcordances.interval,
         difference=partial(inverted_test, OfConcordances),
@@ -275,7 +279,7 @@ METHODS = (
     Method(
         "score",
         "score limits at an effective size, with MOVER for a difference",
-        "Janes and Pepe 2009; Wilson 1927; Zou and Donner 2008",
+        f"Janes and Pepe 2009; Wilson 1927; Zou and Donner 2008; {OWN_SIZE}",
         Subject.adjusted,
         interval=adjusted.interval,
         difference=adjusted.mover_test,
@@ -283,8 +287,8 @@ METHODS = (
     ),
     Method(
         "score",
-        "score limits at an effective size, with MOVER for a difference",
-        f"{DELONG}; Wilson 1927; Zou and Donner 2008",
+        "score limits on DeLong's variance, with MOVER for a difference",
+        f"{DELONG}; Wilson 1927; Zou and Donner 2008; {OWN_SIZE}",
         lambda s: s.is_area,
         interval=score.interval,
         difference=score_test,
@@ -327,7 +331,7 @@ METHODS = (
     Method(
         "mover",
         "MOVER on Wilson's limits",
-        "Wilson 1927; Zou and Donner 2008",
+        "Wilson 1927; Zou and Donner 2008; its least width is this library's own",
         lambda s: (s.is_rate or s.is_f1) and s.is_plain,
         difference=table_mover_test,
         beside="wilson",
@@ -343,7 +347,7 @@ METHODS = (
     Method(
         "score",
         "Wilson's score limits, at an effective size that allows for an unseen heavy case",
-        "Wilson 1927; Korn and Graubard 1998",
+        f"Wilson 1927; Korn and Graubard 1998; {OWN_SIZE}",
         lambda s: (s.is_rate or s.is_f1) and s.data.sampled,
         interval=partial(wilson.interval, cautious=True),
     ),
@@ -366,7 +370,7 @@ METHODS = (
     Method(
         "mover",
         "MOVER on score limits",
-        "Mee 1984; Newcombe 2011; Zou and Donner 2008",
+        "Mee 1984; Newcombe 2011; Zou and Donner 2008; its least width is this library's own",
         lambda s: (
             s.is_sum_of_rates or ((s.is_rate or s.is_f1) and s.data.sampled) or (s.follows_a_ratio and not s.is_average)
         ),
@@ -376,7 +380,7 @@ METHODS = (
     Method(
         "propagated",
         "limits propagated from Wilson's for sensitivity, specificity and prevalence",
-        "Wilson 1927; Newcombe 2011",
+        "Wilson 1927; Newcombe 2011; the one-step form is this library's own",
         lambda s: s.is_smooth,
         interval=propagated.interval,
         missing_if="a rate's effective size is unknown",
@@ -384,7 +388,7 @@ METHODS = (
     Method(
         "mover",
         "MOVER on propagated limits",
-        "Newcombe 2011; Zou and Donner 2008",
+        "Newcombe 2011; Zou and Donner 2008; the one-step form is this library's own",
         lambda s: s.is_smooth,
         difference=table_mover_test,
         beside="propagated",
@@ -418,7 +422,7 @@ METHODS = (
     Method(
         "score",
         "score limits at an effective size, with MOVER for a difference",
-        "Metz, Herman and Shen 1998; Wilson 1927; Zou and Donner 2008",
+        f"Metz, Herman and Shen 1998; Wilson 1927; Zou and Donner 2008; {OWN_SIZE}",
         lambda s: s.statistic.is_fitted and s.is_plain,
         interval=fitted.score,
         difference=fitted_test,
@@ -448,7 +452,7 @@ METHODS = (
     Method(
         "phantom",
         "a Bayesian bootstrap of cases, with two phantom cases",
-        "Rubin 1981",
+        "Rubin 1981; the phantom cases are this library's own",
         lambda s: s.takes_phantoms,
         interval=phantom.interval,
         difference=phantom_test,
@@ -466,14 +470,14 @@ METHODS = (
     Method(
         "score",
         "score limits at an effective size, with guarded degrees of freedom",
-        "Hillis 2007; Wilson 1927",
+        "Hillis 2007; Wilson 1927; the effective size and the guards are this library's own",
         lambda s: s.has_ceiling,
         means=ScoreMeans,
     ),
     Method(
         "guarded_t",
         "Student's limits within the metric's range, with guarded degrees of freedom",
-        "Hillis 2007",
+        f"Hillis 2007; {OWN_GUARDS}",
         lambda s: True,
         means=GuardedMeans,
     ),
@@ -482,7 +486,7 @@ METHODS = (
     Method(
         "corrected_t",
         "the corrected resampled t over folds, guarded against repeats and unseen hard cases",
-        "Nadeau and Bengio 2003; the guards are this library's own",
+        f"Nadeau and Bengio 2003; {OWN_GUARDS}",
         lambda s: True,
         folds=CorrectedT,
     ),
@@ -493,6 +497,19 @@ METHODS = (
 )
 # The methods that each subject takes, with the flags of the groups that take each.
 Choice = list[tuple[Method, Array]]
+Use = tuple[Purpose, Measure, Method]
+_USES: ContextVar[list[Use]] = ContextVar("uses")
+
+
+@contextmanager
+def recording() -> Iterator[list[Use]]:
+    """List the rows that are chosen meanwhile. Several rows share a name, so a result alone does not say which ran."""
+    uses: list[Use] = []
+    token = _USES.set(uses)
+    try:
+        yield uses
+    finally:
+        _USES.reset(token)
 
 
 def names(*purposes: Purpose) -> list[str]:
@@ -511,7 +528,10 @@ def choose(purpose: Purpose, name: str, subjects: Sequence[Subject]) -> list[Cho
         metrics = listing(dict.fromkeys(subject.measure.name for subject in subjects))
         usable = listing(dict.fromkeys(["auto", *(method.name for method, _ in offers[0])]), most=len(METHODS))
         raise InputError(f"{argument}={name!r} does not apply to {metrics} here. Pass one of {usable}.")
-    return [_first_that_applies(name, *pair) for pair in zip(subjects, offers, strict=True)]
+    choices = [_first_that_applies(name, *pair) for pair in zip(subjects, offers, strict=True)]
+    for subject, choice in zip(subjects, choices, strict=True):
+        _USES.get([]).extend((purpose, subject.measure, method) for method, _ in choice)
+    return choices
 
 
 def _offers(purpose: Purpose, subject: Subject) -> Choice:

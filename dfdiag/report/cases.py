@@ -92,12 +92,16 @@ def _headline(study: Outline, counts: pl.DataFrame, *, is_split: bool) -> str:
         return f"The data are {amount(study.data.groups.count, '2x2 table')}, each analysed on its own."
     groups = f" in {counts.height:,} groups, each analysed on its own" if counts.height > 1 else ""
     text = f"The analysis included {amount(total['cases'], 'case')}{groups}"
+    if len(study.folds) > 1 and isinstance(study.data, Ratings) and study.data.ids is None:
+        return f"The analysis included {amount(total['cases'], 'prediction')}{groups}, over all the repeats."
     if is_split:
         return f"{text}."
     kinds = joined([f"{amount(total[name])} {kind}" for name, kind in _classes(study).items()])
     if study.is_findings:
         return f"{text}: {kinds}. The reference standard had {amount(total['items'], 'lesion')}."
     text = f"{text}. By the reference standard there were {kinds}."
+    if "positive" in study.arguments:
+        text += f" Positive means a truth of {listing(as_list(study.arguments['positive']))}."
     if total["items"] > total["cases"] and not study.folds:
         text += (
             f" The cases had {amount(total['items'], 'row')}, and a case is counted here as positive if any of its "
@@ -140,6 +144,10 @@ def _left_out(study: Outline, dropped: Sequence[str]) -> str:
     text = list(dropped)
     if "exclude" in study.arguments:
         text.insert(0, f"Rows whose truth was {listing(as_list(study.arguments['exclude']))} were excluded.")
+    if isinstance(study.data, Findings):
+        outcomes = study.data.column("outcome").cast(pl.String)
+        idle = {"duplicate": "Further marks on a lesion that was already found", "ignored": "Ignored marks"}
+        text += [f"{marks} were not counted." for name, marks in idle.items() if (outcomes == name).any()]
     return " ".join(text) or "No row of the data was left out."
 
 

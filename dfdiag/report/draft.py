@@ -33,6 +33,8 @@ class Part:
     is_needed: bool = False
     # A sentence for the methods, with each source in braces.
     method: str = ""
+    # What the methods put before the names of its metrics.
+    whose: str = "the"
 
 
 @dataclass
@@ -80,7 +82,7 @@ class Draft:
         text = tuple(filter(None, [part.text] if isinstance(part.text, str) else part.text(made)))
         self.sections.append(Section(part.title, text, table, chart and chart.value, script(result=made, chart=chart)))
         self.tables[part.title] = made.value
-        self.methods.note(made, chart, part.method)
+        self.methods.note(made, chart, part.method, part.whose)
 
     def finished(self, title: str, first: Section) -> Report:
         number = version("dfdiag")

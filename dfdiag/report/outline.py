@@ -32,7 +32,9 @@ class Outline:
     reader: str | None
     # The keys that the caller asked for, and the `by` that also keeps the readings apart.
     keys: list[str]
-    by_reading: list[object] | None
+    by_reading: Any
+    # The frame's columns that tell readings apart, and are not among the caller's keys.
+    columns: list[object]
     folds: list[str]
     is_counts: bool = False
     is_coco: bool = False

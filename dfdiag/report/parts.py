@@ -52,7 +52,8 @@ class Plan:
         )
         if study.has_panel:
             each = partial(self._estimated, self.metrics, average=self.average)
-            yield Part("Each reader", each, "Each interval allows for the sampling of cases alone.", plotted)
+            note = "Each interval is for that one reader, and allows only for the sampling of cases."
+            yield Part("Each reader", each, note, plotted, whose="each reader's")
         yield from self._curves()
         if study.classes:
             yield from self._classes()
@@ -92,6 +93,8 @@ class Plan:
         study, taken = self.study, option_names(metrics)
         used = ["threshold", *["prevalence"] * (self._has_calls and not study.is_findings)]
         used += ["prevalence", "bins", "binning"] * study.is_probability
+        if "prevalence" in used and all(folded(metric) in ("auc", *RATES) for metric in metrics):
+            taken = [name for name in taken if name != "prevalence"]
         is_main = metrics == self.metrics
         return {name: one for name, one in study.options.items() if name in taken or (is_main and name not in used)}
 
@@ -135,8 +138,7 @@ class Plan:
         study = self.study
         over = [str(study.reader)] if study.has_panel else study.folds
         if study.folds:
-            readings = [key for key in (study.modality, study.reader) if key in study.columns]
-            arguments = arguments | {"by": [*(arguments.get("by") or readings), *study.folds]}
+            arguments = arguments | {"by": [*(arguments.get("by") or study.columns), *study.folds]}
         count = study.data.groups.without(over)[1].count
         if count > MOST_CURVES:
             return Omission(title, f"{count:,} curves are too many for one figure. Draw some of them with {verb}().")

@@ -21,8 +21,8 @@ SPREAD = (
 )
 
 
-def review(draft: Draft, df: Made, arguments: Mapping[str, Any]) -> Section:
-    """Add a review's parts, and return the section that comes before them."""
+def review(draft: Draft, df: Made, arguments: Mapping[str, Any], by: object) -> Section:
+    """Add a review's parts, and return the section that comes before them. `by` tells its tables apart."""
     if idle := [name for name in arguments if name not in (*OF_POOL, *OF_ASYMMETRY)]:
         raise InputError(f"The frame holds a review's 2x2 tables, and pool() takes no {idle[0]}=. Leave it out.")
 
@@ -33,6 +33,7 @@ def review(draft: Draft, df: Made, arguments: Mapping[str, Any]) -> Section:
         return result.call("plot", individual=df)
 
     pooled = df.call("pool", **given(*OF_POOL))
+    each = partial(df.call, "metrics", by=by, metric=RATES, counts=True, **given("level"))
     result = pooled.result
     parts: list[Part | Omission] = [
         Part(
@@ -43,7 +44,7 @@ def review(draft: Draft, df: Made, arguments: Mapping[str, Any]) -> Section:
             is_needed=True,
             method="The summary ROC curve is that of the same model {Rutter and Gatsonis 2001}.",
         ),
-        Part("Each study", partial(df.call, "metrics", metric=RATES, counts=True, **given("level")), draw=plotted),
+        Part("Each study", each, draw=plotted, whose="each study's"),
     ]
     studies = result.numbers("n_studies")
     if (studies >= FEWEST_FOR_A_FUNNEL).any():

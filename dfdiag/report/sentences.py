@@ -54,6 +54,11 @@ class Telling:
             return [f"The table gives the {metrics}. There are too many estimates for one to be the main result."]
         return [*told, *self._cautions()]
 
+    def groups(self) -> list[str]:
+        """Name each row's group, with any modality."""
+        modalities = self._worded("modality", "") if self.result.kind == "test" else [""] * self.result.height
+        return [joined([*filter(None, [self._where(row), name])]) for row, name in enumerate(modalities)]
+
     def _where(self, row: int) -> str:
         return joined([f"{words.key_words(name)} {values[row]}" for name, values in self.keys.items()])
 
@@ -61,7 +66,8 @@ class Telling:
         given = {name: values[row] for name, values in self.options.items() if values[row]}
         average = f"{given.pop('average')}-averaged " if "average" in given else ""
         at = joined([f"{words.key_words(name)} {value}" for name, value in given.items()])
-        return f"{average}{self.labels[row]}{f' at {at}' if at else ''}"
+        number = "number of " * self.labels[row].startswith("false marks")
+        return f"{average}{number}{self.labels[row]}{f' at {at}' if at else ''}"
 
     def _sentence(self, row: int, text: str) -> str:
         start = [f"for {self._where(row)}"] * bool(self.keys) + [f"averaged over {self.mean}"] * bool(self.mean)
@@ -109,7 +115,8 @@ class Telling:
         claim = f"Non-inferiority of {name} to {other}, at a margin of {margin:g},"
         if not (test := self._tested(row, "p_noninferior", "p_noninferior_adjusted", "one-sided p")):
             return f"{claim} could not be tested."
-        return f"{claim} was {'shown' if self.result.flags('noninferior')[row] else 'not shown'} ({test[0]})."
+        verdict = "shown" if self.result.flags("noninferior")[row] else "not shown"
+        return f"{claim} was {verdict} ({test[0]}, against a level of {(1 - self.level[row]) / 2:.6g})."
 
     def _cautions(self) -> list[str]:
         pairs = [row for row, kind in enumerate(self.kind) if kind == "difference"]
