@@ -11,6 +11,7 @@ nav:
   - Start: index.md
   - concepts.md
   - Guides:
+      - report.md
       - one-test.md
       - cohorts.md
       - review.md

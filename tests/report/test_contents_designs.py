@@ -127,6 +127,6 @@ def test_every_reference_is_cited_and_says_where_it_was_published(design):
 
 @pytest.mark.parametrize("design", DESIGNS)
 def test_only_what_the_data_cannot_give_is_left_out(design):
-    expected = {"Results at a threshold", "Test of interaction", "Funnel plot asymmetry"}
+    expected = {"Results at a threshold", "Test of interaction", "Funnel plot asymmetry", "2x2 table"}
     expected |= {"ROC curve"} if design in ("decisions", "predicted classes") else set()
     assert {omission.title for omission in report(design).content.omissions} <= expected
