@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 
 .PHONY: demo test test-oldest lint docs bench simulations
 
-# Analyses a simulated study, or your own: make demo ARGS="marks.csv truth.csv"
+# Writes the report of a simulated study, or of your own: make demo ARGS="marks.csv truth.csv"
 demo: $(VENV)/.with-core
 	$(BIN)/python examples/reader_study.py $(ARGS)
 

@@ -1,4 +1,4 @@
-"""Analyse a free-response reader study: its AFROC areas, an MRMC test, a regression, a table and figures.
+"""Analyse a free-response reader study: its AFROC areas, an MRMC test, a regression, a table, figures and a report.
 
 With no arguments the study is simulated. For your own, pass two CSV files:
 
@@ -7,7 +7,6 @@ With no arguments the study is simulated. For your own, pass two CSV files:
 """
 
 import argparse
-import importlib.util
 import sys
 import warnings
 from pathlib import Path
@@ -46,7 +45,7 @@ def show(heading: str, table: pl.DataFrame) -> None:
         print(f"\n{heading}\n{table}")
 
 
-def report(findings: pl.DataFrame) -> pl.DataFrame:
+def analyse(findings: pl.DataFrame) -> pl.DataFrame:
     """Print the results, and return the table for the paper."""
     # One reader says nothing about how readers vary.
     readers = "random" if findings["reader"].n_unique() > 1 else "fixed"
@@ -70,8 +69,8 @@ def draw(findings: pl.DataFrame, suffix: str):
     )
 
 
-def table_beside(output: Path) -> Path:
-    return output.with_name(f"{output.stem}_table.html")
+def beside(output: Path, name: str) -> Path:
+    return output.with_name(f"{output.stem}_{name}.html")
 
 
 def run(marks: Path | None, truth: Path | None, output: Path) -> None:
@@ -79,14 +78,13 @@ def run(marks: Path | None, truth: Path | None, output: Path) -> None:
     modalities, readers, cases = (findings[key].n_unique() for key in ("modality", "reader", "case"))
     print("A simulated study" if marks is None else f"The study in {marks}")
     print(f"Modalities: {modalities}. Readers: {readers}. Cases: {cases}.")
-    table, table_path = report(findings), table_beside(output)
-    offline = importlib.util.find_spec("vl_convert") is not None
-    chart = draw(findings, " (simulated study)" if marks is None else "")
-    output.write_text(chart.to_html(inline=offline, embed_options={"renderer": "svg"}), encoding="utf-8")
+    table, table_path, report_path = analyse(findings), beside(output, "table"), beside(output, "report")
+    suffix = " (simulated study)" if marks is None else ""
+    draw(findings, suffix).save(output, format="html", inline=True, embed_options={"renderer": "svg"})
     table_path.write_text(f'<meta charset="utf-8">\n{table.to_pandas().to_html(index=False)}', encoding="utf-8")
     print(f"\nWrote the figures to {output}, and the table to {table_path}.")
-    if not offline:
-        print("The page loads its scripts from the internet. With the export extra, it needs no network.")
+    findings.diag.report(title=f"A reader study{suffix}").save(report_path)
+    print(f"Wrote the report, with its methods and references, to {report_path}.")
 
 
 def main() -> None:
@@ -97,12 +95,13 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.marks and not arguments.truth:
         parser.error("pass both marks.csv and truth.csv, or neither")
-    written = {path.resolve() for path in (arguments.output, table_beside(arguments.output))}
+    output = arguments.output
+    written = {path.resolve() for path in (output, beside(output, "table"), beside(output, "report"))}
     if written & {path.resolve() for path in (arguments.marks, arguments.truth) if path}:
         parser.error("--output would overwrite one of the study's files")
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
-        run(arguments.marks, arguments.truth, arguments.output)
+        run(arguments.marks, arguments.truth, output)
     except (dfdiag.InputError, OSError) as error:
         sys.exit(f"error: {' '.join(str(error).splitlines())}")
 

@@ -83,18 +83,17 @@ def tooltip(page):
 
 def test_with_no_arguments_and_no_extras_it_analyses_a_simulated_study(tmp_path):
     shutil.copy(DEMO, tmp_path)
-    script = (
-        "import runpy, sys; sys.modules['vl_convert'] = None; runpy.run_path('reader_study.py', run_name='__main__')"
-    )
+    script = "import runpy, sys; sys.modules['docx'] = None; runpy.run_path('reader_study.py', run_name='__main__')"
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
     marks, truth = dfdiag.simulate.marks()
     assert done.stdout.startswith("A simulated study")
     assert f"{marks.diag.match(truth).diag.mrmc()['p_value'][2]:.4f}" in done.stdout
     assert "modality[T.B]" in done.stdout
-    assert "export extra" in done.stdout
+    assert done.stdout.endswith("reader_study_report.html.\n")
     assert done.stderr == ""
     page = (tmp_path / "reader_study.html").read_text()
     assert all(f"{title} (simulated study)" in page for title in TITLES)
+    assert "<h1>A reader study (simulated study)</h1>" in (tmp_path / "reader_study_report.html").read_text("utf-8")
 
 
 def test_it_reports_the_known_areas_of_a_real_study(demo, reference):
@@ -102,7 +101,9 @@ def test_it_reports_the_known_areas_of_a_real_study(demo, reference):
     assert re.search(r"modality +\| BT .* 0\.8089 ", printed)
     assert re.search(r"modality +\| DM .* 0\.7060 ", printed)
     assert "0.103 (0.038–0.167)" in Path("tony_table.html").read_text(encoding="utf-8")
-    assert "simulated" not in printed + Path("tony.html").read_text()
+    report = Path("tony_report.html").read_text(encoding="utf-8")
+    assert "0.038–0.167" in report
+    assert "simulated" not in printed + report + Path("tony.html").read_text()
 
 
 @pytest.mark.parametrize(
@@ -122,6 +123,7 @@ def test_it_copes_with_one_reader_or_modality(demo, kept, dropped):
     assert ("readers fixed" in printed) == ("reader" in kept)
     assert "Intercept" in printed
     assert all(title in Path("reader_study.html").read_text() for title in TITLES)
+    assert "<h2>Methods</h2>" in Path("reader_study_report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ if __name__ == "__main__":
             "scaling",
             "fits",
             "reviews",
+            "reports",
             "past_memory",
         ],
     )
