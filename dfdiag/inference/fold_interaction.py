@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from dfdiag.errors import WithheldWarning
+from dfdiag.inference.core.distributions import bonferroni
 from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.core.wald import without_noise
 from dfdiag.inference.folds import FoldEstimates, Folding
 from dfdiag.inference.subgroups import P_INTERACTION, Analysis
 from dfdiag.kernels.arrays import Array, any_at, ratio
 from dfdiag.schema.columns.groups import group_rows
-from dfdiag.schema.columns.lookup import lookup
 
 
 def p_over_folds(folds: Sequence[str], interval: str, split: Analysis, column: str, settings: Settings) -> Array:
@@ -22,9 +22,7 @@ def p_over_folds(folds: Sequence[str], interval: str, split: Analysis, column: s
     fold, distinct = group_rows([data.groups[name] for name in folds], data.groups.count)
     others = [frame[name] for name in (*split.keys, *split.sides) if name != column]
     family, families = group_rows(others, len(rows), check_spelling=False)
-    keys, names = folding.groups.keys, folding.groups.names
-    # Each row's mean or, for a difference, its two.
-    sides = [lookup(keys, [frame[side if n == split.modality else n] for n in names]) for side in split.sides or [""]]
+    sides = split.find(frame, folding.groups)
     for number, measure in enumerate(split.measures):
         one = FoldEstimates(folding, measure, interval, settings)
         by_fold = np.full((folding.groups.count, distinct.count), np.nan)
@@ -47,5 +45,5 @@ def p_over_folds(folds: Sequence[str], interval: str, split: Analysis, column: s
         with np.errstate(invalid="ignore"):
             np.minimum.at(least, owner, np.where(apart, np.nan, p))
         its = of_row == number
-        p_values[rows[its]] = np.where(count > 0, np.minimum(least * count, 1), np.nan)[family[its]]
+        p_values[rows[its]] = np.where(count > 0, bonferroni(least[:, None], count[:, None])[:, 0], np.nan)[family[its]]
     return p_values

@@ -19,7 +19,7 @@ from dfdiag.metrics.measures import Measure
 from dfdiag.metrics.statistics import Data
 from dfdiag.metrics.tables import is_ratio
 from dfdiag.schema.columns import labels, subgroups
-from dfdiag.schema.columns.groups import as_column, group_rows
+from dfdiag.schema.columns.groups import Groups, as_column, group_rows
 from dfdiag.schema.columns.lookup import lookup
 from dfdiag.schema.ratings.covariates import AdjustedRatings
 from dfdiag.schema.ratings.ratings import Ratings
@@ -55,6 +55,13 @@ class Analysis(NamedTuple):
     def sides(self) -> list[str]:
         return [] if self.modality is None else ["modality", "versus"]
 
+    def find(self, frame: pl.DataFrame, groups: Groups) -> list[Array]:
+        """Find each row's place among the groups or, for a difference, its two places."""
+        return [
+            lookup(groups.keys, [frame[side if name == self.modality else name] for name in groups.names])
+            for side in self.sides or [""]
+        ]
+
 
 def p_interaction(split: Analysis, column: str, settings: Settings) -> Array:
     """Give each tested row the p value of all the values of `column`, which is a key of the analysis."""
@@ -70,7 +77,7 @@ def p_interaction(split: Analysis, column: str, settings: Settings) -> Array:
     estimates, shifts = interaction.Estimates(family, next(numbers), next(numbers), next(numbers), divides), None
     withheld, sharing = np.zeros(families.count, dtype=bool), _sharing(split, column)
     if sharing.any() and not np.isnan(estimates.low).all():
-        readings = _readings(split, frame)
+        readings = split.find(frame, split.data.groups)
         if isinstance(split.data, AdjustedRatings):
             reason = (
                 f"cases are in several values of {column!r}, which adjust_for= cannot allow for in {P_INTERACTION}."
@@ -94,15 +101,6 @@ def _sharing(split: Analysis, column: str) -> Array:
     case, study_of_case, _ = codes.combine(study[cases.group], cases.case, int(cases.case.max(initial=0)) + 1)
     case_of_entry = codes.combine(case, value[cases.group], len(values))[1]
     return any_at(study_of_case[np.bincount(case_of_entry, minlength=len(study_of_case)) > 1], studies.count)[study]
-
-
-def _readings(split: Analysis, frame: pl.DataFrame) -> list[Array]:
-    """Find each row's group of the data or, for a difference, its two groups."""
-    groups = split.data.groups
-    return [
-        lookup(groups.keys, [frame[side if name == split.modality else name] for name in groups.names])
-        for side in split.sides or [""]
-    ]
 
 
 def _shifts(

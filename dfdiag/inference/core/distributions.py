@@ -66,6 +66,12 @@ def upper_tail(statistic: Array, df: Array | float) -> Array:
     return np.where(np.isinf(df), ndtr(-statistic), stdtr(df, -statistic))
 
 
+def bonferroni(p_values: Array, count: Array | None = None) -> Array:
+    """Test that all of a row's nulls hold: its least p value, times their `count`. One NaN leaves no test."""
+    least = p_values.min(axis=1, keepdims=True, initial=1.0)
+    return np.minimum(least * (max(p_values.shape[1], 1) if count is None else count), 1.0)
+
+
 def at_an_end(estimate: Array) -> Array:
     """Flag the areas or rates that are 0 or 1, up to rounding."""
     return (estimate <= ROUNDING) | (estimate >= 1 - ROUNDING)

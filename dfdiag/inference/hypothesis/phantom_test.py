@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from dfdiag.inference.core.distributions import quantile
+from dfdiag.inference.core.distributions import bonferroni, quantile
 from dfdiag.inference.core.verdicts import TestTable
 from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, Contrasts, Tester
 from dfdiag.inference.intervals.phantom import Draws
@@ -40,7 +40,7 @@ def phantom_test(comparison: Comparison) -> Tester:
         if contrasts.is_one_pair:
             return ContrastResults(each, {"statistic": each["statistic"] ** 2, "p_value": each["p_value"]})
         p_values = numbers[:, *np.triu_indices(width, 1), NUMBERS.index("p_value")]
-        return ContrastResults(each, {"p_value": np.min(len(pairs) * p_values, axis=1, keepdims=True, initial=1.0)})
+        return ContrastResults(each, {"p_value": bonferroni(p_values)})
 
     return test
 

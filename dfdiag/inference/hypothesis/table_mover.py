@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dfdiag.inference.core.distributions import quantile
+from dfdiag.inference.core.distributions import bonferroni, quantile
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, Contrasts, Tester
 from dfdiag.inference.intervals import propagated, two_rates, wilson
@@ -84,6 +84,6 @@ def table_mover_test(comparison: Comparison) -> Tester:
         if contrasts.is_one_pair:
             return ContrastResults(each, {"df": each["df"], "statistic": statistic**2, "p_value": each["p_value"]})
         tails = mover(Contrasts(readings, *np.triu_indices(readings.shape[1], 1))).tail_at(0.0, table.settings.tail)
-        return ContrastResults(each, {"p_value": (2 * tails.shape[1] * tails).min(axis=1, keepdims=True, initial=1.0)})
+        return ContrastResults(each, {"p_value": bonferroni(2 * tails)})
 
     return test

@@ -8,7 +8,7 @@ import numpy as np
 from dfdiag.errors import InputError, WithheldWarning, check_range
 from dfdiag.inference.cohorts.covariates.areas import MeanHeight, Placed
 from dfdiag.inference.core.averages import sample_of
-from dfdiag.inference.core.distributions import quantile
+from dfdiag.inference.core.distributions import bonferroni, quantile
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.sample import Sample
 from dfdiag.inference.core.settings import Settings
@@ -173,7 +173,6 @@ def mover_test(comparison: Comparison) -> Tester:
         pairs = (
             each if len(first) == len(contrasts.first) else differences(Contrasts(contrasts.readings, first, second))
         )
-        least = np.min(len(first) * pairs["p_value"], axis=1, keepdims=True, initial=1.0)
-        return ContrastResults(each, {"p_value": least})
+        return ContrastResults(each, {"p_value": bonferroni(pairs["p_value"])})
 
     return test

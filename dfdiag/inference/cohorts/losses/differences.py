@@ -4,10 +4,9 @@ import numpy as np
 
 from dfdiag.inference.cohorts.losses.limits import Limits
 from dfdiag.inference.cohorts.losses.sides import Widened
-from dfdiag.inference.core.distributions import quantile
+from dfdiag.inference.core.distributions import bonferroni, quantile
 from dfdiag.inference.core.wald import Columns
 from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, Contrasts, Tester
-from dfdiag.kernels.arrays import Array
 
 
 def inverted_test(kind: type[Limits], comparison: Comparison) -> Tester:
@@ -29,8 +28,7 @@ def inverted_test(kind: type[Limits], comparison: Comparison) -> Tester:
             overall = {"df": each["df"], "statistic": each["statistic"] ** 2, "p_value": each["p_value"]}
             return ContrastResults(each, overall)
         first, second = np.triu_indices(contrasts.readings.shape[1], 1)
-        p_values: Array = of_pairs(Contrasts(contrasts.readings, first, second))["p_value"]
-        least = p_values.min(axis=1, keepdims=True, initial=1.0)
-        return ContrastResults(each, {"p_value": np.minimum(least * len(first), 1.0)})
+        p_values = of_pairs(Contrasts(contrasts.readings, first, second))["p_value"]
+        return ContrastResults(each, {"p_value": bonferroni(p_values)})
 
     return test
