@@ -4,11 +4,11 @@ import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from functools import wraps
-from typing import Any, Generic, TypeVar, get_args, get_type_hints
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, get_args, get_type_hints
 
 from dfdiag.accessor.request import Request
 from dfdiag.boundary.arguments import read_columns
-from dfdiag.errors import InputError, nearest
+from dfdiag.errors import InputError, listing, nearest
 from dfdiag.inference.core.settings import Settings
 from dfdiag.metrics.options import COLUMN_ORDER
 from dfdiag.metrics.registry import option_names
@@ -17,6 +17,11 @@ from dfdiag.schema.columns.table import Roles, Table
 Frame = TypeVar("Frame")
 Verb = Callable[..., object]
 ROLES_AND_SETTINGS = [field.name for record in (Roles, Settings) for field in fields(record)]
+
+# What a name that is no verb, or no argument, was likely to be after.
+CUTOFF = " To choose a threshold, call roc(), and then .diag.cutoff('f1') or .diag.cutoff('youden') on its result."
+REPEATS = " Cross-validation is folds='fold', or folds=['repeat', 'fold']."
+AS_KEY = " Only auc(), metrics() and compare() take it. For a result in each group, use by=."
 
 
 class Verbs(Generic[Frame]):
@@ -31,6 +36,13 @@ class Verbs(Generic[Frame]):
         for name, method in list(vars(cls).items()):
             if inspect.isfunction(method) and not name.startswith("_"):
                 setattr(cls, name, _as_verb(method))
+
+    if not TYPE_CHECKING:  # or a type checker would allow any name
+
+        def __getattr__(self, name: str) -> object:
+            verbs = [verb for verb in dir(type(self)) if not verb.startswith("_")]
+            hint = CUTOFF if "threshold" in name or "cutoff" in name else nearest(name, verbs)
+            raise AttributeError(f".diag has no verb {name!r}.{hint or f' It has {listing(verbs, most=99)}.'}")
 
     def _keyed(self, by: object = None) -> tuple[Table, object]:
         """Open a frame of results, and name the keys that are to replace its own."""
@@ -56,9 +68,12 @@ def _as_verb(method: Verb) -> Verb:
                 f"{taken[0]}= is an argument of {method.__name__}(). Give the metric's option another name."
             )
         if unknown := [name for name in keywords if name not in accepted and name not in options]:
-            raise TypeError(
-                f"{method.__name__}() got an unexpected keyword argument {unknown[0]!r}.{nearest(unknown[0], accepted)}"
-            )
+            hint = nearest(unknown[0], accepted)
+            if "folds" in accepted and unknown[0] in ("repeat", "repeats", "cv"):
+                hint = REPEATS
+            elif "by" in accepted and unknown[0] in ("folds", "subgroups"):
+                hint = AS_KEY
+            raise TypeError(f"{method.__name__}() got an unexpected keyword argument {unknown[0]!r}.{hint}")
         return method(*arguments, **keywords)
 
     return verb

@@ -11,6 +11,7 @@ from dfdiag.errors import InputError, WithheldWarning
 from dfdiag.inference import methods
 from dfdiag.inference.compare import check_modalities
 from dfdiag.inference.core.design import Design, Layout
+from dfdiag.inference.core.distributions import bonferroni
 from dfdiag.inference.core.independence import groups_with_intervals
 from dfdiag.inference.core.joint import with_joint_claims
 from dfdiag.inference.core.settings import Settings
@@ -36,6 +37,7 @@ class Folding:
         self.n_folds = sum_by(self.owner, None, self.groups.count)
         self.n_repeats = sum_by(value_at(repeat, self.owner, repeats.count), None, self.groups.count)
         self.inflation = inflation(self.n_folds, self.n_repeats)
+        self.n_cases = self.per_repeat(data.case_index.total(np.ones(data.case_index.size)))
 
     def total(self, values: Array) -> Array:
         return np.bincount(self.owner, values, self.groups.count)
@@ -79,8 +81,8 @@ class FoldEstimates:
             if is_rate:
                 below = folding.per_repeat(_floats(each, "total"))
                 rows = np.where(below > 0, below, rows / 2)
-            cases = folding.per_repeat(data.case_index.total(np.ones(data.case_index.size)))
-            self.size = np.maximum(rows * np.minimum(ratio(cases, self.n_positive + self.n_negative), 1), 1)
+            cases_per_row = np.minimum(ratio(folding.n_cases, self.n_positive + self.n_negative), 1)
+            self.size = np.maximum(rows * cases_per_row, 1)
 
     def limits(self, mean: Array, sd: Array, chosen: Array, size: Array, *, is_difference: bool = False) -> CorrectedT:
         """Prepare the limits of means over the folds of the `chosen` groups."""
@@ -179,7 +181,7 @@ def compare_folds(
 
 
 def _add_rows(table: TestTable, one: FoldEstimates, layout: Layout, question: Question) -> None:
-    design, studies, tail = table.design, layout.studies, table.settings.tail
+    studies, tail = layout.studies, table.settings.tail
     readings = layout.readings.reshape(len(studies), len(layout.modalities), -1)
     groups, values = one.folding.owner[readings[:, :, 0]], one.values[readings]
     add = partial(table.add, studies, method=one.method.name, n_readers=1)
@@ -198,10 +200,11 @@ def _add_rows(table: TestTable, one: FoldEstimates, layout: Layout, question: Qu
             mean, without_noise(sd, one.mean[groups[:, first]]), groups[:, first], size, is_difference=True
         )
 
-    cases = design.cases_by_modality[studies[:, None], layout.modalities]
+    # Those of one repeat. With no ids, the design would count a case again for each modality and repeat.
+    cases = np.rint(one.folding.n_cases[groups])
     add("modality", numbers=numbers(one.of_means(groups)), modality=layout.modalities, n_cases=cases)
     first, second = question.pairs(layout)
-    pairs, cases = differences(first, second), design.n_cases()[studies, None]
+    pairs, cases = differences(first, second), cases.max(axis=1, keepdims=True)
     tests = {
         "statistic": ratio(pairs.mean, np.where(pairs.se > 0, pairs.se_of_limits, np.nan)),
         "p_value": 2 * pairs.tail_at(0),
@@ -212,5 +215,4 @@ def _add_rows(table: TestTable, one: FoldEstimates, layout: Layout, question: Qu
     if len(layout.modalities) > 1:
         # Bonferroni's bound over all the pairs, which for two modalities is the test of their difference.
         p_values = 2 * differences(*np.triu_indices(len(layout.modalities), 1)).tail_at(0)
-        overall = np.minimum(p_values.min(axis=1, keepdims=True) * p_values.shape[1], 1)
-        add("global", numbers={"p_value": overall}, n_cases=cases)
+        add("global", numbers={"p_value": bonferroni(p_values)}, n_cases=cases)

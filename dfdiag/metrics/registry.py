@@ -83,6 +83,8 @@ def find(wanted: object, kind: str) -> Metric:
     metric = _for_kind(metric, kind)
     if not metric.statistic.suits(kind):
         step = "Call highest_rating() first" if kind == "findings" else "Call match() first"
+        if kind == "findings" and metric.name in ("recall", "sensitivity", "tpr"):
+            step = "The share of lesions found is 'lesion_sensitivity'. For that of cases, call highest_rating() first"
         if "agreement" in (kind, metric.statistic.kind):
             step = "Use metrics()" if kind == "agreement" else "Use agreement()"
         raise InputError(

@@ -102,3 +102,9 @@ def test_no_prevalence_can_be_stated():
     for verb, options in ((ONE.diag.confusion, {}), (ONE.diag.metrics, {"metric": "ppv"})):
         with pytest.raises(InputError, match="prevalence="):
             verb(threshold=0, prevalence=0.1, **options)
+
+
+def test_recall_is_told_its_name_on_findings():
+    marks, truth = dfdiag.simulate.marks(n_readers=1, n_normal=5, n_diseased=5)
+    with pytest.raises(dfdiag.InputError, match="lesions found is 'lesion_sensitivity'"):
+        marks.diag.match(truth).diag.metrics(metric="recall", threshold=1)

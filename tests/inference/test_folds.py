@@ -31,16 +31,19 @@ REPEATED = predictions()
 ONCE = REPEATED.filter(repeat=0).drop("repeat")
 
 
-@pytest.mark.parametrize(("frame", "folds"), [(ONCE, ["fold"]), (REPEATED, FOLDS)])
-def test_the_limits_and_the_test_are_nadeau_and_bengios(backend, frame, folds):
+@pytest.mark.parametrize(
+    ("frame", "folds", "method"),
+    [(ONCE, ["fold"], "corrected_t"), (ONCE, ["fold"], "nadeau_bengio"), (REPEATED, FOLDS, "nadeau_bengio")],
+)
+def test_the_limits_and_the_test_are_nadeau_and_bengios(backend, frame, folds, method):
     a, b = frame.diag.auc(**NAMES, by=["model", *folds])["estimate"].to_numpy().reshape(2, -1)
-    options = {"folds": folds, "interval": "nadeau_bengio"}
+    options = {"folds": folds, "interval": method}
     factor, t = np.sqrt(1 / len(a) + 1 / 4), stats.t(len(a) - 1)
     row = only(backend(frame).diag.auc(**NAMES, by="model", **options), model="a")
     mean, se = a.mean(), factor * a.std(ddof=1)
     limits = special.expit(special.logit(mean) + t.ppf([0.025, 0.975]) * se / (mean * (1 - mean)))
     close([row[name] for name in ("estimate", "sd", "se", "ci_low", "ci_high")], [mean, se / factor, se, *limits], 1e-9)
-    assert (row["n_folds"], row["n_positive"], row["interval"]) == (len(a), 150, "nadeau_bengio")
+    assert (row["n_folds"], row["n_positive"], row["interval"]) == (len(a), 150, method)
     test = backend(frame).diag.compare(**NAMES, by="model", **options, reference="a", margin=0.05)
     gap, se, found = (b - a).mean(), factor * (b - a).std(ddof=1), only(test, kind="difference")
     expected = [gap, se / factor, gap + t.ppf(0.025) * se, 2 * t.sf(gap / se), t.sf((gap + 0.05) / se), 300]
@@ -105,7 +108,7 @@ def test_a_leak_is_refused_by_name(backend, verb):
 def test_pooled_repeats_are_told_the_call_that_works():
     with pytest.warns(WithheldWarning) as caught:
         REPEATED.diag.auc(**NAMES, by="model")
-    assert all("folds=['repeat', 'fold']" in str(one.message) for one in caught)
+    assert ["by=['model', 'repeat'], or folds=['repeat', 'fold']" in str(one.message) for one in caught] == [True]
     with pytest.warns(WithheldWarning, match="Pass by='model'"):
         ONCE.diag.auc(**NAMES, folds="fold")
     with pytest.raises(InputError, match="modality='model'"):
@@ -127,6 +130,50 @@ def test_pooled_repeats_are_told_the_call_that_works():
 def test_what_cannot_be_paired_by_fold_is_refused(frame, options, message):
     with pytest.raises(InputError, match=message):
         frame.diag.compare(**NAMES, folds="fold", **options)
+
+
+@pytest.mark.parametrize("verb", ["auc", "compare"])
+@pytest.mark.parametrize("folds", ["fold", "repeat", ["fold", "repeat"]])
+@pytest.mark.parametrize("frame", [REPEATED, REPEATED.drop("id")])
+def test_repeats_that_are_left_out_or_named_last_are_refused(backend, frame, folds, verb):
+    with pytest.raises(InputError, match=r"ass folds=\['repeat', 'fold'\]"):
+        getattr(backend(frame).diag, verb)(**NAMES, by="model", folds=folds)
+
+
+def test_a_seed_for_each_fold_is_no_repeat():
+    frame, options = ONCE.drop("id"), {**NAMES, "by": "model", "folds": "fold"}
+    same(frame.with_columns(seed=pl.col("fold") + 40).diag.auc(**options), frame.diag.auc(**options))
+
+
+def test_cases_count_once_with_no_ids():
+    options = {**NAMES, "by": "model", "folds": FOLDS}
+    same(REPEATED.drop("id").diag.compare(**options), REPEATED.diag.compare(**options))
+
+
+def test_one_repeats_folds_are_pooled_unless_they_are_named():
+    same(ONCE.diag.compare(**NAMES, by="model"), ONCE.drop("fold").diag.compare(**NAMES, by="model"))
+
+
+def test_the_global_test_of_three_models_is_bonferronis():
+    third = ONCE.filter(model="a").with_columns(model=pl.lit("c"), y_score=pl.col("y_score") + pl.col("id") % 7 / 9)
+    test = pl.concat([ONCE, third]).diag.compare(**NAMES, by="model", folds="fold")
+    close(only(test, kind="global")["p_value"], 3 * test.filter(kind="difference")["p_value"].min())
+
+
+@pytest.mark.parametrize(
+    ("guess", "error", "hint"),
+    [
+        (lambda diag: diag.best_threshold, AttributeError, r"cutoff\('f1'\)"),
+        (lambda diag: diag.confusion_matrix, AttributeError, "Did you mean 'confusion'"),
+        (lambda diag: diag.zzz, AttributeError, "It has .*'metrics'"),
+        (lambda diag: diag.metrics(**NAMES, by="model", threshold="youden"), InputError, r"cutoff\(\)"),
+        (lambda diag: diag.metrics(**NAMES, repeats="repeat"), TypeError, r"folds=\['repeat', 'fold'\]"),
+        (lambda diag: diag.roc(**NAMES, folds="fold"), TypeError, "use by="),
+    ],
+)
+def test_a_wrong_guess_is_told_the_call_that_works(backend, guess, error, hint):
+    with pytest.raises(error, match=hint):
+        guess(backend(ONCE).diag)
 
 
 def test_a_fold_with_one_class_leaves_the_mean_null():

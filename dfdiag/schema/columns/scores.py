@@ -131,7 +131,8 @@ class Scores:
             return threshold
         if isinstance(threshold, Decimal) and not threshold.is_nan():
             return float(threshold)
-        raise InputError(f"threshold={threshold!r} is not a number, as column {self.values.name!r} is. Pass one.")
+        best = ", or the frame that roc().diag.cutoff() gives for the best" * isinstance(threshold, str)
+        raise InputError(f"threshold={threshold!r} is not a number, as column {self.values.name!r} is. Pass one{best}.")
 
     def meet(self, threshold: object) -> Array:
         cut = self.cut(threshold)

@@ -1,5 +1,7 @@
 """The columns that `subgroups=` names, and the keys that their values get in a result."""
 
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 
@@ -19,15 +21,18 @@ def check_few(values: pl.Series, name: str, *, in_pandas: bool) -> None:
         return
     distinct = values.cast(pl.Float64).unique().to_numpy()
     tertiles = np.quantile(distinct[np.isfinite(distinct)], [1 / 3, 2 / 3], method="lower")
-    cuts = ", ".join(dict.fromkeys(labels.spell(float(f"{cut:.3g}")) for cut in tertiles))
+    ends = list(dict.fromkeys(labels.spell(float(f"{cut:.3g}")) for cut in tertiles))
+    cuts = ", ".join(ends)
     if in_pandas:
         cut, as_text = f"pd.cut(df[{name!r}], [-np.inf, {cuts}, np.inf])", f"df[{name!r}].astype('category')"
     else:
         cut, as_text = f"pl.col({name!r}).cut([{cuts}])", f"pl.col({name!r}).cast(pl.String)"
-    newer = ", or with bin_intervals()" * (not in_pandas and hasattr(pl.Expr, "bin_intervals"))
+        if hasattr(pl.Expr, "bin_intervals"):  # where cut() is deprecated
+            bins = [f"<{ends[0]}", *(f"{low} to <{high}" for low, high in pairwise(ends)), f"{ends[-1]}+"]
+            cut = f"pl.col({name!r}).bin_intervals([{cuts}], labels={bins})"
     raise InputError(
         f"Column {name!r} has {count:,} different numbers, and each would be a subgroup. Cut it, as in "
-        f"subgroups=[{cut}]{newer}. If the numbers are labels, pass {as_text}."
+        f"subgroups=[{cut}]. If the numbers are labels, pass {as_text}."
     )
 
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from dfdiag.errors import InferredColumnWarning, listing, warn
 from dfdiag.schema.columns.cases import Dependence
+from dfdiag.schema.columns.folds import is_fold
 from dfdiag.schema.columns.groups import Groups
-from dfdiag.schema.columns.lookalikes import ID, Repeats, is_named_like
+from dfdiag.schema.columns.lookalikes import Repeats
 
 
 def lone_case(repeats: Repeats, clusters: Sequence[str]) -> str | None:
@@ -44,12 +45,15 @@ def unsettled_clusters(repeats: Repeats, clusters: Sequence[str], groups: Groups
 def unnamed_readings(repeats: Repeats, groups: Groups, known: Sequence[str]) -> list[Dependence]:
     """Describe the columns under which the same cases were read again, apart from those `known` to be readings."""
     dependences, of_repeats = [], repeats.named_like("repeat")
-    folds = [name for name in of_repeats if is_named_like(name, f"fold{ID}?")][:1]
+    folds = [name for name in of_repeats if is_fold(name)][:1]
     # Folds hold different cases only within a repeat.
     over = [name for name in of_repeats if name not in folds]
     of_folds = f", or folds={[*over, *folds]} for repeated cross-validation" if over and folds else ""
-    for name, (role, flags) in repeats.groups_read_again(groups).items():
-        if name in known:
+    read_again = repeats.groups_read_again(groups)
+    by_repeats = [read_again[name][1] for name in over if name in read_again]
+    for name, (role, flags) in read_again.items():
+        # Repeats put a case in several folds, and by= the fold would not mend that.
+        if name in known or (name in folds and any((flags <= others).all() for others in by_repeats)):
             continue
         keys = [key for key in [*repeats.keys, name] if key not in repeats.roles.fold_columns(repeats.table)]
         mean = {

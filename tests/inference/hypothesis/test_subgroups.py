@@ -93,13 +93,15 @@ def test_values_keep_their_order_and_a_null_comes_last():
     assert ONE.diag.auc(subgroups=bins)["value"].to_list() == ["all", "(5, 19]", "(19, inf]"]
 
 
-@pytest.mark.filterwarnings("ignore:`cut` is deprecated")
+@pytest.mark.filterwarnings("error::DeprecationWarning")
 def test_a_measurement_is_refused_with_the_expression_that_cuts_it(backend):
     frame = backend(ONE)
     with pytest.raises(InputError, match="60 different numbers") as refusal:
         frame.diag.auc(subgroups="age")
     shown = re.search(r"subgroups=(\[.*?\)\])", str(refusal.value))[1]
-    assert len(frame.diag.auc(subgroups=eval(shown, {"df": frame, "pd": pd, "pl": pl, "np": np}))) == 4
+    found = frame.diag.auc(subgroups=eval(shown, {"df": frame, "pd": pd, "pl": pl, "np": np}))
+    starts = [float(re.search(r"-inf|\d+", re.sub("^<", "-inf", value))[0]) for value in list(found["value"])[1:]]
+    assert len(starts) == 3 and starts == sorted(starts)
 
 
 @pytest.mark.parametrize(
