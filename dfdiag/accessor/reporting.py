@@ -100,7 +100,7 @@ class ReportVerbs(Verbs[Frame]):
 
     def _report(self, arguments: dict[str, Any], title: str | None, caught: list[warnings.WarningMessage]) -> Report:
         frame, arguments = _ungrouped(self._frame, arguments)
-        ask, df = _request(frame, arguments), Made(frame, "df", type(self))
+        ask, df = _request(frame, arguments), Made(frame, "df", type(self), arguments)
         draft = Draft(ask.settings, caught)
         if ask.holds_counts and _is_review(ask, arguments):
             first = review(draft, df, arguments, _naming_studies(ask, arguments))
@@ -137,17 +137,14 @@ def _is_review(ask: Request, arguments: dict[str, Any]) -> bool:
     return "study" in arguments or ((are_named or not (keys or tables.keys)) and tables.loaded().height > 1)
 
 
-def _naming_studies(ask: Request, arguments: dict[str, Any]) -> list[object] | None:
-    """List the columns that tell a review's tables apart, unless those are the frame's own keys."""
-    tables = read_as(ask.table, "counts")
+def _naming_studies(ask: Request, arguments: dict[str, Any]) -> list[object]:
+    """List the columns that tell a review's tables apart; none if no column names the studies."""
+    tables, study = read_as(ask.table, "counts"), arguments.get("study")
     assert tables is not None
-    study = arguments.get("study")
-    if ask.table.grouped_by or not (study is None or isinstance(study, str)):
-        return None
-    keys = ask.table.chosen_keys(ask.roles.by) or tables.keys
-    names = [*keys, ask.roles.column(ask.table, "modality"), *study_columns(tables.loaded().table, study, keys)]
-    wanted: list[object] = [name for name in dict.fromkeys([*names, *tables.keys]) if name]
-    return None if wanted == tables.keys else wanted
+    keys = ask.table.chosen_keys(ask.roles.by) or []
+    studies = study_columns(tables.loaded().table, study, keys) if isinstance(study, str | None) else []
+    names = [*keys, ask.roles.column(ask.table, "modality"), *tables.keys, *studies]
+    return [name for name in dict.fromkeys(names) if name] if studies else []
 
 
 def _outline(frame: object, ask: Request, arguments: dict[str, Any]) -> Outline:
@@ -169,7 +166,9 @@ def _outline(frame: object, ask: Request, arguments: dict[str, Any]) -> Outline:
     if by is not None and not ask.holds_findings:
         by = [*(by if isinstance(by, list | tuple) else as_list(by) if isinstance(by, str) else [by]), *columns]
     each = _request(frame, arguments | {"by": by})
-    data = each.findings() if ask.holds_findings else each.ratings(cases_for="pairs")
+    data = each.findings() if ask.holds_findings else each.ratings(cases_for="merged clusters")
+    if data.case_index.size == 0:
+        raise InputError("There is no case to report on. Check any filter that made the frame.")
     study = Outline(data, arguments, modality, reader, keys, by, columns, folds, is_coco=COCO_RANK in table.names)
     if study.has_panel:
         roles.refuse_cohort("a reader study", f"To analyse each reader apart, pass by={reader!r}.")

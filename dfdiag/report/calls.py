@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -23,7 +23,8 @@ class Made:
     code: str
     # Gives a frame's verbs.
     verbs: Callable[[Any], Any]
-    # The arguments that code cannot spell, such as arrays. It has a variable of the argument's name for each.
+    # The arguments of `report`. Code that cannot spell one, such as an array, uses a variable of its name.
+    passed: Mapping[str, object]
     variables: tuple[str, ...] = ()
     used: list[methods.Use] = field(default_factory=list)
 
@@ -34,11 +35,23 @@ class Made:
             value = getattr(self.verbs(self.value), verb)(
                 **{name: one.value if isinstance(one, Made) else one for name, one in given.items()}
             )
-        spelt = {name: _literal(one) for name, one in given.items()}
-        listed = ", ".join(f"{name}={code or name}" for name, code in spelt.items())
+        variables = list(self.variables)
+        listed = ", ".join(f"{name}={self._spelt(one, variables)}" for name, one in given.items())
         start = f"{self.code}.diag" if hasattr(self.value, "diag") else f"dfdiag.diag({self.code})"
-        variables = (*self.variables, *(name for name, code in spelt.items() if code is None))
-        return Made(value, f"{start}.{verb}({listed})", self.verbs, variables, [*self.used, *used])
+        return Made(value, f"{start}.{verb}({listed})", self.verbs, self.passed, (*variables,), self.used + used)
+
+    def _spelt(self, value: object, variables: list[str]) -> str:
+        """Write an argument as code, and add to the `variables` that it needs."""
+        if code := _literal(value):
+            return code
+        for name, whole in self.passed.items():
+            items = whole if isinstance(whole, list | tuple) else []
+            for code, one in [(name, whole), *((f"{name}[{place}]", item) for place, item in enumerate(items))]:
+                if one is value:
+                    variables.append(name)
+                    return code
+        assert isinstance(value, list)
+        return f"[{', '.join(self._spelt(one, variables) for one in value)}]"
 
     def named(self, name: str) -> Made:
         return replace(self, code=name, variables=(), used=[])

@@ -21,14 +21,20 @@ TITLE = "Cases analysed"
 def cases_analysed(study: Outline, dropped: Sequence[str]) -> Section:
     """Count the cases as the verbs read them. `dropped` holds the warnings of rows that were left out."""
     entries, names = _entries(study), study.data.groups.names
-    readings = [key for key in names if key in (study.modality, study.reader, *study.folds) and key not in study.keys]
+    readings = [key for key in names if key in (study.modality, study.reader, *study.folds)]
     splits = [*study.classes, HORIZON, *as_list(study.arguments.get("lesion_by", []))]
     if study.is_counts:
-        readings, splits = [], names
+        readings, splits = [], []
     apart = [key for key in names if key not in readings]
     whole = [key for key in apart if key not in splits]
     everyone, shown = _counted(entries, names, whole), _counted(entries, names, apart)
-    text = [_headline(study, everyone, is_split=whole != apart)]
+    # Groups may be of the same cases, as several models' are. Only ids that differ show that they can be added up.
+    has_ids = not isinstance(study.data, Ratings) or study.data.ids is not None
+    distinct = _counted(entries, names, [])["cases"].sum()
+    if everyone.height > 1 and not (has_ids and distinct == everyone["cases"].sum()):
+        text = [f"The table counts the cases in each of {everyone.height:,} groups."]
+    else:
+        text = [_headline(study, everyone, is_split=whole != apart)]
     if design := _design(study, entries, names, whole):
         text.append(design)
     if study.count(study.modality) > 1 and study.modality in readings:
@@ -51,7 +57,7 @@ def _entries(study: Outline) -> pl.DataFrame:
         items = np.bincount(data.owner, data.repeats, minlength=index.size)
         lost = lost if data.cohort is None else any_at(data.owner[data.cohort.lost], index.size)
     keys = {str(place): key.gather(index.group) for place, key in enumerate(data.groups.keys)}
-    weight = np.ones(index.size) if index.frequency is None else index.frequency
+    weight = np.ones(index.size) if index.frequency is None or not data.whole else index.frequency
     counts = {"case": index.case, "positive": index.diseased, "lost": lost, "items": items, "weight": weight}
     return pl.DataFrame(keys | counts)
 
@@ -88,9 +94,7 @@ def _classes(study: Outline) -> dict[str, str]:
 
 def _headline(study: Outline, counts: pl.DataFrame, *, is_split: bool) -> str:
     total = counts.select("cases", "positive", "negative", "lost", "items").sum().row(0, named=True)
-    if study.is_counts and is_split:
-        return f"The data are {amount(study.data.groups.count, '2x2 table')}, each analysed on its own."
-    groups = f" in {counts.height:,} groups, each analysed on its own" if counts.height > 1 else ""
+    groups = f" in {counts.height:,} groups" if counts.height > 1 else ""
     text = f"The analysis included {amount(total['cases'], 'case')}{groups}"
     if len(study.folds) > 1 and isinstance(study.data, Ratings) and study.data.ids is None:
         return f"The analysis included {amount(total['cases'], 'prediction')}{groups}, over all the repeats."

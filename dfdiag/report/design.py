@@ -14,7 +14,7 @@ def describe_design(study: Outline, methods: Paragraph) -> None:
     if "threshold" in study.arguments:
         lower = study.arguments.get("direction", "higher")
         side = "at or beyond" if not isinstance(lower, str) else "at or below" if lower == "lower" else "at or above"
-        methods.describe(f"A score {side} the threshold was called positive.")
+        methods.describe(f"A score {side} the threshold was called positive, and the threshold was taken as fixed.")
     if data.clustered and not study.folds:
         methods.describe("The rows of one case were treated as a cluster {Obuchowski 1997}.")
     if data.sampled:

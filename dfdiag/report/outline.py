@@ -11,6 +11,7 @@ from dfdiag.errors import InputError, as_list
 from dfdiag.inference.core.settings import Settings
 from dfdiag.schema.columns.table import Roles
 from dfdiag.schema.findings import Findings
+from dfdiag.schema.ratings.cohorts import HORIZON
 from dfdiag.schema.ratings.ratings import Ratings
 
 SETTINGS = tuple(field.name for field in fields(Settings))
@@ -102,6 +103,8 @@ class Outline:
         data, direction = self.data, self.arguments.get("direction", "higher")
         directions = direction.values() if isinstance(direction, Mapping) else as_list(direction)
         if not isinstance(data, Ratings) or self.has_panel or "lower" in directions or self.is_counts:
+            return False
+        if self.is_decision or self.count(HORIZON) > 1:
             return False
         score = data.score
         return bool(np.all((score >= 0) & (score <= 1)) and np.any((score > 0) & (score < 1)))

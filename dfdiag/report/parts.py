@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from dfdiag.errors import as_list
-from dfdiag.metrics.registry import folded, option_names
+from dfdiag.metrics.registry import folded, joining_classes, option_names
 from dfdiag.report.calls import Made
 from dfdiag.report.document import Omission
 from dfdiag.report.draft import Part
@@ -132,7 +132,8 @@ class Plan:
             keys = study.given("by", "lesion_by")
             yield self._curve("FROC curve", "froc", keys)
             if not study.data.case_index.diseased.all():
-                yield self._curve("AFROC curve", "afroc", keys)
+                is_weighted = "wafroc" in map(folded, self.metrics)
+                yield self._curve("w" * is_weighted + "AFROC curve", "afroc", keys | {"weighted": is_weighted or None})
 
     def _curve(self, title: str, verb: str, arguments: dict[str, Any]) -> Part | Omission:
         study = self.study
@@ -163,7 +164,8 @@ class Plan:
                 each = partial(self._analysed if study.has_panel else self._estimated, self.metrics)
                 yield Part("Each class", partial(each, **keys if "iou" in study.classes else {"average": None}))
             return
-        each = partial(self._analysed if study.has_panel else self._estimated, self.metrics, average=None)
+        metrics = ["auc"] if joining_classes(self.metrics) else self.metrics
+        each = partial(self._analysed if study.has_panel else self._estimated, metrics, average=None)
         yield Part("Each class", each, "Each class is set against all the others.", plotted)
         if not isinstance(study.arguments.get("truth"), list | tuple) and not study.folds:
             roles = {name: one for name, one in study.each.items() if name not in ("score", "labels")}

@@ -21,8 +21,8 @@ SPREAD = (
 )
 
 
-def review(draft: Draft, df: Made, arguments: Mapping[str, Any], by: object) -> Section:
-    """Add a review's parts, and return the section that comes before them. `by` tells its tables apart."""
+def review(draft: Draft, df: Made, arguments: Mapping[str, Any], by: list[object]) -> Section:
+    """Add a review's parts, and return the section that comes first. `by` names its studies, unless it is empty."""
     if idle := [name for name in arguments if name not in (*OF_POOL, *OF_ASYMMETRY)]:
         raise InputError(f"The frame holds a review's 2x2 tables, and pool() takes no {idle[0]}=. Leave it out.")
 
@@ -44,7 +44,9 @@ def review(draft: Draft, df: Made, arguments: Mapping[str, Any], by: object) -> 
             is_needed=True,
             method="The summary ROC curve is that of the same model {Rutter and Gatsonis 2001}.",
         ),
-        Part("Each study", each, draw=plotted, whose="each study's"),
+        Part("Each study", each, draw=plotted, whose="each study's")
+        if by
+        else Omission("Each study", "No column names the studies. Name one with study=."),
     ]
     studies = result.numbers("n_studies")
     if (studies >= FEWEST_FOR_A_FUNNEL).any():

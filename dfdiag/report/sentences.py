@@ -54,17 +54,26 @@ class Telling:
             return [f"The table gives the {metrics}. There are too many estimates for one to be the main result."]
         return [*told, *self._cautions()]
 
+    def _named(self, column: str) -> list[str]:
+        """Name each row's modality. A bare number would read as a result."""
+        noun = words.key_words(stated.heading(self.result, "modality"))
+        return [
+            f"{noun} {name}" if name[:1].isdigit() and name[-1].isdigit() else name for name in self._worded(column, "")
+        ]
+
     def groups(self) -> list[str]:
         """Name each row's group, with any modality."""
-        modalities = self._worded("modality", "") if self.result.kind == "test" else [""] * self.result.height
+        modalities = self._named("modality") if self.result.kind == "test" else [""] * self.result.height
         return [joined([*filter(None, [self._where(row), name])]) for row, name in enumerate(modalities)]
 
     def _where(self, row: int) -> str:
-        return joined([f"{words.key_words(name)} {values[row]}" for name, values in self.keys.items()])
+        return joined([f"{words.key_words(name)} = {values[row]}" for name, values in self.keys.items()])
 
     def _what(self, row: int) -> str:
         given = {name: values[row] for name, values in self.options.items() if values[row]}
         average = f"{given.pop('average')}-averaged " if "average" in given else ""
+        if given.get("threshold", "").startswith("{"):
+            given["threshold"] = given["threshold"].strip("{}").replace("'", "").replace(":", " =")
         at = joined([f"{words.key_words(name)} {value}" for name, value in given.items()])
         number = "number of " * self.labels[row].startswith("false marks")
         return f"{average}{number}{self.labels[row]}{f' at {at}' if at else ''}"
@@ -87,10 +96,14 @@ class Telling:
         return self._sentence(rows[0], joined([f"the {summary}{self._what(r)} was {self._value(r)}" for r in rows]))
 
     def _compared(self, rows: list[int]) -> str:
-        names, others = self._worded("modality", ""), self._worded("versus", "")
+        names, others = self._named("modality"), self._named("versus")
         sides = [row for row in rows if self.kind[row] == "modality"]
         pairs = [row for row in rows if self.kind[row] in ("difference", "ratio")]
         what = f"the {'summary ' * self.result.is_pooled}{self._what(rows[0])}"
+        if self.result.texts("metric")[rows[0]] == "roc":
+            tests = [(row, self._tested(row, "p_value", "p_adjusted", "p")) for row in pairs]
+            told = joined([f"{p[0] if p else 'no p value'} for {names[row]} against {others[row]}" for row, p in tests])
+            return self._sentence(rows[0], f"the test that the ROC curves are the same gave {told}")
         values = joined([self._value(row) + f" for {names[row]}" * bool(names[row]) for row in sides])
         text = f"{what} was {values}" if 0 < len(sides) <= MOST_SENTENCES else f"the table gives {what} of each"
         if len(pairs) > MOST_DIFFERENCES:

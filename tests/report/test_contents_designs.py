@@ -58,12 +58,23 @@ DESIGNS = {
     "a threshold": (ONE, {"threshold": 1, "prevalence": 0.1, "level": 0.9}),
     "a metric": (ONE, {"metric": "partial_auc", "fpr": (0, 0.2), "threshold": 1, **FEW}),
     "decisions": (ONE.with_columns(score > 1), {}),
+    "decisions in words": (
+        ONE.select(
+            pl.col("truth").replace_strict({0: "well", 1: "ill"}),
+            (score > 1).replace_strict({False: "well", True: "ill"}),
+        ),
+        {"positive": "ill"},
+    ),
     "clusters": (ONE.select(case // 2, "truth", "score"), {}),
     "sampled": (ONE.with_columns(w=1.5 + case % 2), {"weight": "w", "weight_type": "sampling", "threshold": 1}),
     "an expression": (ONE, {"score": -score, "direction": "lower"}),
     "paired": (PAIRED, {"reference": "A", "margin": 0.1, "threshold": 1}),
     "unpaired": (PAIRED.with_columns(case + 100 * (pl.col("modality") == "B")), {}),
     "three columns": (WIDE, {"score": ["A", "B", "C"], "reference": "A"}),
+    "a computed key": (
+        PAIRED,
+        {"by": (case % 2).alias("half"), "metric": lambda truth, score: score[truth].mean(), **FEW},
+    ),
     "grouped": (PAIRED, {"by": "site"}),
     "readers": (PANEL, {"reference": "A", "threshold": 1}),
     "readers of one modality": (PANEL.filter(modality="A").drop("modality"), {}),
@@ -75,6 +86,7 @@ DESIGNS = {
     "probabilities": (RISKS.to_pandas(), FEW),
     "classes": (classes(), {"score": {name: name for name in "abc"}, **FEW}),
     "predicted classes": (classes(), {"score": "call", "labels": "all", **FEW}),
+    "top class": (classes(), {"score": {name: pl.col(name) for name in "abc"}, "labels": "top", **FEW}),
     "follow-up": (ONE, {"time": "years", "horizon": 7}),
     "verified": (ONE.with_columns(truth=pl.when(case % 5 > 0).then("truth")), {"verified_by": "site"}),
     "adjusted": (ONE, {"adjust_for": "age"}),
@@ -127,6 +139,6 @@ def test_every_reference_is_cited_and_says_where_it_was_published(design):
 
 @pytest.mark.parametrize("design", DESIGNS)
 def test_only_what_the_data_cannot_give_is_left_out(design):
-    expected = {"Results at a threshold", "Test of interaction", "Funnel plot asymmetry", "2x2 table"}
-    expected |= {"ROC curve"} if design in ("decisions", "predicted classes") else set()
+    expected = {"Results at a threshold", "Test of interaction", "Funnel plot asymmetry"}
+    expected |= {"ROC curve"} if design in ("decisions", "decisions in words", "predicted classes") else set()
     assert {omission.title for omission in report(design).content.omissions} <= expected

@@ -44,6 +44,23 @@ def test_each_case_is_counted_once(design, words):
     assert words in told(report(design), 0)
 
 
+def test_groups_of_the_same_cases_are_not_added_up():
+    assert "included 60 cases." in told(PANEL.diag.report(by="reader"), 0)
+    models = PAIRED.rename({"modality": "version"}).diag.report(by="version")
+    assert "120" not in told(models, 0)
+    assert models.content.sections[0].table["Cases"].to_list() == ["60", "60"]
+
+
+def test_studies_with_no_names_are_not_added_up():
+    made = REVIEW.head(6).drop("study").diag.report()
+    assert list(made.tables) == ["Main result"]
+    assert made.content.omissions[0].title == "Each study"
+
+
+def test_whole_curves_have_a_p_value_and_no_estimate():
+    assert "are the same gave p = " in told(PAIRED.diag.report(metric="roc", resamples=50), 1)
+
+
 def test_follow_up_counts_the_censored_apart():
     early = pl.col("years") <= 7
     events, censored = ONE.filter(early, truth=1).height, ONE.filter(pl.col("years") < 7, truth=0).height
@@ -116,6 +133,8 @@ def test_it_refuses_in_the_verb_s_words(frame, verb, arguments):
 
 
 def test_it_refuses_what_no_verb_would_use():
+    with pytest.raises(InputError, match="no case to report"):
+        ONE.clear().diag.report()
     with pytest.raises(InputError, match="takes no threshold="):
         REVIEW.diag.report(threshold=1)
     with pytest.raises(InputError, match="pass by='reader'"):
