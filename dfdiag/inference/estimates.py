@@ -106,7 +106,7 @@ def area_limits(tally: Tally, level: float) -> tuple[Array, Array, str]:
     evaluation = Evaluation(sample_of(ratings, auc, by_case=False), auc, Settings(level), if_undefined=None)
     assert method.interval is not None
     limits = method.interval(Target(evaluation, ~np.isnan(evaluation.estimate)))
-    return limits.low, limits.high, method.title
+    return limits.low, limits.high, method.title_of_interval
 
 
 def method_names(choice: methods.Choice, wanted: Array) -> pl.Series:

@@ -96,6 +96,11 @@ class Method:
     # Why the interval may be missing, besides a class of one case. None if the method gives its own reasons.
     missing_if: str | None = "it is infinite"
 
+    @property
+    def title_of_interval(self) -> str:
+        """The title, less what it says of a difference."""
+        return self.title.removesuffix(", with MOVER for a difference")
+
 
 DELONG = "DeLong, DeLong and Clarke-Pearson 1988"
 OWN_SIZE = "the effective size is this library's own"
@@ -103,7 +108,7 @@ OWN_GUARDS = "the guards are this library's own"
 INTERACTION = Method(
     "mover",
     "Cochran's Q, on variances recovered from each subgroup's limits",
-    "Cochran 1954; Zou and Donner 2008; joining them is this library's own",
+    "Cochran 1954; Zou and Donner 2008; their combination is this library's own",
     lambda s: not s.is_whole_curve,
     interaction=p_values,
 )

@@ -21,7 +21,8 @@ TITLE = "Cases analysed"
 def cases_analysed(study: Outline, dropped: Sequence[str]) -> Section:
     """Count the cases as the verbs read them. `dropped` holds the warnings of rows that were left out."""
     entries, names = _entries(study), study.data.groups.names
-    readings = [key for key in names if key in (study.modality, study.reader, *study.folds)]
+    repeating = [study.modality, study.reader, *study.folds, *["iou"] * study.is_findings]
+    readings = [key for key in names if key in repeating]
     splits = [*study.classes, HORIZON, *as_list(study.arguments.get("lesion_by", []))]
     if study.is_counts:
         readings, splits = [], []
@@ -35,6 +36,9 @@ def cases_analysed(study: Outline, dropped: Sequence[str]) -> Section:
         text = [f"The table counts the cases in each of {everyone.height:,} groups."]
     else:
         text = [_headline(study, everyone, is_split=whole != apart)]
+    if "positive" in study.arguments:
+        meaning = "The event is a status" if "time" in study.arguments else "Positive means a truth"
+        text[0] += f" {meaning} of {listing(as_list(study.arguments['positive']))}."
     if design := _design(study, entries, names, whole):
         text.append(design)
     if study.count(study.modality) > 1 and study.modality in readings:
@@ -104,8 +108,6 @@ def _headline(study: Outline, counts: pl.DataFrame, *, is_split: bool) -> str:
     if study.is_findings:
         return f"{text}: {kinds}. The reference standard had {amount(total['items'], 'lesion')}."
     text = f"{text}. By the reference standard there were {kinds}."
-    if "positive" in study.arguments:
-        text += f" Positive means a truth of {listing(as_list(study.arguments['positive']))}."
     if total["items"] > total["cases"] and not study.folds:
         text += (
             f" The cases had {amount(total['items'], 'row')}, and a case is counted here as positive if any of its "

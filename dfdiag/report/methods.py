@@ -23,7 +23,7 @@ PURPOSES = {
     "difference": "Differences in {} {} were tested with",
     "ratio": "Ratios of {} {} were tested with",
 }
-AND_MOVER, MOVER = ", with MOVER for a difference", "Zou and Donner 2008"
+MOVER = "Zou and Donner 2008"
 READER_STUDY = (
     "Readers and cases were both treated as random, in the model of Obuchowski and Rockette {Obuchowski and Rockette "
     "1995} with Hillis's degrees of freedom {Hillis 2007} and covariances from a jackknife of cases."
@@ -131,7 +131,7 @@ def _safe(text: str) -> str:
 
 def _cited(method: Method, purpose: str = "") -> str:
     """Name a method with its sources. Of one that serves estimates and differences, name only the part that ran."""
-    title, parts = method.title.removesuffix(AND_MOVER), list(filter(None, method.citation.split("; ")))
+    title, parts = method.title_of_interval, list(filter(None, method.citation.split("; ")))
     if purpose == "interval":
         parts = [part for part in parts if part != MOVER]
     elif title != method.title:
