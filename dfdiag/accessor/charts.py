@@ -29,7 +29,9 @@ class ChartVerbs(Verbs[Frame]):
         estimates: object = None,
         labels: Sequence[object] | None = None,
         level: float | None = None,
-        style: Literal["screen", "print"] = "screen",
+        xlim: Sequence[float] | None = None,
+        ylim: Sequence[float] | None = None,
+        style: Literal["screen", "print", "explore"] = "screen",
     ) -> alt.LayerChart | alt.FacetChart | alt.VConcatChart | alt.HConcatChart:
         """Draw the result of any verb, from the frame alone.
 
@@ -56,8 +58,11 @@ class ChartVerbs(Verbs[Frame]):
         level : float, optional
             The level of limits that have no `ci_level`; one that contradicts that column is refused. It also sets the
             level of the interval in a ROC legend, which is otherwise the band's, or 0.95.
-        style : {"screen", "print"}
-            `"print"` is one column of a journal: 85 mm wide as a PDF, with 8 pt text, and legible in grey.
+        xlim, ylim : (float, float), optional
+            The ends of an axis, to zoom in on curves, points or lines. Areas still come from the whole curve.
+        style : {"screen", "print", "explore"}
+            `"print"` is one column of a journal: 85 mm wide as a PDF, with 8 pt text, in grey. `"explore"` gives
+            curves sliders for the threshold and the prevalence, a legend that hides them, and pan and zoom.
 
         Returns
         -------
@@ -73,21 +78,22 @@ class ChartVerbs(Verbs[Frame]):
         >>> chart.to_dict()["encoding"]["color"]["legend"]["values"]
         ['A (AUC 0.765)', 'B (AUC 0.784)']
         >>> with_cutoffs = roc.diag.plot() + roc.diag.cutoff().diag.plot()
-        >>> import altair as alt
-        >>> marks, truth = dfdiag.simulate.marks(n_readers=1, false_marks=3)
-        >>> up_to_one = alt.X("x:Q", title="False marks per case", scale=alt.Scale(domain=[0, 1]))
-        >>> zoomed = marks.diag.match(truth).diag.froc().diag.plot().encode(x=up_to_one)
+        >>> zoomed = roc.diag.plot(xlim=(0, 0.2))
+        >>> with_sliders = roc.filter(reader=1).diag.plot(style="explore")
         """
         # Altair takes most of a second to import.
         from dfdiag.charts.canvas.layout import PlotOptions
         from dfdiag.charts.canvas.style import styled
+        from dfdiag.charts.canvas.window import read_window
         from dfdiag.charts.choose import plot
 
         behind, limits = (
             None if f is None else as_table(f, n) for n, f in (("individual", individual), ("estimates", estimates))
         )
-        options = PlotOptions(color, facet, dash, title, _checked(level), labels)
-        with styled(for_print=check_choice("style", style, ["screen", "print"]) == "print"):
+        check_choice("style", style, ["screen", "print", "explore"])
+        window = read_window(xlim, ylim)
+        options = PlotOptions(color, facet, dash, title, _checked(level), labels, window, explore=style == "explore")
+        with styled(for_print=style == "print"):
             return plot(as_table(self._frame), options, behind, limits, scale, points)
 
     def table(

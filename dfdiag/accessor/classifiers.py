@@ -49,7 +49,7 @@ class ClassifierVerbs(Verbs[Frame]):
         -------
         DataFrame
             The keys, then `curve, predicted, observed, ci_low, ci_high, n, ci_level`.
-            `clustered` follows as in `confusion`.
+            `clustered` follows as in `confusion`, then each bin's `predicted_min` and `predicted_max`.
 
         References
         ----------

@@ -7,6 +7,7 @@ import numpy as np
 
 from dfdiag.charts.canvas.figure import Chart
 from dfdiag.charts.canvas.layout import PlotOptions
+from dfdiag.charts.canvas.window import check_applied
 from dfdiag.charts.counts.confusion import confusion_chart, crosstab_chart, operating_points
 from dfdiag.charts.counts.outcomes import outcome_chart
 from dfdiag.charts.curves.lines import curve_chart
@@ -41,6 +42,23 @@ CHARTS: dict[ResultKind, Callable[[Result, PlotOptions], Chart | Forest]] = {
 
 
 def plot(
+    table: Table,
+    options: PlotOptions,
+    individual: Table | None,
+    estimates: Table | None,
+    scale: str,
+    points: bool | None,
+) -> Chart | Forest | alt.HConcatChart:
+    chart = _chart(table, options, individual, estimates, scale, points)
+    check_applied(chart, options.window)
+    if options.explore and not (isinstance(chart, Chart) and chart.plane and chart.plane.movable):
+        raise InputError(
+            "style='explore' is for whole curves, as roc() gives, and this frame holds none. Leave it out."
+        )
+    return chart
+
+
+def _chart(
     table: Table,
     options: PlotOptions,
     individual: Table | None,

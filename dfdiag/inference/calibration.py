@@ -67,7 +67,10 @@ def calibration(ratings: Ratings, bins: int, binning: str, interval: str, settin
     turned = {name: values[rising] for name, values in columns.items()}
     level = np.full(len(owner), np.nan if isotonic else settings.level)
     stated = {**ratings.weighting, "ci_level": level}
-    return ratings.groups.frame(owner, {"curve": "calibration", **turned, **stated}, provenance.columns())
+    ends = {"predicted_min": starts[1:] - 1, "predicted_max": starts[:-1]}
+    stated |= {name: tally.score[at[rising]].astype(np.float64) for name, at in ends.items()}
+    frame = ratings.groups.frame(owner, {"curve": "calibration", **turned, **stated}, provenance.columns())
+    return frame[[*(name for name in frame.columns if name not in ends), *ends]]
 
 
 def _weighted(ratings: Ratings, tally: Tally, slot: Array, count: int, binning: str) -> tuple[Tally, Array, Array]:

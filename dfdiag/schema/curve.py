@@ -49,7 +49,7 @@ class Curves:
     @property
     def point_columns(self) -> list[str]:
         """List the table's columns that describe a point."""
-        known = (*self.kind.columns, *self.kind.band, self.kind.beside, *self.kind.details)
+        known = (*self.kind.columns, *self.kind.band, self.kind.beside, *self.kind.spread, *self.kind.details)
         return [name for name in self.result.columns if name in known]
 
     @cached_property

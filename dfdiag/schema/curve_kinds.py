@@ -36,8 +36,8 @@ class Kind:
     # Columns to draw where the frame has them: limits of y to shade, a rival's line, and tooltips.
     band: tuple[str, str] = ("tpr_low", "tpr_high")
     beside: str | None = None
-    # The column whose histogram along x is drawn at the foot.
-    spread: str | None = None
+    # The columns that give a histogram along x: each point's cases, and their least and greatest x.
+    spread: tuple[str, ...] = ()
     details: tuple[str, ...] = ("threshold", "tp", "fp", "fn", "n_curves", "weight_type")
 
     @property
@@ -89,7 +89,7 @@ KINDS = {
         Axis("observed", "Observed rate"),
         chance="diagonal",
         band=("ci_low", "ci_high"),
-        spread="n",
+        spread=("n", "predicted_min", "predicted_max"),
         details=("n", "weight_type"),
     ),
     "decision": Kind(

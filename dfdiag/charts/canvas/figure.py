@@ -12,6 +12,7 @@ from dfdiag.charts.canvas.layout import Layout
 from dfdiag.charts.canvas.overlay import Overlaid
 from dfdiag.charts.canvas.plane import Plane
 from dfdiag.charts.canvas.style import INK, Spec, font, printing, styled
+from dfdiag.charts.canvas.window import clipped
 from dfdiag.errors import InputError, as_list
 
 # From a plane and the rows already on it, to further rows and their layers.
@@ -57,10 +58,7 @@ class Panel(alt.LayerChart):
         """Clip the marks once a caller zooms by setting an axis. Until then, symbols on the frame stay whole."""
         chart = super().encode(*args, **kwargs)
         if self.encoding is not alt.Undefined and any(chart.encoding._get(n) != self.encoding._get(n) for n in "xy"):
-            chart.layer = [layer.copy(deep=["mark"]) for layer in chart.layer]
-            for layer in chart.layer:
-                if layer.mark.type != "text" or layer.transform[0].filter.equal != "area":
-                    layer.mark.clip = True
+            chart.layer = clipped(chart.layer)
         return chart
 
 
@@ -79,6 +77,7 @@ def assemble(
     layout: Layout, rows: list[Spec], layers: list[alt.Chart], encoding: Spec, notes: Sequence[str] = (), **size: int
 ) -> Chart:
     """Draw the layers in each panel. They inherit `encoding`, so that a caller can replace it in one place."""
+    layers = clipped(layers, spare=("area", "spread", "state")) if any(layout.window) else layers
     panel: Spec = {"layer": in_use(layers, rows), "width": layout.side, "height": layout.side, **size}
     # A plain dict is exempt from Altair's limit on rows.
     whole: Spec = {"data": {"values": rows}, **heading(layout.title, [*layout.caption(), *notes])}
@@ -131,9 +130,13 @@ def _with_points(chart: Any, points: DrawPoints) -> Chart:
     present = chart.data["values"]
     with styled(for_print=chart.plane.layout.for_print):
         rows, layers = points(chart.plane, present)
+        axes = chart.plane.encoding("stroke")
     combined = chart.copy(deep=["spec"])
     panel = combined.spec if isinstance(combined, Faceted) else combined
-    combined.data, panel.layer = {"values": present + rows}, [*panel.layer, *in_use(layers, rows)]
+    # The points know the plane's limits, but not those of an axis that the caller has set since.
+    if any(getattr(panel.encoding, name).to_dict() != axis.to_dict() for name, axis in axes.items() if name in "xy"):
+        layers = clipped(layers)
+    combined.data, panel.layer = {"values": present + rows}, [*panel.layer, *(in_use(layers, rows) if rows else [])]
     return combined.remember(chart.plane)
 
 
@@ -144,6 +147,8 @@ def _check_can_overlay(under: Plane | None, over: Plane | None) -> None:
             "These charts have different axes. Put them side by side with |, or, for the operating points of a "
             "confusion frame, add its plot(points=True)."
         )
+    if under.layout.window != over.layout.window:
+        raise InputError("These charts are zoomed differently. Give both the same xlim= and ylim=.")
     stack = "Stack the two frames with a key that tells them apart and plot that"
     if under.layout.panel.names or over.layout.panel.names:
         raise InputError(f"Only points can be added to a chart with panels. {stack}, or pass facet=[] to both.")

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from dfdiag.charts.canvas.columns import SELF_EVIDENT, ResultGroups
 from dfdiag.charts.canvas.style import COLORS, COLUMN, DASHES, FACET_SIDE, SIDE, Spec, printing
+from dfdiag.charts.canvas.window import Window
 from dfdiag.errors import InputError, as_list, listing
 from dfdiag.kernels.arrays import Array
 from dfdiag.paper import stated, words
@@ -28,6 +29,8 @@ class PlotOptions:
     level: float | None = None
     # The positive class and the negative one.
     labels: Sequence[object] | None = None
+    window: Window = Window()  # noqa: RUF009
+    explore: bool = False
 
     def refuse(self, chart: str, *arguments: str) -> None:
         for argument in arguments:
@@ -90,6 +93,8 @@ class Layout:
     panel: Partition
     title: str | Sequence[str] | None
     for_print: bool
+    # The limits that the caller asked for.
+    window: Window = Window()  # noqa: RUF009
 
     @property
     def side(self) -> int:
@@ -153,7 +158,7 @@ def arrange(
     colors, dashes, faceted = (chosen[name] or [] for name in ("color", "dash", "facet"))
     series = list(dict.fromkeys(colors + dashes))
     color_of, dash_of, series_of, panel_of = (partition(groups, names) for names in (colors, dashes, series, faceted))
-    layout = Layout(groups, color_of, dash_of, series_of, panel_of, options.title, printing())
+    layout = Layout(groups, color_of, dash_of, series_of, panel_of, options.title, printing(), options.window)
     _check_legible(layout)
     return layout
 

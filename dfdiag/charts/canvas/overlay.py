@@ -6,12 +6,21 @@ from typing import Any, Self
 import altair as alt
 from altair.utils.schemapi import SchemaBase
 
+from dfdiag.charts.canvas.window import clipped
+
 
 class Overlaid(alt.LayerChart):
     """Layers share one colour scale, and Vega does not draw a value that the scale lacks."""
 
     def __iadd__(self, other: alt.typing.ChartType) -> Self:
         return super().__iadd__(other).reconciled()
+
+    def encode(self, *args: Any, **kwargs: Any) -> Self:
+        """Clip the marks once a caller zooms by setting an axis."""
+        chart = super().encode(*args, **kwargs)
+        if any(chart.encoding._get(name, None) for name in "xy"):
+            chart.layer = clipped(chart.layer)
+        return chart
 
     def reconciled(self) -> Self:
         """Let the layers share their colours if the series cover every value, and else give the last its own."""

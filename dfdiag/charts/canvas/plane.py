@@ -1,18 +1,23 @@
 """The axes on which curves and their points are drawn."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
+import altair as alt
 import numpy as np
 
 from dfdiag.charts.canvas import channels
 from dfdiag.charts.canvas.columns import ResultGroups
 from dfdiag.charts.canvas.layout import Layout, key_fields
-from dfdiag.charts.canvas.style import GUIDE, Spec
+from dfdiag.charts.canvas.style import GUIDE, Spec, thick
+from dfdiag.charts.canvas.window import Limits, Window, free_ticks, round_up, zoomed
 from dfdiag.errors import InputError
+from dfdiag.kernels.arrays import Array
 from dfdiag.kernels.polylines import Polylines
 from dfdiag.metrics.free_response import CPM_RATES
 from dfdiag.schema.curve_kinds import Axis, Kind, shared_kind
 
+Channel = TypeVar("Channel", alt.Color, alt.StrokeDash)
 CHANCE_LAYER = (
     channels.layer("chance").mark_line(strokeWidth=1, strokeDash=[3, 3], clip=True).encode(color={"value": GUIDE})
 )
@@ -26,26 +31,64 @@ class Plane:
     log: bool
     layout: Layout
     legend: list[str]
-    # The heights to show, where they should not follow from all that is drawn.
-    heights: tuple[float, float] | None = None
+    # The limits that suit the curves, with any that the caller asked for.
+    fitted: Window | None = None
+    # Whether the reader can pan and zoom.
+    movable: bool = False
+    # Whether the legend stands in the lower right of the panel.
+    legend_inside: bool = False
+
+    @property
+    def window(self) -> Window:
+        return self.fitted or self.layout.window
+
+    @property
+    def log_limits(self) -> Limits:
+        return self.window.x or (CPM_RATES[0], CPM_RATES[-1])
+
+    @property
+    def resolution(self) -> int:
+        """Give the pixels across which lines are thinned. A few curves that can be zoomed keep more detail."""
+        return self.layout.side * (max(16 // self.layout.groups.count, 1) if self.movable else 1)
+
+    def reach(self, rows: list[Spec]) -> float:
+        """Estimate where the x axis ends if nothing sets its limits."""
+        if self.kind.x.span != "any":
+            return 1.0
+        return round_up(max((row.get("x", 0) for row in rows), default=0) or 1.0)
+
+    def shares(self, x: Array, y: Array, reach: float) -> tuple[Array, Array]:
+        """Give places as shares of the panel's sides, from its lower left."""
+        (left, right), (bottom, top) = self.window.x or (0, reach), self.window.y or (0, 1)
+        if self.log:
+            x, (left, right) = np.log2(x), np.log2(self.log_limits)
+        return (x - left) / (right - left), (y - bottom) / (top - bottom)
 
     @property
     def kind(self) -> Kind:
         return shared_kind(self.kinds)
 
     def encoding(self, symbol: str) -> Spec:
-        x = self._linear(self.kind.x)
+        x = zoomed(self._linear(self.kind.x), self.window.x, "xlim")
         if self.log:
             if self.kind.x.column != "fp_per_case":
                 raise InputError(f"scale='log2' is for FROC curves, and this is {self.kinds[0]!r}. Leave it out.")
             scale = {"type": "log", "base": 2, "domain": [CPM_RATES[0], CPM_RATES[-1]]}
-            fractions = "datum.value < 1 ? '1/' + 1 / datum.value : '' + datum.value"
+            fractions = "datum.value < 1 ? '1/' + format(1 / datum.value, '.4~r') : '' + datum.value"
             x = channels.position(self.kind.x.title, scale, values=list(CPM_RATES), labelExpr=fractions)
-        color = channels.series_color(self.layout, self.legend, symbol)
-        y = self._linear(self.kind.y)
-        if self.heights:
-            y["scale"] = {"domain": list(self.heights), "nice": False}
+            x = zoomed(x, self.window.x, "xlim")
+        y = zoomed(self._linear(self.kind.y), self.window.y, "ylim")
+        if self.movable:
+            x, y = (axis | {"axis": free_ticks(axis["axis"])} for axis in (x, y))
+        color = self.with_legend(channels.series_color(self.layout, self.legend, symbol))
         return channels.axes(x=x, y=y) | {"color": color}
+
+    def with_legend(self, channel: Channel) -> Channel:
+        """Put a channel's legend in its place. The figures of a chart that moves take the room on the right."""
+        if channel["legend"] and (self.legend_inside or self.movable):
+            inside = {"orient": "bottom-right", "offset": thick(8)}
+            channel["legend"] |= inside if self.legend_inside else {"orient": "top", "direction": "vertical"}
+        return channel
 
     def chance(self, lines: Polylines | None = None) -> list[Spec]:
         """Give each panel its chance line: the diagonal, or a height if all its curves have the same."""

@@ -11,6 +11,8 @@ Spec = dict[str, Any]
 # Paul Tol's high-contrast scheme, which also differs in grey, with Okabe and Ito's orange and further colours.
 COLORS = ("#004488", "#E69F00", "#BB5566", "#009E73", "#56B4E9", "#000000", "#882255", "#999999")
 COLORS_DISTINCT_IN_GREY = 3
+# What stands for each in print, where dashes and shapes differ too.
+GREYS = ("#000000", "#777777", "#444444", "#A0A0A0", "#2A2A2A", "#8C8C8C", "#5E5E5E", "#B4B4B4")
 DASHES = ([1, 0], [7, 3], [2, 2], [9, 3, 2, 3], [4, 6])
 PRINT_DASHES = ([1, 0], [4, 2], [1, 1.5], [6, 2, 1, 2], [2, 4], [9, 3], [5, 1.5, 1, 1.5, 1, 1.5], [3, 1])
 SYMBOLS = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-right", "triangle-left")
@@ -50,8 +52,14 @@ def thick(size: float) -> float:
     return round(0.6 * size, 2) if printing() else size
 
 
+def shade(color: str) -> str:
+    """Give one of the series' colours, or in print its grey."""
+    return GREYS[COLORS.index(color)] if printing() and color in COLORS else color
+
+
 def legible(color: str) -> Any:
     """Let Vega lighten a dark colour if a theme has darkened the page."""
+    color = shade(color)
     light = ON_A_DARK_PAGE.get(color)
     return {"expr": f"luminance(background) < 0.15 ? '{light}' : '{color}'"} if light else color
 

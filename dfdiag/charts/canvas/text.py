@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from dfdiag.charts.canvas.style import font
 from dfdiag.errors import counted
 from dfdiag.paper import words
 
@@ -39,6 +40,11 @@ def spelled(values: pl.Series, null: str = MISSING) -> list[str]:
 
 def title_of(key: str) -> str:
     return words.capitalised(words.key_words(key))
+
+
+def width(line: str, size: int = 11) -> float:
+    """Estimate the pixels that a sans-serif face takes for this."""
+    return font(size) * sum(0.3 if c in " .,:;/()ijltf'" else 0.74 if c.isupper() or c in "mw%" else 0.56 for c in line)
 
 
 def number(value: float, decimals: int = 3) -> str:

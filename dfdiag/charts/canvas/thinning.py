@@ -26,6 +26,15 @@ def visible(x: Array, y: Array, pixels: int, *, log: bool) -> Array:
     return np.unique(np.concatenate(kept))
 
 
+def visible_between(x: Array, y: Array, pixels: int, limits: tuple[float, float] | None, *, log: bool) -> Array:
+    """Choose the visible points between two values of `x`, and the one beyond each, to which the line runs on."""
+    if limits is None:
+        return visible(x, y, pixels, log=log)
+    start, end = np.searchsorted(x, limits[0]), np.searchsorted(x, limits[1], "right")
+    beyond = np.array([point for point in (start - 1, end) if 0 <= point < len(x)], dtype=np.int64)
+    return np.union1d(start + visible(x[start:end], y[start:end], pixels, log=log), beyond)
+
+
 def corners(x: Array, y: Array, tolerance: float) -> Array:
     """Choose the points through which a line strays by at most `tolerance` (Douglas and Peucker 1973)."""
     points, kept = x + 1j * y, np.unique([0, len(x) - 1])

@@ -8,6 +8,7 @@ import numpy as np
 from dfdiag.charts.canvas import channels, figure, text, thinning
 from dfdiag.charts.canvas.layout import Layout, check_size
 from dfdiag.charts.canvas.style import GUIDE, POINTER_TARGET, Spec, thick
+from dfdiag.charts.canvas.window import zoomed
 from dfdiag.errors import InputError
 from dfdiag.kernels.arrays import Array
 
@@ -40,6 +41,8 @@ def trend_chart(
     """
     check_size(layout.groups, "lines")
     (xs, x_axis), (ys, y_axis) = x, y
+    x_axis, y_axis = zoomed(x_axis, layout.window.x, "xlim"), zoomed(y_axis, layout.window.y, "ylim")
+    log = x_axis["scale"].get("type") == "log"
     fields = {f"tip_{i}": name for i, name in enumerate(tips)}
     rows: list[Spec] = []
     shifts = ((layout.series.of_group - (layout.series.count - 1) / 2) * min(DODGE, 16 / layout.series.count)).tolist()
@@ -52,7 +55,7 @@ def trend_chart(
                 "column that tells them apart first in the frame."
             )
         holes = np.sort(xs[(group == number) & ~np.isfinite(ys)]) if gaps else xs[:0]
-        points = points[thinning.visible(xs[points], ys[points], layout.side, log=x_axis["scale"].get("type") == "log")]
+        points = points[thinning.visible_between(xs[points], ys[points], layout.side, layout.window.x, log=log)]
         dots = np.full(len(xs), len(points) <= MOST_MARKED) if marked is None else marked
         rows += [
             place

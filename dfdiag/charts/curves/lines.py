@@ -1,5 +1,7 @@
 """Curves, with their areas, over the curves or points that they came from."""
 
+from dataclasses import replace
+
 import altair as alt
 import numpy as np
 import polars as pl
@@ -9,7 +11,7 @@ from dfdiag.charts.canvas.columns import ResultGroups, details, numbers
 from dfdiag.charts.canvas.layout import Layout, PlotOptions, arrange, check_size, partition
 from dfdiag.charts.canvas.plane import CHANCE_LAYER, Plane
 from dfdiag.charts.canvas.style import GUIDE, INK, POINTER_TARGET, Spec, font, printing, thick
-from dfdiag.charts.curves import extras, packing
+from dfdiag.charts.curves import explore, extras, packing, spacing
 from dfdiag.charts.curves.outline import POINT, X, Y, outlines
 from dfdiag.charts.curves.summaries import summaries
 from dfdiag.errors import InputError, counted
@@ -33,7 +35,10 @@ def curve_chart(
     # A risk belongs to one horizon, and so does the benefit of treating all.
     layout = arrange(_groups(curves), options, panels=[HORIZON] * (curves.kind.shape == "free"))
     areas = summaries(curves, log, estimates, options.level)
-    plane = Plane(curves.kinds, log, layout, _legend(layout, areas.full), extras.heights(curves))
+    window, left_out = extras.fitted(curves, layout.window)
+    plane = Plane(curves.kinds, log, layout, _legend(layout, areas.full), window, movable=options.explore)
+    # Refuses an axis that cannot be drawn, before any curve is laid along it.
+    plane.encoding("stroke")
     places, attainable = layout.places(plane.legend), curves.attainable()
     in_panels = areas.brief if estimates is None else areas.full
     rows = plane.chance(curves.lines) + _areas_in_panels(plane, in_panels) + extras.rows(curves, plane, places)
@@ -46,13 +51,22 @@ def curve_chart(
     as_lines = individual is not None and any(name not in layout.groups.names for name in individual.groups.names)
     if individual is not None:
         rows += _individual_rows(individual, plane, as_lines)
+    plane = replace(plane, legend_inside=spacing.corner_is_empty(plane, rows))
     packed = len(rows) > packing.MOST_ROWS
     width = 3.0 if as_lines else 1.8 if layout.series.count * layout.panel.count >= curves.groups.count else 1.0
     layers = _layers(curves, individual, plane, thick(width), as_lines=as_lines, packed=packed)
-    notes = _notes(curves, log) + _band_note(curves, options.level) + areas.withheld
+    notes = _notes(curves, log) + _band_note(curves, options.level) + extras.notes(curves) + left_out + areas.withheld
     notes += areas.note * (estimates is not None or plane.legend != layout.series.labels)
     rows = packing.pack(rows, plane) if packed else rows
-    return figure.assemble(layout, rows, layers, plane.encoding("stroke"), notes).remember(plane)
+    if not options.explore:
+        return figure.assemble(layout, rows, layers, plane.encoding("stroke"), notes).remember(plane)
+    added = explore.controls(curves, plane, places, layers)
+    chart = figure.assemble(layout, rows + added.rows, added.layers, plane.encoding("stroke"), notes)
+    if isinstance(chart, figure.Faceted):
+        # Each panel has its figures beside it.
+        chart = chart.properties(columns=2).resolve_axis(x="independent", y="independent")
+    chart.params = [*chart.params, *(slider.param for slider in added.sliders)]
+    return chart.remember(plane)
 
 
 def _groups(curves: Curves) -> ResultGroups:
@@ -74,20 +88,27 @@ def _layers(
         )
     if individual is not None:
         layers += _individual_layers(individual, line, as_lines, packed)
-    dashed = PATH | channels.series_dash(plane.layout, plane.legend)
+    dashes = channels.series_dash(plane.layout, plane.legend)
+    dashed = PATH | {name: plane.with_legend(channel) for name, channel in dashes.items()}
     tooltip = _tooltips(curves, **({"summary": "whole curve"} if curves.kind.summary or plane.log else {}))
     corner: Spec = {"align": "right", "dx": 0 if steps else -thick(6), "fontSize": font()}
-    corner["fontWeight"] = "normal" if printing() else "bold"
+    corner |= {"fontWeight": "normal" if printing() else "bold", "dy": {"expr": "datum.dy"}, "clip": False}
+    # A precision-recall curve may run through any corner, so its figures stand above the frame.
+    in_corner: Spec = {"x": alt.value("width"), "y": alt.value(0 if steps else "height")}
     return [
         *layers,
         channels.layer("continuation").mark_line(strokeWidth=thick(1.2), opacity=0.5, clip=True).encode(**dashed),
         drawn.mark_line(strokeWidth=width, **line).encode(**dashed),
         channels.markers(
-            points.transform_filter("datum.marked"), plane.layout, plane.legend, 24, clip=bool(plane.heights)
+            points.transform_filter("datum.marked"),
+            plane.layout,
+            plane.legend,
+            24,
+            clip=any(plane.window) or plane.movable,
         ),
         channels.layer("area")
         .mark_text(**corner)
-        .encode(text="summary:N", **({"color": {"value": INK}} if printing() else {})),
+        .encode(text="summary:N", **in_corner, **({"color": {"value": INK}} if printing() else {})),
         points.transform_filter("datum.x_text").mark_circle(**POINTER_TARGET).encode(tooltip=tooltip),
     ]
 
@@ -106,9 +127,6 @@ def _areas_in_panels(plane: Plane, areas: list[str]) -> list[Spec]:
     layout, rows = plane.layout, []
     if plane.legend != layout.series.labels or not any(areas):
         return []
-    # A precision-recall curve may run through any corner, so its figures stand above the frame.
-    x, step = CPM_RATES[-1] if plane.log else 1, (font() + 3) / layout.side
-    first = step * 0.7 + (plane.kind.shape == "steps")
     for panel in range(layout.panel.count):
         inside = np.flatnonzero(layout.panel.of_group == panel)
         series = layout.series.of_group[inside]
@@ -118,7 +136,7 @@ def _areas_in_panels(plane: Plane, areas: list[str]) -> list[Spec]:
                 # Colour alone names a curve whose label would not fit.
                 named = label and (len(label) <= 14 or layout.dash.names or printing())
                 summary = f"{label}: {areas[curve]}" if named else areas[curve]
-                place = {"panel": panel, "series": label, "x": x, "y": first + step * line}
+                place = {"panel": panel, "series": label, "dy": -(font() + 3) * (line + 0.7)}
                 rows.append(place | {"role": "area", "summary": summary})
     return rows
 

@@ -38,10 +38,9 @@ def _packed(line: list[Spec], plane: Plane, reach: float) -> Spec:
     if plane.kind.shape == "steps":
         values = np.repeat(values, 2, axis=0)
         values = np.column_stack([values[:-1, 0], values[1:, 1:]])
-    # The log axis spans six doublings.
-    x, tall = np.log2(values[:, 0]) / 6 if plane.log else values[:, 0] / reach, np.ptp(plane.heights or (0, 1))
-    kept = [thinning.corners(x, np.nan_to_num(y) / tall, TOLERANCE / plane.layout.side) for y in values.T[1:]]
-    values = values[np.unique(np.concatenate(kept))].round(5)
+    shares = (plane.shares(values[:, 0], np.nan_to_num(y), reach) for y in values.T[1:])
+    kept = [thinning.corners(x, y, TOLERANCE / plane.resolution) for x, y in shares]
+    values = values[np.unique(np.concatenate(kept))].round(7 if any(plane.window) else 5)
     arrays: Spec = {f"all_{field}": [] for field in HEIGHTS} | {
         f"all_{field}": [None if np.isnan(value) else value for value in column.tolist()]
         for field, column in zip(fields, values.T, strict=True)

@@ -1,5 +1,7 @@
 """Operating points, on their own or on the chart of a curve."""
 
+import math
+import re
 from dataclasses import dataclass
 
 import altair as alt
@@ -9,10 +11,10 @@ from dfdiag.charts.canvas import channels, figure, text
 from dfdiag.charts.canvas.columns import ResultGroups, details, grouped, numbers, read_keys
 from dfdiag.charts.canvas.layout import Layout, PlotOptions, arrange, partition, varying
 from dfdiag.charts.canvas.plane import CHANCE_LAYER, Plane
-from dfdiag.charts.canvas.style import BLACK, INK, SYMBOLS, Spec, font, legend_style, printing, thick
+from dfdiag.charts.canvas.style import BLACK, GUIDE, INK, SYMBOLS, Spec, font, legend_style, printing, thick
+from dfdiag.charts.curves.spacing import place_labels
 from dfdiag.errors import DroppedRowsWarning, InputError, counted, listing, warn
 from dfdiag.kernels.arrays import Array
-from dfdiag.metrics.free_response import CPM_RATES
 from dfdiag.schema.curve_kinds import shared_kind
 from dfdiag.schema.results.kinds import Result
 
@@ -51,10 +53,13 @@ class Points:
             for row in np.flatnonzero(np.isfinite(x + y))
             for place in places[self.group[row]]
         ]
-        rows += self._labels([name for name in untold if name in varying(self.groups)], x, y, places, f"{role}_label")
+        labels = self._labels([name for name in untold if name in varying(self.groups)], x, y, places, f"{role}_label")
+        rows += place_labels(labels, plane, present + rows)
         fields = {"x_text": plane.kind.x.column, "y_text": plane.kind.y.column} | {name: name for name in self.details}
-        # Beside the curves' legend, it would not fit a column.
-        above: Spec = {"orient": "top"} if printing() else {}
+        # Beside the curves' legend it would not fit a column, and on its own it would waste one.
+        above: Spec = {"orient": "top", "offset": 6} if printing() or plane.legend_inside or plane.movable else {}
+        if above and not printing():
+            above |= {"direction": "horizontal", "columns": 2}
         legend = alt.Legend(
             symbolFillColor="white", symbolStrokeColor=BLACK, symbolSize=thick(thick(100)), **legend_style() | above
         )
@@ -64,8 +69,11 @@ class Points:
             "tooltip": channels.tooltips(self.groups, **fields),
         }
         mark: Spec = {"filled": True, "size": thick(thick(80)), "opacity": 1, "stroke": INK, "strokeWidth": thick(0.8)}
-        beside: Spec = {"align": "left", "baseline": "top", "dx": thick(5), "dy": thick(3), "fontSize": font(10)}
+        beside: Spec = {"dx": {"expr": "datum.dx"}, "dy": {"expr": "datum.dy"}, "fontSize": font(10)}
+        lead: Spec = {"x2Offset": {"expr": "datum.lead_x"}, "y2Offset": {"expr": "datum.lead_y"}}
+        moved = channels.layer(f"{role}_label").transform_filter("isValid(datum.lead_x)")
         return rows, [
+            moved.mark_rule(strokeWidth=thick(0.8), **lead).encode(x2="x:Q", y2="y:Q", color=alt.value(GUIDE)),
             channels.layer(role).mark_point(**mark).encode(**encoding),
             channels.layer(f"{role}_apart").mark_point(**mark).encode(color=alt.value("white"), **encoding),
             channels.layer(f"{role}_label").mark_text(**beside).encode(text="label:N", color=alt.value(INK)),
@@ -80,26 +88,44 @@ class Points:
                 f"{listing(plane.kinds)}. Take both from the same kind of curve."
             )
         x, y = self.coordinates[usable[0]]
-        off_axis = ((x < CPM_RATES[0]) | (x > CPM_RATES[-1])) & plane.log
-        if off_axis.any():
+        off_axis = ((x < plane.log_limits[0]) | (x > plane.log_limits[1])) & plane.log
+        if off_axis.any() and not plane.window.x:
             warn(
                 f"The log2 axis runs from 1/8 to 8, which leaves out {counted(off_axis.sum(), 'point')}.",
                 DroppedRowsWarning,
             )
+        for values, limits in zip((x, y), plane.window, strict=True):
+            if limits and not (plane.movable and any(plane.layout.window)):
+                off_axis |= (values < limits[0] - 1e-12) | (values > limits[1] + 1e-12)
         return np.where(off_axis, np.nan, x), y
 
     def _labels(self, names: list[str], x: Array, y: Array, places: list[list[Spec]], role: str) -> list[Spec]:
-        """Write beside each point the keys that its colour and panel do not show. Points in one place share a label."""
-        if not names or len(x) > MOST_LABELS:
+        """Label each point with any cutoff, and the keys that colour and panel do not show. One place has one label."""
+        cutoffs = self._cutoffs()
+        if not (names or any(cutoffs)) or len(x) > MOST_LABELS:
             return []
         told, spots = partition(self.groups, names), dict[tuple[int, float, float], list[str]]()
         for row in np.flatnonzero(np.isfinite(x + y)):
             values = zip(names, told.values[told.of_group[self.group[row]]], strict=True)
             label = " ".join(name[0].upper() + value if value.isdigit() else value for name, value in values)
-            for place in places[self.group[row]]:
+            label = f"{label} {cutoffs[row]}".strip()
+            for place in places[self.group[row]] if label else []:
                 spots.setdefault((place["panel"], float(x[row]), float(y[row])), []).append(text.inert(label))
         return [
-            {"role": role, "panel": p, "x": u, "y": v, "label": ", ".join(texts)} for (p, u, v), texts in spots.items()
+            {"role": role, "panel": p, "x": u, "y": v, "label": ", ".join(dict.fromkeys(texts))}
+            for (p, u, v), texts in spots.items()
+        ]
+
+    def _cutoffs(self) -> list[str]:
+        """Write each cutoff as the rule that it stands for, as in "≥ 4"."""
+        count = len(self.group)
+        if self.noun != "cutoff" or "threshold" not in self.details:
+            return [""] * count
+        result = self.groups.result
+        rules = zip(self.details["threshold"], result.texts("direction"), strict=True)
+        return [
+            "" if value == "none" else f"{'≤' if direction == 'lower' else '≥'} {_short(value)}"
+            for value, direction in rules
         ]
 
     def _untold(self, layout: Layout, colored: bool) -> list[str]:
@@ -122,6 +148,15 @@ class Points:
         told = partition(self.groups, names)
         phrases = told.phrases
         return [", ".join([self.noun, *phrases[level]]) for level in told.of_group]
+
+
+def _short(threshold: str) -> str:
+    """Round a long number to three digits, or to more if it is large or just under 1. The tooltip has it in full."""
+    if len(threshold) <= 6 or not re.fullmatch(r"-?\d+\.\d+(e-?\d+)?", threshold):
+        return threshold
+    value = float(threshold)
+    nines = -math.floor(math.log10(1 - value)) - 1 if 0.99 <= value < 1 else 0
+    return f"{value:.{0 if abs(value) >= 100 else 3 + nines}{'f' if abs(value) >= 100 else 'g'}}".replace("-", "−")
 
 
 def read_points(result: Result) -> Points:
