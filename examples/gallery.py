@@ -46,6 +46,8 @@ def charts(style="screen"):
     tables = review()
     return {
         "roc": plot(roc) + plot(roc.diag.cutoff()),
+        "zoom": plot(roc, xlim=(0, 0.2)),
+        "explore": roc.diag.plot(style="explore"),
         "band": plot(one.diag.roc(band="pointwise")),
         "points": plot(one.diag.roc()) + plot(calls, points=True),
         "readers": plot(ratings.diag.roc()),

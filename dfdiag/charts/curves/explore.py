@@ -3,6 +3,7 @@
 import json
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import altair as alt
 import numpy as np
@@ -56,7 +57,7 @@ def controls(curves: Curves, plane: Plane, places: list[Spec], layers: list[alt.
     picks = [alt.selection_interval(name="zoom", bind="scales")]
     if plane.layout.series.names:
         everything = [{"series": label} for label in plane.legend]
-        bind = alt.LegendStreamBinding(legend=ON_LEGEND)  # type: ignore[arg-type]
+        bind: Any = alt.LegendStreamBinding(legend=ON_LEGEND)
         picks.append(alt.selection_point(name="shown", fields=["series"], bind=bind, toggle="true", value=everything))
         layers = [layer if role_of(layer) in OF_NO_CURVE else layer.transform_filter(picks[1]) for layer in layers]
     # Selections belong to one layer, and this one is never left out or hidden.
@@ -82,7 +83,7 @@ def _stops(curves: Curves, scores: Array) -> Stops:
         digits = max(-math.floor(math.log10(step)), 0)
         even = (np.arange(math.floor(values[0] / step), math.floor(values[-1] / step) + 2) * step).round(digits)
         if np.diff(np.searchsorted(values, even)).max() <= max(LONGEST_SKIP * len(values), 1):
-            first, last, start = even[[0, -1, np.abs(even - middle).argmin()]].tolist()
+            first, last, start = even[[0, -1, int(np.abs(even - middle).argmin())]].tolist()
             slider = _slider("threshold", "Threshold ", start, first, last, step)
             # A threshold is compared with scores at their own precision.
             even = even.astype(np.float32).astype(np.float64) if dtype == pl.Float32 else even
@@ -167,7 +168,8 @@ def _readout(curves: Curves, stops: Stops, *, has_table: bool) -> list[alt.Chart
         place: Spec = {"x": alt.value("width"), "y": alt.value(0), "text": alt.value({"expr": f"[{', '.join(lines)}]"})}
         ink: Spec = {} if name == "heading" else {"color": alt.value(INK)}
         mark |= {"ariaRoleDescription": name, "description": {"expr": f"join([{', '.join(lines)}], ', ')"}}
-        return state.mark_text(**mark | look).encode(**place, **ink)
+        mark |= look
+        return state.mark_text(**mark).encode(**place, **ink)
 
     heading = write("heading", [f"datum.name + 'score ' + datum.sign + ' ' + {stops.shown}"], 0, 0, fontWeight="bold")
     if not has_table:

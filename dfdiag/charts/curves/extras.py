@@ -72,7 +72,8 @@ def _has_histogram(curves: Curves) -> bool:
 
 def _histogram(curves: Curves, plane: Plane, places: list[Spec]) -> list[Spec]:
     """Draw the share of each curve's predictions in bars of equal width, the series side by side within each."""
-    edges = np.linspace(*plane.window.x or (0, 1), BARS + 1).round(12)
+    start, end = plane.window.x or (0.0, 1.0)
+    edges = np.linspace(start, end, BARS + 1).round(12)
     size, low, high = (numbers(curves.result, name)[curves.rows] for name in curves.kind.spread)
     bins, offsets = np.column_stack([size, low, curves.lines.x, high]), curves.lines.offsets
     shares = np.array([_shares(part[np.isfinite(part).all(axis=1)], edges) for part in np.split(bins, offsets[1:-1])])

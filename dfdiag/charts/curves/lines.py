@@ -65,8 +65,7 @@ def curve_chart(
     if isinstance(chart, figure.Faceted):
         # Each panel has its figures beside it.
         chart = chart.properties(columns=2).resolve_axis(x="independent", y="independent")
-    chart.params = [*chart.params, *(slider.param for slider in added.sliders)]
-    return chart.remember(plane)
+    return chart.add_params(*added.sliders).remember(plane)
 
 
 def _groups(curves: Curves) -> ResultGroups:

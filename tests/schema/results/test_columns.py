@@ -64,7 +64,7 @@ def by_site(frame, column):
 def test_only_the_groups_with_repeated_cases_are_clustered(verb, held):
     result = getattr(held(SITES).diag, verb)(by="site", **COUNTING[verb])
     assert by_site(result, "clustered") == {"a": False, "b": True}
-    assert result.columns[-1] == "clustered"
+    assert [name for name in result.columns if not name.startswith("predicted_")][-1] == "clustered"
     assert not {"clustered", "direction", "last"} & {*getattr(RISKS.diag, verb)(**COUNTING[verb]).columns}
 
 
