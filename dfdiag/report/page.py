@@ -7,7 +7,7 @@ import jinja2
 from markupsafe import Markup
 
 from dfdiag.report.document import Content
-from dfdiag.report.showing import Figure, drawn, numeric_columns, printable, unbroken
+from dfdiag.report.showing import Figure, blocks, drawn, numeric_columns, printable, unbroken
 
 
 def whole(content: Content) -> str:
@@ -34,5 +34,7 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(address=_address, drawn=drawn, numeric_columns=numeric_columns, unbroken=unbroken)
+    templates.filters.update(
+        address=_address, blocks=blocks, drawn=drawn, numeric_columns=numeric_columns, unbroken=unbroken
+    )
     return templates

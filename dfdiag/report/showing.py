@@ -2,18 +2,35 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 from xml.etree import ElementTree
 
 import polars as pl
 
 NUMBER = r"[−+<>≤≥-]? ?[\d.,]+%?"
+# More do not fit across a sheet of paper.
+MOST_COLUMNS = 8
 
 
 def printable(text: object) -> str:
     """Write out, as a chart does, the characters that XML or UTF-8 may not hold."""
     unfit = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]"
     return re.sub(unfit, lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def blocks(table: pl.DataFrame) -> list[pl.DataFrame]:
+    """Cut a table that is too wide between its estimates. Each block repeats the columns that name the rows."""
+    starts = [position for position, name in enumerate(table.columns) if "CI)" in name]
+    if table.width <= MOST_COLUMNS or not starts:
+        return [table]
+    keys = table.columns[: starts[0]]
+    cut: list[list[str]] = []
+    for start, end in pairwise([*starts, table.width]):
+        if not cut or len(cut[-1]) + end - start > MOST_COLUMNS:
+            cut.append(list(keys))
+        cut[-1] += table.columns[start:end]
+    return [table[names] for names in cut]
 
 
 def numeric_columns(table: pl.DataFrame) -> list[bool]:

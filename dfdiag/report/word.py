@@ -1,6 +1,7 @@
 """A report as a Word document, with tables to edit. The calls come last, so that the rest can go into a paper."""
 
 import io
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -15,7 +16,7 @@ from docx.oxml.ns import qn
 from docx.shared import Mm, Pt, RGBColor
 
 from dfdiag.report.document import Content, Section
-from dfdiag.report.showing import drawn, numeric_columns, printable, unbroken
+from dfdiag.report.showing import blocks, drawn, numeric_columns, printable, unbroken
 
 # In points. The text fits both A4 and US Letter.
 WIDTH, TALLEST_FIGURE = Mm(170).pt, Mm(210).pt
@@ -81,7 +82,7 @@ def _blank(content: Content) -> Document:
     return paper
 
 
-def _add_part(paper: Document, title: str, paragraphs: Any, style: str | None = None) -> None:
+def _add_part(paper: Document, title: str, paragraphs: Sequence[str], style: str | None = None) -> None:
     if paragraphs:
         paper.add_heading(title, 1)
     for paragraph in paragraphs:
@@ -90,10 +91,13 @@ def _add_part(paper: Document, title: str, paragraphs: Any, style: str | None = 
 
 def _add_section(paper: Document, section: Section) -> None:
     paper.add_heading(printable(section.title), 1)
-    for paragraph in section.text:
-        paper.add_paragraph(printable(paragraph))
-    if section.table is not None:
-        _add_table(paper, section.table)
+    for position, text in enumerate(section.text, 1):
+        leads_on = position == len(section.text) and (section.table is not None or section.chart is not None)
+        paper.add_paragraph(printable(text)).paragraph_format.keep_with_next = leads_on
+    for position, block in enumerate([] if section.table is None else blocks(section.table)):
+        if position:
+            paper.add_paragraph()  # Word joins tables that touch
+        _add_table(paper, block)
     if section.chart is not None:
         _add_figure(paper, section)
 

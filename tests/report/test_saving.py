@@ -8,6 +8,7 @@ import stat
 import sys
 import zipfile
 from dataclasses import replace
+from itertools import chain
 from xml.etree import ElementTree
 
 import altair as alt
@@ -72,6 +73,18 @@ def test_a_wide_table_stays_within_the_margins_of_a_word_document(tmp_path):
     wide, empty = docx.Document(tmp_path / "r.docx").tables
     assert sum(column.width.mm for column in wide.columns) == pytest.approx(170, abs=0.3)
     assert len(empty.rows) == 1
+
+
+def test_a_wide_table_is_cut_between_its_metrics_and_loses_no_column(tmp_path):
+    parts = [" (95% CI)", ", p", ", margin", ", verdict"]
+    groups = [[metric + part for part in parts] for metric in ("AUC", "Sensitivity", "Specificity")]
+    table = pl.DataFrame({name: [name.upper()] for name in ["^site$", "modality", *chain(*groups)]})
+    report = Report(Content("Wide", (Section("Wide", table=table),)), {})
+    report.save(tmp_path / "r.docx")
+    expected = [["^site$", "modality", *group] for group in groups]
+    for block, names in zip(docx.Document(tmp_path / "r.docx").tables, expected, strict=True):
+        assert [[cell.text for cell in row.cells] for row in block.rows] == [names, [name.upper() for name in names]]
+    assert re.findall(r"<th scope.*>(.*)</th>", report._repr_html_()) == list(chain(*expected))
 
 
 def test_characters_that_a_file_cannot_hold_are_written_out(tmp_path):
