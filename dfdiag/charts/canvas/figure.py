@@ -42,6 +42,8 @@ class _AddsPoints:
                 if under.plane and over.points:
                     return _with_points(under, over.points)
             _check_can_overlay(self.plane, other.plane)
+        elif self.plane and any(self.plane.window) and isinstance(other, alt.Chart | alt.LayerChart):
+            (other,) = clipped([other])
         return Overlaid(layer=[self, other]).reconciled()
 
     __iadd__ = __add__

@@ -63,7 +63,7 @@ def clipped(layers: Sequence[Any], spare: Sequence[str] = ("area",)) -> list[Any
         if isinstance(layer, alt.LayerChart):
             layer.layer = clipped(layer.layer, spare)
         elif role_of(layer) not in spare:
-            layer.mark = alt.MarkDef(layer.mark) if isinstance(layer.mark, str) else layer.mark
+            layer.mark = alt.MarkDef.from_dict({"type": layer.mark}) if isinstance(layer.mark, str) else layer.mark
             layer.mark["clip"] = True
     return copies
 

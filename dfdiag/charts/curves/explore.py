@@ -20,6 +20,8 @@ from dfdiag.schema.curve import Curves
 MOST_STOPS, MOST_STATES = 1000, 30_000
 # Evenly spaced stops give way to ranked ones if one step would skip more than this share of the scores.
 LONGEST_SKIP = 0.1
+# Or if a stop would need more decimals than this.
+MOST_DECIMALS = 8
 # The pixels of one curve's figures, and of a line of them.
 BLOCK_WIDTH, LINE, GAP = 270, 15, 24
 # Any other click would undo what the legend hid.
@@ -82,7 +84,9 @@ def _stops(curves: Curves, scores: Array) -> Stops:
         step = max(step, 1.0) if (values == np.rint(values)).all() else step
         digits = max(-math.floor(math.log10(step)), 0)
         even = (np.arange(math.floor(values[0] / step), math.floor(values[-1] / step) + 2) * step).round(digits)
-        if np.diff(np.searchsorted(values, even)).max() <= max(LONGEST_SKIP * len(values), 1):
+        if digits <= MOST_DECIMALS and np.diff(np.searchsorted(values, even)).max() <= max(
+            LONGEST_SKIP * len(values), 1
+        ):
             first, last, start = even[[0, -1, int(np.abs(even - middle).argmin())]].tolist()
             slider = _slider("threshold", "Threshold ", start, first, last, step)
             # A threshold is compared with scores at their own precision.

@@ -47,11 +47,13 @@ def rows(curves: Curves, plane: Plane, places: list[Spec]) -> list[Spec]:
     return _histogram(curves, plane, places) if _has_histogram(curves) else []
 
 
-def notes(curves: Curves) -> list[str]:
+def notes(curves: Curves, plane: Plane) -> list[str]:
     if not _has_histogram(curves):
         return []
     _, low, high = map(curves.result.numbers, curves.kind.spread)
-    return ["Bars: distribution of the predictions" + ", from their bins" * bool((low < high).any())]
+    said, top = "Bars: distribution of the predictions", float(np.nanmax(high, initial=0))
+    beyond = [f"Some predictions lie beyond the axis, up to {top:.2g}"] * (top > (plane.window.x or (0, 1))[1])
+    return [said + ", from their bins" * bool((low < high).any()), *beyond]
 
 
 def layers() -> list[alt.Chart]:

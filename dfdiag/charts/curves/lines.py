@@ -11,6 +11,7 @@ from dfdiag.charts.canvas.columns import ResultGroups, details, numbers
 from dfdiag.charts.canvas.layout import Layout, PlotOptions, arrange, check_size, partition
 from dfdiag.charts.canvas.plane import CHANCE_LAYER, Plane
 from dfdiag.charts.canvas.style import GUIDE, INK, POINTER_TARGET, Spec, font, printing, thick
+from dfdiag.charts.canvas.window import clipped
 from dfdiag.charts.curves import explore, extras, packing, spacing
 from dfdiag.charts.curves.outline import POINT, X, Y, outlines
 from dfdiag.charts.curves.summaries import summaries
@@ -55,7 +56,13 @@ def curve_chart(
     packed = len(rows) > packing.MOST_ROWS
     width = 3.0 if as_lines else 1.8 if layout.series.count * layout.panel.count >= curves.groups.count else 1.0
     layers = _layers(curves, individual, plane, thick(width), as_lines=as_lines, packed=packed)
-    notes = _notes(curves, log) + _band_note(curves, options.level) + extras.notes(curves) + left_out + areas.withheld
+    notes = (
+        _notes(curves, log)
+        + _band_note(curves, options.level)
+        + extras.notes(curves, plane)
+        + left_out
+        + areas.withheld
+    )
     notes += areas.note * (estimates is not None or plane.legend != layout.series.labels)
     rows = packing.pack(rows, plane) if packed else rows
     if not options.explore:
@@ -86,7 +93,8 @@ def _layers(
             drawn.mark_line(strokeWidth=thick(1.2), **line).encode(y="beside:Q", color=alt.value(GUIDE), **PATH)
         )
     if individual is not None:
-        layers += _individual_layers(individual, line, as_lines, packed)
+        behind = _individual_layers(individual, line, as_lines, packed)
+        layers += clipped(behind) if any(plane.window) else behind
     dashes = channels.series_dash(plane.layout, plane.legend)
     dashed = PATH | {name: plane.with_legend(channel) for name, channel in dashes.items()}
     tooltip = _tooltips(curves, **({"summary": "whole curve"} if curves.kind.summary or plane.log else {}))

@@ -74,7 +74,7 @@ def _half(label: Spec) -> Array:
 
 def _pixels(plane: Plane, chosen: list[Spec], rows: list[Spec], y: str = "y") -> Array:
     places = np.array([[row["x"], row.get(y)] for row in chosen], dtype=np.float64).reshape(-1, 2)
-    across, up = plane.shares(*places.T, reach=plane.reach(rows))
+    across, up = plane.shares(places[:, 0], places[:, 1], plane.reach(rows))
     return np.column_stack([across, 1 - up]) * plane.layout.side
 
 

@@ -39,6 +39,8 @@ def test_no_way_of_zooming_widens_the_picture(ratings):
     panels.spec = panels.spec.encode(x=narrow)
     ruled = single + alt.Chart(pl.DataFrame({"goal": [0.9]})).mark_rule().encode(y="goal")
     zooms = [panels + cutoffs, roc.diag.plot(xlim=(0, 0.05)) + cutoffs, ruled.encode(x=narrow)]
+    far = alt.Chart(pl.DataFrame({"fpr": [0.9], "tpr": [0.9]})).mark_point().encode(x="fpr", y="tpr")
+    zooms.append(roc.diag.plot(facet=[], xlim=(0, 0.05)) + far)
     assert max(map(width, zooms)) < 900
     assert all(len(panel.words) == 2 for panel in Picture(zooms[1]).panels)
 
@@ -66,6 +68,7 @@ def test_limits_that_cannot_apply_are_refused(ratings, findings):
 def test_curves_of_a_rare_disease_fill_their_panel(rare):
     calibration = Picture(rare.diag.calibration().diag.plot()).panel.curves()[0][1]
     assert calibration.max(axis=0).min() > 0.6
+    assert width(rare.diag.calibration().diag.plot(individual=rare.diag.calibration(binning="uniform"))) < 900
     decision = Picture(rare.diag.decision_curve().diag.plot())
     x, y = decision.panel.curves()[0][1].T
     assert y.max() > 0.9

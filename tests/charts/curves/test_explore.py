@@ -132,6 +132,12 @@ def test_each_panel_has_its_own_figures(ratings, backend):
     assert len(picture.panels) == 3
 
 
+def test_tiny_scores_show_their_threshold(ratings):
+    tiny = ratings.filter(reader=1, modality="A").with_columns(score=1e-30 * pl.col("score"))
+    heading = Picture(tiny.diag.roc().diag.plot(style="explore")).panel.words[0]
+    assert float(heading.split()[-1]) in tiny["score"].to_list()
+
+
 def test_a_curve_gets_only_the_sliders_that_it_can_answer(ratings, findings):
     def sliders(curve):
         chart = curve.diag.plot(style="explore")
