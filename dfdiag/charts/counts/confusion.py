@@ -1,5 +1,6 @@
 """2x2 tables: as heat maps, against threshold or prevalence, or as operating points."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import altair as alt
@@ -109,11 +110,7 @@ def _heat_map(result: Result, keys: list[pl.Series], counts: Cells, options: Plo
     options.refuse("a 2x2 table", "color", "dash")
     table_rows, groups = one_row_each(result, keys)
     layout = a_panel_each(groups, options)
-    rows, classes = [], [text.inert(str(name)) for name in as_list(options.labels or ["Positive", "Negative"])]
-    if len(set(classes)) != 2 or len(classes) != 2:
-        raise InputError(
-            f"labels={options.labels!r} is not usable. Pass the positive class's name, then the negative's."
-        )
+    rows, classes = [], class_names(options.labels)
     for cell, (truth, call, other) in GRID.items():
         shares = _share(counts, cell, other)
         for place, row in zip(layout.places(), table_rows, strict=True):
@@ -128,6 +125,13 @@ def _heat_map(result: Result, keys: list[pl.Series], counts: Cells, options: Plo
             )
     side = 220 if groups.count == 1 else 150
     return cell_chart(layout, rows, ("Call", classes), ("Truth", classes), side)
+
+
+def class_names(given: Sequence[object] | None) -> list[str]:
+    names = [text.inert(str(name)) for name in as_list(given or ["Positive", "Negative"])]
+    if len(set(names)) != 2 or len(names) != 2:
+        raise InputError(f"labels={given!r} is not usable. Pass the positive class's name, then the negative's.")
+    return names
 
 
 def crosstab_chart(result: Result, options: PlotOptions) -> figure.Chart:

@@ -49,7 +49,9 @@ def estimate_chart(result: Result, options: PlotOptions) -> Forest | Chart:
     texts = {name: result.texts(name) for name in ("kind", "term", "better", *VERDICTS)}
     rows, metrics = pl.DataFrame(columns | texts).to_dicts(), stated.metrics(result)
     test_names = list(map(text.inert, line_names(result, with_nouns=True))) if naming else [""] * len(rows)
-    names, levels, entries = _key_phrases(layout, naming), stated.levels(result, options.level), list[Entry]()
+    settings = _settings(layout)
+    unsaid = (*naming, *settings)
+    names, levels, entries = _key_phrases(layout, unsaid), stated.levels(result, options.level), list[Entry]()
     for number in (shown := _bands_together(result, telling_rows(result))):
         row, metric = rows[number], metrics[number]
         *outer, label = [*names[group_of[number]], *filter(None, [test_names[number]])] or [""]
@@ -62,12 +64,12 @@ def estimate_chart(result: Result, options: PlotOptions) -> Forest | Chart:
             entry = _term_entry(entry, row["term"])
         entries.append(entry)
     if of_subgroups:
-        others = _key_phrases(layout, (*naming, *KEYS))
+        others = _key_phrases(layout, (*unsaid, *KEYS))
         entries = as_subgroups(result, shown, entries, [others[group_of[number]] for number in shown])
-        return forest_chart(layout, entries, layout.caption((*naming, *KEYS)), "Subgroup")
+        return forest_chart(layout, entries, [*layout.caption((*naming, *KEYS)), *settings.values()], "Subgroup")
     compared = stated.heading(result, "modality")
     stub = "" if compared == "modality" else text.inert(text.title_of(compared))
-    return forest_chart(layout, entries, layout.caption(naming), stub)
+    return forest_chart(layout, entries, [*layout.caption(naming), *settings.values()], stub)
 
 
 def variance_chart(result: Result, options: PlotOptions) -> Forest:
@@ -97,6 +99,19 @@ def _bands_together(result: Result, rows: list[int]) -> list[int]:
     """List the bands of `strata` one after the other, under each prevalence."""
     prevalence = np.nan_to_num(result.numbers("prevalence"))
     return sorted(rows, key=prevalence.__getitem__) if holds_bands(result) else rows
+
+
+def _settings(layout: Layout) -> dict[str, str]:
+    """Word the options that have one value, but only for some metrics, such as a threshold beside an AUC."""
+    groups, said = layout.groups, {}
+    for key in groups.keys:
+        is_option = groups.result.has(key.name) and key.name not in (*NAMING, *layout.panel.names)
+        if is_option and key.has_nulls() and key.drop_nulls().n_unique() == 1:
+            metrics = groups["metric"]
+            if not {*metrics.filter(key.is_null())} & {*metrics.filter(key.is_not_null())}:
+                value = groups.worded(key.name)[key.is_not_null().arg_true()[0]]
+                said[key.name] = words.capitalised(groups.phrase(key.name, value))
+    return said
 
 
 def _key_phrases(layout: Layout, named_otherwise: Sequence[str]) -> list[list[str]]:

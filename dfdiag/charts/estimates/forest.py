@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 import altair as alt
 
@@ -10,10 +11,12 @@ from dfdiag.charts.canvas.layout import Layout
 from dfdiag.charts.canvas.style import COLUMN, GUIDE, INK, Spec, font, printing, thick
 from dfdiag.paper import words
 
-WIDTH, NARROWEST = 240, 44
+WIDTH, PAIRED_WIDTH, NARROWEST = 240, 150, 44
+# On a screen, the second of each stands to the right of the first.
+PAIRS = {"sensitivity": "specificity", "ppv": "npv", "positive percent": "negative percent"}
 INDENT = "\u00a0" * 3
 
-Forest = figure.Layered | alt.VConcatChart
+Forest = figure.Layered | alt.VConcatChart | alt.HConcatChart
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,10 @@ class Scale:
     null: float | None = None
     ratio: bool = False
     heading: str = ""
+    # Tabs divide this, and each line's `cases`, into columns.
     cases: str = "Cases"
+    # Whether the axis runs from 0 to 1, for rates so rough that two decimals do.
+    coarse: bool = False
 
 
 @dataclass(frozen=True)
@@ -65,33 +71,77 @@ class _Line:
     is_section: bool = False
 
 
+@dataclass(frozen=True)
+class _Panel:
+    header: str
+    axis: Spec
+    scale: Scale
+    lines: list[_Line]
+
+
 def forest_chart(layout: Layout, entries: list[Entry], caption: list[str], stub: str = "") -> Forest:
     """Stack a panel for each scale and facet. Those of one scale span the same range, and all share their columns.
 
-    `stub` heads the lines' labels.
+    `PAIRS` stand side by side, except in print, where one column has no room. `stub` heads the lines' labels.
     """
     places, panels = layout.places(), []
     for scale in dict.fromkeys(entry.scale for entry in entries):
         alike = [entry for entry in entries if entry.scale == scale]
         for panel, phrases in enumerate(layout.panel.headers):
             if inside := [entry for entry in alike if places[entry.group]["panel"] == panel]:
-                panels.append((", ".join(phrases), _axis(scale, alike), scale, _lines(inside, _decimals(alike), stub)))
-    widths = _widths([line for *_, lines in panels for line in lines])
-    if printing() and COLUMN - sum(widths) < NARROWEST + 12:
-        panels = [(*rest, _on_more_lines(lines, widths)) for *rest, lines in panels]  # type: ignore[misc]
-        widths = _widths([line for *_, lines in panels for line in lines])
-    charts = [(header, _panel(layout, scale, lines, axis, widths)) for header, axis, scale, lines in panels]
+                lines = _lines(inside, 2 if scale.coarse else _decimals(alike), stub)
+                panels.append(_Panel(", ".join(phrases), _axis(scale, alike), scale, lines))
+    rows = [[panel] for panel in panels] if printing() else _paired(panels)
+    widths, has_pairs = _widths(rows), len(rows) < len(panels)
+    if has_pairs or (printing() and COLUMN - sum(widths) < NARROWEST + 12):
+        too_wide = printing() and COLUMN - sum(widths[:3]) < NARROWEST + 12
+        rows = [_on_more_lines(row, labels_too=too_wide) for row in rows]
+        widths = _widths(rows)
+    width = max(round(COLUMN - sum(widths) - 14), 20) if printing() else PAIRED_WIDTH if has_pairs else WIDTH
+    charts: list[Forest] = []
+    for row in rows:
+        drawn = [_draw(layout, panel, widths, width, labelled=panel is row[0]) for panel in row]
+        # The text stands in the space between the plots.
+        abreast: Spec = {"spacing": round(sum(widths[1:]) + 2 * font()), "bounds": "flush"}
+        charts.append(alt.hconcat(*drawn, **abreast) if has_pairs else drawn[0])
+    headers = [[row[0].header] * bool(row[0].header) for row in rows]
     if len(charts) == 1:
-        return charts[0][1].properties(
-            **figure.heading(layout.title, [*caption, *filter(None, [charts[0][0]])], "bounds")
-        )
-    headed = (chart.properties(**figure.heading(None, [header] * bool(header), "bounds")) for header, chart in charts)
+        return charts[0].properties(**figure.heading(layout.title, [*caption, *headers[0]], "bounds"))
+    headed = (
+        chart.properties(**figure.heading(None, header, "bounds"))
+        for header, chart in zip(headers, charts, strict=True)
+    )
     return alt.vconcat(*headed, spacing=font(20), **figure.heading(layout.title, caption, "bounds"))
 
 
+def _paired(panels: list[_Panel]) -> list[list[_Panel]]:
+    """Put the panels in rows. Two share a row if they are of one of the `PAIRS`, and have the same lines."""
+
+    def are_a_pair(left: _Panel, right: _Panel) -> bool:
+        one, other = left.scale.title.lower(), right.scale.title.lower()
+        titled = any(first in one and one.replace(first, second, 1) == other for first, second in PAIRS.items())
+        labels = [[panel.header, *(line.label for line in panel.lines)] for panel in (left, right)]
+        return titled and labels[0] == labels[1]
+
+    rows: list[list[_Panel]] = []
+    for panel in panels:
+        for row in rows:
+            if len(row) == 1 and (are_a_pair(row[0], panel) or are_a_pair(panel, row[0])):
+                row.insert(are_a_pair(row[0], panel), panel)
+                break
+        else:
+            rows.append([panel])
+    return rows
+
+
 def _axis(scale: Scale, entries: list[Entry]) -> Spec:
+    if scale.coarse:
+        return {"domain": [0, 1]}
     values = [value for entry in entries for value in (entry.estimate, entry.low, entry.high, entry.rule[0])]
-    values = [value for value in [*values, math.nan if scale.null is None else scale.null] if math.isfinite(value)]
+    values = [value for value in values if math.isfinite(value)]
+    # An area's chance level is shown only if it is near, as reaching for it would hide the differences.
+    is_far = scale.null == 0.5 and bool(values) and min(values) - 0.5 > (max(values) - min(values)) / 4
+    values += [] if scale.null is None or is_far else [scale.null]
     low, high = min(values, default=0.0), max(values, default=1.0)
     if scale.ratio and low > 0:
         return {"type": "log", "domain": [low / 1.3, high * 1.3], "nice": False}
@@ -132,30 +182,40 @@ def text_width(text: str, bold: bool) -> float:
     return font() * (ems * (1.07 if bold else 1) + 1) if text else 0.0
 
 
-def _widths(lines: list[_Line]) -> list[float]:
+def _widths(rows: list[list[_Panel]]) -> list[float]:
     """Give the widths of the four columns: labels, cases, numbers and remarks."""
-    cells = [[text_width(text, line.bold) for text in (line.label, *line.texts)] for line in lines]
+    cells = [
+        [
+            (text.count("\t") + 1) * max(text_width(part, line.bold) for part in text.split("\t"))
+            for text in (line.label, *line.texts)
+        ]
+        for row in rows
+        for panel in row
+        for line in panel.lines
+    ]
     return [max(column) for column in zip(*cells, strict=True)]
 
 
-def _on_more_lines(lines: list[_Line], widths: list[float]) -> list[_Line]:
-    """Make room in a narrow column: remarks move below their line and, if that is not enough, labels above it."""
-    narrow, too_wide = [], COLUMN - sum(widths[:3]) < NARROWEST + 12
-    for line in lines:
-        rest = replace(line, texts=(*line.texts[:2], ""))
-        if too_wide and line.label:
-            narrow.append(_Line(bold=line.bold, across=line.label))
-            rest = replace(rest, label="")
-        narrow += [rest] * bool(rest.label or any(rest.texts))
-        narrow += [_Line(texts=("", part, "")) for part in line.texts[2].split(", ") if part]
-    return narrow
+def _on_more_lines(row: list[_Panel], *, labels_too: bool) -> list[_Panel]:
+    """Make room: remarks move below their line, and perhaps labels above it. The row's panels stay level."""
+    narrow: list[list[_Line]] = [[] for _ in row]
+    for level in zip(*(panel.lines for panel in row), strict=True):
+        remarks = [*zip_longest(*(filter(None, line.texts[2].split(", ")) for line in level), fillvalue="")]
+        for side, (line, lines) in enumerate(zip(level, narrow, strict=True)):
+            rest = replace(line, texts=(*line.texts[:2], ""))
+            if labels_too and line.label:
+                lines.append(_Line(bold=line.bold, across=line.label))
+                rest = replace(rest, label="")
+            lines += [rest] * bool(rest.label or any(rest.texts))
+            lines += [_Line(texts=("", parts[side], "")) for parts in remarks]
+    return [replace(panel, lines=lines) for panel, lines in zip(row, narrow, strict=True)]
 
 
-def _panel(layout: Layout, scale: Scale, lines: list[_Line], axis: Spec, widths: list[float]) -> figure.Layered:
+def _draw(layout: Layout, panel: _Panel, widths: list[float], width: int, *, labelled: bool) -> figure.Layered:
+    scale, lines, axis = panel.scale, panel.lines, panel.axis
     places, (left, right), step = layout.places(), axis["domain"], 12 if printing() else 20
-    width = max(round(COLUMN - sum(widths) - 14), 20) if printing() else WIDTH
     rules = {line.entry.rule for line in lines if line.entry and not math.isnan(line.entry.rule[0])}
-    rows: list[Spec] = [] if scale.null is None else [{"role": "null", "x": scale.null}]
+    rows: list[Spec] = [{"role": "null", "x": scale.null}] if scale.null is not None and left <= scale.null <= right else []
     rows += [{"role": "rule", "x": x, "y": 0, "label": name} for x, name in sorted(rules)]
     overall = [line.entry.estimate for line in lines if line.entry and line.entry.is_overall]
     rows += [{"role": "overall", "x": x} for x in overall if len(overall) == 1 and math.isfinite(x)]
@@ -164,7 +224,9 @@ def _panel(layout: Layout, scale: Scale, lines: list[_Line], axis: Spec, widths:
         written = ((start, text) for start, text in zip(starts, (line.across, *line.texts), strict=True) if text)
         for at, text in written:
             is_bold = line.bold and (not line.is_section or text == line.across)
-            rows.append({"role": "heading" if is_bold else "numbers", "y": y, "at": at, "label": text})
+            for index, part in enumerate(parts := text.split("\t")):
+                start = at + index * widths[1] / len(parts)
+                rows.append({"role": "heading" if is_bold else "numbers", "y": y, "at": start, "label": part})
         if entry := line.entry:
             place = {"y": y, "series": places[entry.group]["series"]}
             if math.isfinite(entry.estimate):
@@ -177,6 +239,7 @@ def _panel(layout: Layout, scale: Scale, lines: list[_Line], axis: Spec, widths:
     plain["labelFontWeight"] = {"expr": channels.lookup(["bold" if line.bold else "normal" for line in lines])}
     labels = channels.lookup([line.label for line in lines])
     y_axis = channels.position(None, {"domain": [*range(len(lines))]}, "ordinal", labelExpr=labels, **plain)
+    y_axis |= {} if labelled else {"axis": None}
     x_axis = channels.position(
         scale.title, axis, tickCount=max(width // 45, 2), labelSeparation=4, labelFlush=False, grid=False
     )

@@ -32,24 +32,43 @@ def wall_clock(key: pl.Series) -> Array | None:
     return None if times.has_nulls() or times.n_unique() < key.n_unique() else times.to_physical().to_numpy()
 
 
-def _ticks(times: Array) -> Spec:
-    """Name the windows themselves if the dates are all first or all last days of months. Other ticks are Vega's."""
-    stamps = np.unique(times)
-    for after_the_end in (False, True):
-        edges = stamps.astype("datetime64[ms]") + np.timedelta64(int(after_the_end), "D")
+def _months(stamps: Array) -> tuple[Array, bool] | None:
+    """Count months from January 1970 if the dates are all first days, or all last days, and say if they are last."""
+    for are_last in (False, True):
+        edges = stamps.astype("datetime64[ms]") + np.timedelta64(int(are_last), "D")
         if (edges == edges.astype("datetime64[M]")).all():
-            break
-    else:
-        return {"tickCount": 5}
-    months = edges.astype("datetime64[M]").astype(np.int64)
+            return edges.astype("datetime64[M]").astype(np.int64), are_last
+    return None
+
+
+def _runs(times: Array, group: Array) -> Array:
+    """Number the stretches of windows that follow one another, between which a group's line breaks."""
+    places = monthly[0] if (monthly := _months(times)) else times
+    steps = np.diff(np.unique(places))
+    # Dates with no rhythm are no windows, so only an unusually long wait parts them.
+    is_regular = not (steps % steps.min()).any() and (monthly or (steps == steps.min()).mean() >= 0.25)
+    longest = steps.min() if is_regular else 1 if monthly else 3 * np.median(steps)
+    order, runs = np.lexsort((places, group)), np.zeros(len(times), dtype=np.int64)
+    runs[order[1:]] = np.cumsum(np.diff(places[order]) > longest)
+    return runs
+
+
+def _ticks(times: Array) -> Spec:
+    """Name the windows themselves, with the empty ones, if they are months. Other ticks are Vega's."""
+    if (monthly := _months(np.unique(times))) is None:
+        return {"tickCount": 4}
+    months, after_the_end = monthly
     steps = np.diff(months)
     length = int(np.gcd.reduce(steps))
+    months = np.arange(months[0], months[-1] + 1, length)
+    days = months.astype("datetime64[M]").astype("datetime64[ms]") - np.timedelta64(int(after_the_end), "D")
     if length in (3, 6, 12) and steps.min() == length:
         names = [_window(first, length) for first in (months - length * after_the_end).tolist()]
     elif length == 1:
         names = [_window(first, 1) for first in (months - after_the_end).tolist()]
     else:
-        names = np.datetime_as_string(stamps.astype("datetime64[ms]"), "D").tolist()
+        names = np.datetime_as_string(days, "D").tolist()
+    stamps = days.astype(np.int64)
     shown = slice(None, None, -(-len(stamps) // MOST_TICKS))
     values, lines = stamps[shown].tolist(), [name.split("\n") for name in names[shown]]
     label = f"{json.dumps(lines)}[indexof({values}, time(datum.value))]"
@@ -96,4 +115,5 @@ def time_chart(result: Result, options: PlotOptions, name: str) -> figure.Chart:
     levels = stated.levels(result, options.level)[~np.isnan(result.numbers("ci_low"))]
     notes = [f"Shaded: {said}"] if (said := text.either(map(words.confidence, levels))) else []
     along = times.astype(np.float64), x
-    return trend_chart(layout, group, along, (estimate, y), tips, notes=notes, band=[*band.values()], gaps=True)
+    runs, goals = _runs(times, group), result.numbers("goal")
+    return trend_chart(layout, group, along, (estimate, y), tips, notes=notes, band=[*band.values()], runs=runs, goals=goals)
