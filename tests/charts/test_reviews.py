@@ -26,26 +26,17 @@ def saved(frame):
 
 def test_the_tables_of_studies_are_paired_forests(backend):
     chart = backend(TABLES.rename(str.upper)).diag.plot()
-    words, *panels = Picture(chart).panels
-    first = TABLES.select("study", "tp", "fp", "fn", "tn").row(0)
-    assert words.words[:12] == [
-        "Study",
-        "TP",
-        "FP",
-        "FN",
-        "TN",
-        "Sensitivity (95% CI)",
-        "Specificity (95% CI)",
-        *map(str, first),
-    ]
-    for panel, metric in zip(panels, ["sensitivity", "specificity"], strict=True):
+    panels = Picture(chart).panels
+    for panel, metric, cells in zip(panels, ["sensitivity", "specificity"], [("tp", "fn"), ("tn", "fp")], strict=True):
+        assert panel.words[:3] == [*map(str.upper, cells), f"{metric.title()} (95% CI)"]
+        assert panel.words[3:5] == [*map(str, TABLES.select(cells).row(0))]
         rates = TABLES.diag.metrics(metric=metric)
         close([item["at"][0] for item in panel.marks["symbol"]], rates["estimate"], 1e-6)
         close([item["at"][0] for item in panel.marks["rule"]], rates["ci_low"], 1e-6)
 
 
 def test_other_keys_head_sections_of_the_forests():
-    assert {"Test 0", "Test 1"} <= {*Picture(TESTS.diag.plot()).panels[0].words}
+    assert {"Test 0", "Test 1"} <= {*Picture(TESTS.diag.plot()).texts("axis-label")}
     assert len(Picture(TESTS.diag.plot(style="print")).panels) == 2
 
 

@@ -215,7 +215,9 @@ def _draw(layout: Layout, panel: _Panel, widths: list[float], width: int, *, lab
     scale, lines, axis = panel.scale, panel.lines, panel.axis
     places, (left, right), step = layout.places(), axis["domain"], 12 if printing() else 20
     rules = {line.entry.rule for line in lines if line.entry and not math.isnan(line.entry.rule[0])}
-    rows: list[Spec] = [{"role": "null", "x": scale.null}] if scale.null is not None and left <= scale.null <= right else []
+    rows: list[Spec] = (
+        [{"role": "null", "x": scale.null}] if scale.null is not None and left <= scale.null <= right else []
+    )
     rows += [{"role": "rule", "x": x, "y": 0, "label": name} for x, name in sorted(rules)]
     overall = [line.entry.estimate for line in lines if line.entry and line.entry.is_overall]
     rows += [{"role": "overall", "x": x} for x in overall if len(overall) == 1 and math.isfinite(x)]

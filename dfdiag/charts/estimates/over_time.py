@@ -56,7 +56,7 @@ def _runs(times: Array, group: Array) -> Array:
 def _ticks(times: Array) -> Spec:
     """Name the windows themselves, with the empty ones, if they are months. Other ticks are Vega's."""
     if (monthly := _months(np.unique(times))) is None:
-        return {"tickCount": 4}
+        return {"tickCount": 5}
     months, after_the_end = monthly
     steps = np.diff(months)
     length = int(np.gcd.reduce(steps))
@@ -116,4 +116,6 @@ def time_chart(result: Result, options: PlotOptions, name: str) -> figure.Chart:
     notes = [f"Shaded: {said}"] if (said := text.either(map(words.confidence, levels))) else []
     along = times.astype(np.float64), x
     runs, goals = _runs(times, group), result.numbers("goal")
-    return trend_chart(layout, group, along, (estimate, y), tips, notes=notes, band=[*band.values()], runs=runs, goals=goals)
+    return trend_chart(
+        layout, group, along, (estimate, y), tips, notes=notes, band=[*band.values()], runs=runs, goals=goals
+    )

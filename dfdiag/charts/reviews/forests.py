@@ -2,14 +2,13 @@
 
 from itertools import product
 
-import altair as alt
 import numpy as np
 
-from dfdiag.charts.canvas import channels, figure, text
+from dfdiag.charts.canvas import text
 from dfdiag.charts.canvas.columns import ResultGroups, grouped, in_row_order
 from dfdiag.charts.canvas.layout import MOST_SERIES, PlotOptions, arrange, partition, varying
-from dfdiag.charts.canvas.style import COLORS, INK, Spec, font, legible, printing
-from dfdiag.charts.estimates.forest import Entry, Forest, Scale, forest_chart, text_width
+from dfdiag.charts.canvas.style import printing
+from dfdiag.charts.estimates.forest import Entry, Forest, Scale, forest_chart
 from dfdiag.errors import InputError
 from dfdiag.inference.intervals.wilson import Wilson
 from dfdiag.kernels.arrays import Array, ratio
@@ -17,8 +16,7 @@ from dfdiag.paper import words
 from dfdiag.schema.ratings.studies import read_tables, study_columns, study_names, without_blank_rows
 from dfdiag.schema.results.kinds import CELLS, Result
 
-RATES, COUNTS = ("Sensitivity", "Specificity"), ("TP", "FP", "FN", "TN")
-WIDTH, GAP, STEP = 150, 24, 18
+RATES, COUNTS = ("Sensitivity", "Specificity"), ("TP\tFN", "TN\tFP")
 
 
 def holds_studies(result: Result, options: PlotOptions) -> bool:
@@ -34,7 +32,7 @@ def holds_studies(result: Result, options: PlotOptions) -> bool:
     return is_plain and names.n_unique() > 1 and grouped(result, [*keys, names])[1].count == result.height
 
 
-def paired_forests(result: Result, options: PlotOptions) -> Forest | alt.HConcatChart:
+def paired_forests(result: Result, options: PlotOptions) -> Forest:
     """The limits are Wilson's, as `metrics` gives. A key that several studies share makes sections."""
     (result, cells), level = read_tables(result.table, "plot()"), options.level or 0.95
     if result.height > 2 * MOST_SERIES:
@@ -50,31 +48,19 @@ def paired_forests(result: Result, options: PlotOptions) -> Forest | alt.HConcat
     numbers = np.where(size > 0, [rates.estimate, *rates.limits((1 - level) / 2)], np.nan).T.tolist()
     layout = arrange(ResultGroups(tuple(key for key in groups.keys if key.n_unique() == 1), result), options)
     confidence = words.confidence(level)
-    if printing():
-        # One column of a journal has no room for two plots abreast.
-        entries = []
-        for side, row in product(range(2), order):
-            scale, fraction = (
-                Scale(RATES[side], None, False, RATES[side], "n/N"),
-                f"{correct[side, row]:.0f}/{size[side, row]:.0f}",
-            )
-            estimate, low, high = numbers[row][side]
-            entries.append(Entry(0, scale, names[row], estimate, low, high, confidence, sections[row], fraction))
-        return forest_chart(layout, entries, layout.caption(), "Study")
-    counts = np.column_stack([cells.tp, cells.fp, cells.fn, cells.tn]).tolist()
-    lines: list[list[str]] = [["Study", *COUNTS, *(f"{rate} ({confidence})" for rate in RATES)]]
-    marks: tuple[list[Spec], list[Spec]] = ([], [])
-    for place, row in enumerate(order):
-        if sections[row] and (not place or sections[row] != sections[order[place - 1]]):
-            lines.append([sections[row]])
-        for side, (estimate, low, high) in enumerate(numbers[row]):
-            if size[side, row]:
-                marks[side].append({"role": "estimate", "y": len(lines), "x": estimate, "low": low, "high": high})
-        written = [words.with_interval(rate, low, high, 2, "not estimable") for rate, low, high in numbers[row]]
-        lines.append([names[row], *(words.number(count, 0) for count in counts[row]), *written])
-    panels = (_panel(rate, rows, len(lines)) for rate, rows in zip(RATES, marks, strict=True))
-    heading = figure.heading(options.title, layout.caption(), "bounds")
-    return alt.hconcat(_columns(lines), *panels, spacing=GAP, **heading)
+    entries = []
+    for side, row in product(range(2), order):
+        right, total = correct[side, row], size[side, row]
+        # One column of a journal has room for a fraction only.
+        heading, counts = ("n/N", f"{right:.0f}/{total:.0f}")
+        if not printing():
+            heading, counts = COUNTS[side], f"{words.count(float(right))}\t{words.count(float(total - right))}"
+        scale, (estimate, low, high) = (
+            Scale(RATES[side], heading=RATES[side], cases=heading, coarse=True),
+            numbers[row][side],
+        )
+        entries.append(Entry(0, scale, names[row], estimate, low, high, confidence, sections[row], counts))
+    return forest_chart(layout, entries, layout.caption(), "Study")
 
 
 def _sections(groups: ResultGroups, group: Array, names: list[str]) -> tuple[list[str], list[str]]:
@@ -89,31 +75,3 @@ def _sections(groups: ResultGroups, group: Array, names: list[str]) -> tuple[lis
             for name, place in zip(names, own.of_group[group], strict=True)
         ],
     )
-
-
-def _y(count: int) -> alt.Y:
-    return alt.Y("y:O", scale={"domain": [*range(count)]}, axis=None)
-
-
-def _columns(lines: list[list[str]]) -> alt.Chart:
-    """Set the names flush left, and the numbers flush right. A line of one text heads a section."""
-    full = [line for line in lines if len(line) > 1]
-    ends = np.cumsum([max(text_width(cell, bold=True) for cell in column) for column in zip(*full, strict=True)])
-    rows = [
-        {"y": y, "at": float(ends[column]) * bool(column), "label": cell, "bold": not y or len(line) == 1}
-        for y, line in enumerate(lines)
-        for column, cell in enumerate(line)
-    ]
-    look: Spec = {"x": {"expr": "datum.at"}, "align": {"expr": "datum.at ? 'right' : 'left'"}}
-    look["fontWeight"] = {"expr": "datum.bold ? 'bold' : 'normal'"}
-    chart = alt.Chart({"values": rows}, width=round(ends[-1]), height=STEP * len(lines), view={"stroke": None})
-    return chart.mark_text(fontSize=font(), color=INK, **look).encode(y=_y(len(lines)), text="label:N")
-
-
-def _panel(rate: str, rows: list[Spec], count: int) -> alt.LayerChart:
-    base, color = alt.Chart().encode(y=_y(count), **channels.axes(x=channels.rate(rate))), legible(COLORS[0])
-    limits = base.mark_rule(strokeWidth=1.5, color=color).encode(
-        x=alt.X(field="low", **channels.rate(rate)), x2="high:Q"
-    )
-    layers = [limits, base.mark_square(size=50, opacity=1, color=color)]
-    return alt.LayerChart(data={"values": rows}, layer=layers, width=WIDTH, height=STEP * count, view={"stroke": None})
