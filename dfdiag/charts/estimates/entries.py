@@ -63,13 +63,14 @@ def estimate_chart(result: Result, options: PlotOptions) -> Forest | Chart:
         elif result.kind == "regression":
             entry = _term_entry(entry, row["term"])
         entries.append(entry)
+    notes = [*settings.values(), *map(words.capitalised, _folds(result))]
     if of_subgroups:
         others = _key_phrases(layout, (*unsaid, *KEYS))
         entries = as_subgroups(result, shown, entries, [others[group_of[number]] for number in shown])
-        return forest_chart(layout, entries, [*layout.caption((*naming, *KEYS)), *settings.values()], "Subgroup")
+        return forest_chart(layout, entries, [*layout.caption((*naming, *KEYS)), *notes], "Subgroup")
     compared = stated.heading(result, "modality")
     stub = "" if compared == "modality" else text.inert(text.title_of(compared))
-    return forest_chart(layout, entries, [*layout.caption(naming), *settings.values()], stub)
+    return forest_chart(layout, entries, [*layout.caption(naming), *notes], stub)
 
 
 def variance_chart(result: Result, options: PlotOptions) -> Forest:
@@ -99,6 +100,12 @@ def _bands_together(result: Result, rows: list[int]) -> list[int]:
     """List the bands of `strata` one after the other, under each prevalence."""
     prevalence = np.nan_to_num(result.numbers("prevalence"))
     return sorted(rows, key=prevalence.__getitem__) if holds_bands(result) else rows
+
+
+def _folds(result: Result) -> list[str]:
+    """Say that the estimates are means over folds, if they all are."""
+    said = {*stated.over_folds(result)}
+    return [] if "" in said else [*said]
 
 
 def _settings(layout: Layout) -> dict[str, str]:

@@ -243,7 +243,7 @@ def _draw(layout: Layout, panel: _Panel, widths: list[float], width: int, *, lab
     y_axis = channels.position(None, {"domain": [*range(len(lines))]}, "ordinal", labelExpr=labels, **plain)
     y_axis |= {} if labelled else {"axis": None}
     x_axis = channels.position(
-        scale.title, axis, tickCount=max(width // 45, 2), labelSeparation=4, labelFlush=False, grid=False
+        scale.title, axis, tickCount=min(max(width // 30, 3), 5), labelSeparation=4, labelFlush=False, grid=False
     )
     x, y = channels.axes(x=x_axis, y=y_axis).values()
     # Each line's label names its colour, and a legend would cover the numbers.

@@ -45,7 +45,34 @@ def test_estimates_have_a_line_each_in_the_frames_order_under_their_first_key(ra
     assert lines(panel) == [["Cases (+/−)", "AUC (95% CI)"], *(["20/30", written(row)] for row in rows)]
     drawn = [value_at(panel, square["x"], rows[0]) for square in panel.marks["symbol"]]
     assert drawn == pytest.approx([row["estimate"] for row in rows])
-    assert [value_at(panel, x, rows[0]) for x in vertical_rules(panel, dashed=False)] == pytest.approx([0.5])
+
+
+@pytest.mark.parametrize(("low", "rules"), [(0.45, [0.5]), (0.55, [0.5]), (0.85, [])])
+def test_an_areas_axis_reaches_chance_only_if_that_is_near(low, rules):
+    row = {"metric": "auc", "estimate": 0.9, "ci_low": low, "ci_high": 0.95}
+    panel = Picture(pl.DataFrame([row]).diag.plot()).panel
+    assert [value_at(panel, x, row) for x in vertical_rules(panel, dashed=False)] == pytest.approx(rules)
+    assert min(rule["at"][0] for rule in panel.marks["rule"]) < 0.1
+
+
+def test_sensitivity_and_specificity_share_their_rows(ratings):
+    table = ratings.filter(reader=1).diag.metrics(
+        metric=["specificity", "auc", "sensitivity"], threshold=3, goal={"sensitivity": 0.5}
+    )
+    chart = table.diag.plot()
+    picture = Picture(chart)
+    assert [len(row.hconcat) for row in chart.vconcat] == [2, 1]
+    assert picture.texts("axis-title") == ["Sensitivity", "Specificity", "AUC"]
+    assert line_labels(picture) == ["modality A", "modality B"] * 2
+    assert "Threshold 3" in picture.texts("title-text")[0]
+    left, right = ([square["y"] for square in panel.marks["symbol"]] for panel in picture.panels[:2])
+    assert left == right
+
+
+def test_rates_of_different_groups_do_not_share_rows(ratings):
+    table = ratings.diag.metrics(metric=["sensitivity", "specificity"], threshold=3)
+    assert "hconcat" in table.diag.plot().to_dict()
+    assert "hconcat" not in table[1:].diag.plot().to_json()
 
 
 def test_each_metric_has_its_own_axis_and_ratios_a_logarithmic_one(ratings, backend):
