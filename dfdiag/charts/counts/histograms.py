@@ -23,9 +23,9 @@ from dfdiag.schema.ratings.ratings import Ratings
 from dfdiag.schema.results.kinds import Result
 
 # Up to so many distinct scores, each has a bar.
-MOST_LEVELS, FEWEST_BINS, MOST_BINS = 20, 10, 40
-# The share of a class, at each end, that is left out if it would squeeze all the rest.
-TAIL = 0.005
+MOST_LEVELS, FEWEST_BINS, MOST_BINS = 20, 10, 50
+# The share of a class at each end that may stray far, and so does not set the axis.
+TAIL = 0.025
 
 
 @dataclass(frozen=True)
@@ -83,23 +83,25 @@ def histogram_chart(ratings: Ratings, table: Table, options: PlotOptions, *, log
         bins = [_bins(everyone, options.window.x, log=log)] * len(pairs)
     else:
         bins = [_bins(pair, None, log=log) for pair in pairs]
-    rows, left_out = [], 0
+    # Sizes that differ between the panels stand above the bars, and otherwise in the legend.
+    rows, left_out, sizes_differ = [], 0, len({(one.size, other.size) for one, other in pairs}) > 1
     for place, pair, own in zip(layout.places(), pairs, bins, strict=True):
         for side in (1, 0):  # the positive class is drawn last, on top
             rows += [place | {"series": names[side]} | row for row in _bars(pair[side], own, side, categories)]
             left_out += _outside(pair[side], own)
-        if len(pairs) > 1:
+        if sizes_differ:
             sizes = [f"{name}: n = {words.count(one.size)}" for name, one in zip(names, pair, strict=True)]
             rows.append(place | {"role": "state", "label": "\n".join(sizes)})
     notes = text.not_shown(left_out, "score", " beyond the axis")
     notes += ["Shares use the sampling weights"] * ratings.sampled
-    # In panels, the sizes stand above the bars.
-    top = max((row.get("y", 0) for row in rows), default=0) * (1.05 if len(pairs) == 1 else 1.35) or 1
+    height = round(0.75 * layout.side)
+    room = height / (height - 2.5 * font(10) - 6) if sizes_differ else 1.05
+    top = max((row.get("y", 0) for row in rows), default=0) * room or 1
     y = channels.position("Share of class", {"domain": [0, top], "nice": False}, format="~%", tickCount=4)
     x = _score_axis(ratings, bins[0] if shared else None, categories, log=log)
     encoding = channels.axes(x=zoomed(x, options.window.x, "xlim"), y=zoomed(y, options.window.y, "ylim"))
-    encoding["color"] = _class_color(names, pairs)
-    chart = figure.assemble(layout, rows, _layers(layout), encoding, notes, height=round(0.75 * layout.side))
+    encoding["color"] = _class_color(names, None if sizes_differ else pairs[0])
+    chart = figure.assemble(layout, rows, _layers(layout), encoding, notes, height=height)
     return chart if shared else chart.resolve_scale(x="independent")
 
 
@@ -156,13 +158,17 @@ def _bins(classes: list[_Class], limits: Limits | None, *, log: bool) -> _Bins:
         half = np.diff(levels).min() / 2 if len(levels) > 1 else 0.5
         return _Bins(np.concatenate([levels[:1] - half, (levels[:-1] + levels[1:]) / 2, levels[-1:] + half]), levels)
     least, low, high, greatest = _reach(classes)
-    if log or high == low or high - low > (greatest - least) / 2:
+    low, high = max(least, low - (high - low) / 2), min(greatest, high + (high - low) / 2)
+    if log or high == low or high - low > 0.6 * (greatest - least):
         low, high = least, greatest
     low, high = limits or (low, high if high > low else low + (abs(low) or 1))
     # The smaller class sets the detail, so that it is no comb of single cases.
     wanted = np.clip(3 * min(one.size for one in classes if one.size) ** (1 / 3), FEWEST_BINS, MOST_BINS)
     if log:
         return _Bins(np.geomspace(low if low > 0 else least or 1, high, round(wanted) + 1))
+    # Unless that would put the body of a class in one bin.
+    bodies = [body for one in classes if one.size >= FEWEST_BINS and (body := one.ends[2] - one.ends[1]) > 0]
+    wanted = min(max(wanted, 8 * (high - low) / min(bodies, default=np.inf)), MOST_BINS)
     step = round_up((high - low) / wanted, (1, 2, 2.5, 5, 10))
     # Whole scores need whole steps, or some bins would hold more of their values than others.
     if are_whole := all((one.scores == np.floor(one.scores)).all() for one in classes):
@@ -217,18 +223,18 @@ def _score_axis(ratings: Ratings, bins: _Bins | None, categories: list[str], *, 
     ticks: Spec = {"tickCount": 5, "labelSeparation": 4}
     if bins is not None:
         scale["domain"] = bins.edges[[0, -1]].tolist()
-        ticks |= {} if bins.levels is None else {"values": bins.levels.tolist(), "format": ",~r"}
+        ticks |= {} if bins.levels is None else {"values": bins.levels.tolist(), "tickCount": 4 * MOST_LEVELS, "format": ",~r"}
     if categories:
         is_long = sum(map(len, categories)) > (36 if ratings.groups.count == 1 and not printing() else 16)
         ticks |= {"labelExpr": channels.lookup(categories), "labelOverlap": False, "labelAngle": -40 * is_long}
     return channels.position(title, scale, grid=False, labelFlush=False, **ticks)
 
 
-def _class_color(names: list[str], pairs: list[list[_Class]]) -> alt.Color:
+def _class_color(names: list[str], pair: list[_Class] | None) -> alt.Color:
     legend = legend_style() | {"symbolType": "square", "symbolOpacity": 1, "symbolStrokeWidth": 0, "title": None}
     legend |= {} if printing() else {"orient": "top", "direction": "horizontal", "offset": 6}
-    if len(pairs) == 1:
-        sized = [f"{name} (n = {words.count(one.size)})" for name, one in zip(names, pairs[0], strict=True)]
+    if pair:
+        sized = [f"{name} (n = {words.count(one.size)})" for name, one in zip(names, pair, strict=True)]
         legend["labelExpr"] = f"{json.dumps(sized)}[indexof({json.dumps(names)}, datum.value)]"
     colors = [COLORS[0], COLORS[3]] if printing() else [COLORS[1], COLORS[0]]
     scale = {"domain": names, "range": [*map(legible, colors)]}

@@ -38,11 +38,11 @@ def test_the_bins_count_every_case_and_a_rare_class_stays_visible(convert):
 
 def test_own_names_labels_and_groups(backend):
     own = RATED.select(
-        biopsy=pl.col("truth").replace_strict({0: "benign", 1: "cancer"}), grade="score", site=pl.Series([*"ababab"])
+        biopsy=pl.col("truth").replace_strict({0: "benign", 1: "cancer"}), grade="score", site=pl.Series([*"aaabab"])
     )
     picture = Picture(backend(own).diag.plot(truth="biopsy", score="grade", positive="cancer", by="site"))
     assert picture.legend == ["cancer", "benign"] and "Grade" in picture.texts("axis-title")
-    assert [panel.words for panel in picture.panels] == [["cancer: n = 1\nbenign: n = 2"]] * 2
+    assert [panel.words for panel in picture.panels] == [[f"cancer: n = 1\nbenign: n = {n}"] for n in (3, 1)]
 
 
 def test_categories_keep_their_order_whatever_the_direction():
