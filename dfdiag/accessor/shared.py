@@ -29,7 +29,7 @@ IntervalMethod = str
 AnyMetric = str | Metric | Callable[..., object]
 
 
-class OfRatings(TypedDict, total=False):
+class OfScores(TypedDict, total=False):
     by: Columns | None
     case: Column | None
     reader: Column | None
@@ -41,8 +41,11 @@ class OfRatings(TypedDict, total=False):
     weight_type: Literal["frequency", "sampling"]
     missing: Missing
     scores_as: Literal["modality", "reader"]
-    labels: Literal["all"] | Sequence[object] | None
     exclude: object
+
+
+class OfRatings(OfScores, total=False):
+    labels: Literal["all"] | Sequence[object] | None
 
 
 class OfEstimates(OfRatings, total=False):

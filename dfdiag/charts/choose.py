@@ -9,6 +9,7 @@ from dfdiag.charts.canvas.figure import Chart
 from dfdiag.charts.canvas.layout import PlotOptions
 from dfdiag.charts.canvas.window import check_applied
 from dfdiag.charts.counts.confusion import confusion_chart, crosstab_chart, operating_points
+from dfdiag.charts.counts.histograms import histogram_chart
 from dfdiag.charts.counts.outcomes import outcome_chart
 from dfdiag.charts.curves.lines import curve_chart
 from dfdiag.charts.curves.points import points_chart, read_points
@@ -28,6 +29,7 @@ from dfdiag.models.smooth import look_traced
 from dfdiag.paper import stated
 from dfdiag.schema.columns.table import Table
 from dfdiag.schema.curve import Curves, read_curves
+from dfdiag.schema.ratings.ratings import Ratings
 from dfdiag.schema.results.kinds import Result, ResultKind, read_as, recognise
 
 # Estimates, tests, regressions and fits share `estimate_chart`.
@@ -39,6 +41,22 @@ CHARTS: dict[ResultKind, Callable[[Result, PlotOptions], Chart | Forest]] = {
     "crosstab": crosstab_chart,
     "findings": outcome_chart,
 }
+
+
+def holds_ratings(table: Table, given: list[str]) -> bool:
+    """Say whether to read a frame as ratings. `given` names the caller's arguments that only ratings take."""
+    if recognise(table) is None:
+        return bool(given or (table.find("truth") and table.find("score")))
+    if given and not {"truth", "score"} & {*given}:
+        raise InputError(f"{given[0]}= is for ratings, and this frame is a result. Use color= or facet= for its keys.")
+    return bool(given)
+
+
+def plot_ratings(ratings: Ratings, table: Table, options: PlotOptions, scale: str, unused: dict[str, object]) -> Chart:
+    given = [f"{name}=" for name, value in unused.items() if value is not None] + ["style='explore'"] * options.explore
+    if given:
+        raise InputError(f"{given[0]} has no meaning for histograms of ratings. Leave it out, or plot their roc().")
+    return histogram_chart(ratings, table, options, log=check_choice("scale", scale, ["linear", "log2"]) == "log2")
 
 
 def plot(
@@ -114,8 +132,7 @@ def _read(table: Table) -> Result:
     if result is None:
         raise InputError(
             f"plot() draws the result of a verb, and a frame with the columns {listing(table.names, most=10)} is "
-            "none. For ratings, as highest_rating() gives, plot their roc(), confusion() or auc(). For marks, match() "
-            "them first."
+            "none. For histograms of ratings, name their columns with truth= and score=. For marks, match() them first."
         )
     result = result.loaded()
     if not result.height:

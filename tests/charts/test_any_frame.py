@@ -151,7 +151,7 @@ print(settings() == before, len(*rows.values()) > 0)
 @pytest.mark.parametrize(
     ("draw", "message"),
     [
-        (lambda r, f: f.diag.highest_rating().diag.plot(), r"plot their roc\(\)"),
+        (lambda r, f: r.drop("truth").diag.plot(), "truth= and score="),
         (lambda r, f: r.diag.roc().clear().diag.plot(), "no rows"),
         (lambda r, f: r.diag.roc().diag.plot(color="site"), "color='site' is not a key.*'modality', 'reader'"),
         (lambda r, f: r.diag.roc().drop("reader").diag.plot(), "several curves"),

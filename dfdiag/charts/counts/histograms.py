@@ -83,8 +83,9 @@ def histogram_chart(ratings: Ratings, table: Table, options: PlotOptions, *, log
         bins = [_bins(everyone, options.window.x, log=log)] * len(pairs)
     else:
         bins = [_bins(pair, None, log=log) for pair in pairs]
+    rows: list[Spec] = []
     # Sizes that differ between the panels stand above the bars, and otherwise in the legend.
-    rows, left_out, sizes_differ = [], 0, len({(one.size, other.size) for one, other in pairs}) > 1
+    left_out, sizes_differ = 0, len({(one.size, other.size) for one, other in pairs}) > 1
     for place, pair, own in zip(layout.places(), pairs, bins, strict=True):
         for side in (1, 0):  # the positive class is drawn last, on top
             rows += [place | {"series": names[side]} | row for row in _bars(pair[side], own, side, categories)]
@@ -223,7 +224,11 @@ def _score_axis(ratings: Ratings, bins: _Bins | None, categories: list[str], *, 
     ticks: Spec = {"tickCount": 5, "labelSeparation": 4}
     if bins is not None:
         scale["domain"] = bins.edges[[0, -1]].tolist()
-        ticks |= {} if bins.levels is None else {"values": bins.levels.tolist(), "tickCount": 4 * MOST_LEVELS, "format": ",~r"}
+        ticks |= (
+            {}
+            if bins.levels is None
+            else {"values": bins.levels.tolist(), "tickCount": 4 * MOST_LEVELS, "format": ",~r"}
+        )
     if categories:
         is_long = sum(map(len, categories)) > (36 if ratings.groups.count == 1 and not printing() else 16)
         ticks |= {"labelExpr": channels.lookup(categories), "labelOverlap": False, "labelAngle": -40 * is_long}
