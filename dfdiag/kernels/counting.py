@@ -1,5 +1,7 @@
 """Three ways to make a tally, and the one place that chooses among them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from dfdiag.kernels import codes, runs, segments, threads
@@ -15,8 +17,33 @@ ROWS_AT_ONCE = 1 << 16
 
 def tally(items: Items) -> Tally:
     """Tally the items by whichever method suits their shape."""
-    if (levels := short_range(items)) is not None:
-        return by_levels(items, *levels)
+    return without_sorting(items) or by_sorting(items)
+
+
+def without_sorting(items: Items) -> Tally | None:
+    """Tally scores that are whole numbers in a short range, whatever their type; None for any others."""
+    whole = replace(items, score=_as_integers(items.score))
+    if (levels := short_range(whole)) is None:
+        return None
+    counted = by_levels(whole, *levels)
+    return replace(counted, score=counted.score.astype(items.score.dtype, copy=False))
+
+
+def _as_integers(score: Array) -> Array:
+    """Convert floats that are all small whole numbers, as ratings often are. The first few rule out most others."""
+    if score.dtype.kind != "f" or (score[:64] != np.rint(score[:64])).any():
+        return score
+    whole = np.empty(len(score), dtype=np.int16)
+
+    def convert(rows: slice) -> bool:
+        with np.errstate(invalid="ignore"):
+            whole[rows] = score[rows]
+        return bool((whole[rows] == score[rows]).all())
+
+    return whole if all(threads.over_chunks(convert, len(score))) else score
+
+
+def by_sorting(items: Items) -> Tally:
     if items.mass is None and has_large_groups(items):
         return by_sorting_values(items)
     return by_sorting_rows(items)

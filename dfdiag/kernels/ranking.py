@@ -19,12 +19,14 @@ ORDINARY = 1 << 61
 
 def paired(items: Items, tie: float) -> Pairings:
     """Choose the method that suits the items' shape."""
-    if items.mass is None and counting.short_range(items) is None:
+    if tally := counting.without_sorting(items):
+        return pairings.of_tally(tally, tie)
+    if items.mass is None:
         if counting.has_large_groups(items):
             return by_searching(items, tie)
         if items.score.dtype.kind == "f" and len(items.score) > threads.CHUNK and items.n_groups < MOST_PACKED_GROUPS:
             return by_packing(items, tie)
-    return pairings.of_tally(counting.tally(items), tie)
+    return pairings.of_tally(counting.by_sorting(items), tie)
 
 
 def by_searching(items: Items, tie: float) -> Pairings:

@@ -53,6 +53,23 @@ def test_each_kernel_gives_what_the_pairs_do(seed, tie):
             close(np.transpose(found), np.array(expected, dtype=float), 1e-9)
 
 
+@pytest.mark.parametrize("last", [3.0, -0.0, 2.5, 65_539.0, np.inf, -1e300])
+def test_whole_ratings_held_as_floats_are_counted_without_a_sort(last):
+    score = np.append(np.arange(99.0) % 5, last)
+    items = Items(2, np.arange(100) % 2, np.arange(100) % 3 == 0, score)
+    assert (counting.without_sorting(items) is not None) == (last in (3, 0))
+    found, expected = counting.tally(items), counting.by_sorting_rows(items)
+    assert found.score.dtype == score.dtype
+    for name in ("offsets", "score", "positives", "negatives"):
+        assert getattr(found, name).tolist() == getattr(expected, name).tolist()
+
+
+def test_the_default_interval_of_independent_cases_needs_no_tally(monkeypatch):
+    frame = pl.DataFrame({"truth": np.arange(5000) % 2, "score": np.random.default_rng(0).random(5000)})
+    monkeypatch.delattr(counting, "tally")
+    assert frame.diag.auc()["se"].item() == pytest.approx(np.sqrt(1 / 6 / 2500), rel=0.01)
+
+
 def in_small_passes(patch):
     patch.setattr(past_memory, "MOST_DISTINCT_ROWS", 5)
     patch.setattr(past_memory, "WORTH_PASSES", 0)

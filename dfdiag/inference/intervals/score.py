@@ -82,9 +82,10 @@ def class_sizes(evaluation: Evaluation) -> Array:
     Under sampling weights it is Σw·Σw²/Σw³, since an unseen case is likelier to be one of the heavy ones. Unless the
     weights show sampling by class, that case may be as heavy as any in the group, so it is at most Σw over that weight.
     """
-    sample, total = evaluation.sample, evaluation.case_index.total
-    if not sample.is_by_case:
+    sample = evaluation.sample
+    if not sample.is_by_case:  # which needs no index of the cases, and so no tally
         return np.array(evaluation.sizes(), dtype=np.float64)
+    total = evaluation.case_index.total
     weights = _shares_of_labels(evaluation) if isinstance(evaluation, MacroAverage) else sample.by_class()
     if sample.study.sampled:
         sizes = np.array([ratio(total(w) * total(w * w), total(w**3.0)) for w in weights])
