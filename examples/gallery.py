@@ -39,7 +39,7 @@ def charts(style="screen"):
         sex=(pl.col("case") % 2).replace_strict({0: "female", 1: "male"}),
         age=(pl.col("case") % 7).replace_strict({0: "40–59", 1: "60–69", 2: "60–69"}, default="70–85"),
     )
-    dated = scores.with_columns(month=pl.date(2025, pl.col("case") % 6 + 1, 1))
+    dated = scores.with_columns(month=pl.date(2025, (pl.col("case") % 6 + 1).replace(4, 7), 1))
     calls = ratings.filter(modality="B").diag.confusion(by="reader", threshold=4)
     grades = ratings.filter(modality="B").pivot("reader", values="score")
     rates = {"metric": ["sensitivity", "specificity"], "threshold": 0.9, "counts": True}
@@ -57,6 +57,7 @@ def charts(style="screen"):
         "fit": plot(first.diag.fit().diag.curve(), individual=first.diag.roc()),
         "calibration": plot(risks.diag.calibration(bins=6)),
         "decision": plot(risks.diag.decision_curve()),
+        "scores": plot(scores, labels=["Cancer", "Benign"]),
         "confusion": plot(scores.diag.confusion(threshold=1), labels=["Cancer", "Benign"]),
         "crosstab": plot(grades.diag.crosstab("1", "2")),
         "agreement": plot(dfdiag.simulate.ratings(levels=4).diag.agreement(pairs=True, weights="linear")),
@@ -70,7 +71,7 @@ def charts(style="screen"):
         "subgroups": plot(people.diag.auc(subgroups=["sex", "age"])),
         "mrmc": plot(ratings.diag.mrmc(reference="A", margin=0.05)),
         "regression": plot(findings.diag.regress("modality")),
-        "time": plot(dated.diag.auc(by=["modality", "month"], interval="logit")),
+        "time": plot(dated.diag.auc(by=["modality", "month"], interval="logit", goal=0.7)),
         "power": plot(ratings.diag.power(effect=0.06, n_readers=[4, 6, 10], n_cases=range(50, 601, 50))),
         "findings": plot(findings.filter(reader=1)),
     }

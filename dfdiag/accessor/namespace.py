@@ -94,11 +94,11 @@ def diag(frame: Any) -> Diag[Any]:
         `"drop"` leaves out the rows with no truth or score, with a warning.
     scores_as : {"modality", "reader"}
         What a list of score columns has a column for, and so the name of that key.
+    exclude : value or list, optional
+        Truth values whose rows are left out, label by label. `None` in the list stands for a blank.
     labels : "all", list or "top", optional
         The score is a predicted class. Each of these classes is set against the rest, under the key `label`.
         `"top"` takes a column for each class: the largest is the score, and the truth is whether it is right.
-    exclude : value or list, optional
-        Truth values whose rows are left out, label by label. `None` in the list stands for a blank.
     lesion_by : column or list of columns, optional
         On findings, lesion columns whose subgroups each keep all the cases and false marks.
     average : {"macro", "weighted", "micro"}, optional
