@@ -26,6 +26,7 @@ lint: $(VENV)/.with-lint
 docs: $(VENV)/.with-docs
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
+# Compares the checkout's speed and answers with a commit's: make bench ARGS=against REF=<commit>
 bench: $(VENV)/.with-bench
 	NPY_DISABLE_CPU_FEATURES="X86_V4 AVX512_ICL AVX512_SPR" $(BIN)/python -m tests.benchmarks $(ARGS)
 

@@ -8,11 +8,12 @@ def markdown(header, rows):
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in [header, ["---"] * len(header), *rows])
 
 
-def print_parts(package, parts):
-    """Run the modules named on the command line, or all of them. Each one's `run()` returns its table."""
+def print_parts(package, parts, on_request=()):
+    """Run the modules named on the command line, or all the `parts`. Each one's `run()` returns its table."""
     parser = argparse.ArgumentParser(prog=f"python -m {package}")
-    parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(parts)}")
+    known = [*parts, *on_request]
+    parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(known)}")
     for part in parser.parse_args().parts or parts:
-        if part not in parts:
-            parser.error(f"{part!r} is not one of {parts}")
+        if part not in known:
+            parser.error(f"{part!r} is not one of {known}")
         print(f"## {part}\n\n{importlib.import_module(f'{package}.{part}').run()}\n", flush=True)

@@ -16,4 +16,5 @@ if __name__ == "__main__":
             "reports",
             "past_memory",
         ],
+        on_request=["against"],
     )

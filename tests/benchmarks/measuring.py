@@ -2,6 +2,7 @@
 
 import multiprocessing
 import re
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -35,6 +36,10 @@ def resident(field="VmHWM"):
 def in_a_new_process(function, *arguments):
     with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
+
+
+def import_first_from(folder):
+    sys.path.insert(0, folder)
 
 
 def _extra_memory(prepare, arguments):
