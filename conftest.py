@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import dfdiag
+import dfdiag.accessor.namespace  # registers every metric, which some tests list as they are collected
 
 
 @pytest.fixture(autouse=True)

@@ -1,8 +1,8 @@
 """Diagnostic accuracy and reader studies on DataFrames. Importing this registers `.diag` on pandas and polars."""
 
-from dfdiag import plan, simulate
-from dfdiag.accessor.files import read_study
-from dfdiag.accessor.namespace import diag
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from dfdiag.accessor.registration import register as _register
 from dfdiag.errors import (
     DataWarning,
@@ -13,7 +13,23 @@ from dfdiag.errors import (
     UndefinedWarning,
     WithheldWarning,
 )
-from dfdiag.metrics.metric import Metric
+
+if TYPE_CHECKING:
+    from dfdiag import plan, simulate
+    from dfdiag.accessor.files import read_study
+    from dfdiag.accessor.namespace import diag
+    from dfdiag.metrics.metric import Metric
+else:
+
+    def __getattr__(name: str) -> object:
+        """Import each of the names above when it is first used."""
+        homes = {"Metric": "metrics.metric", "diag": "accessor.namespace", "read_study": "accessor.files"}
+        if name in homes:
+            return getattr(import_module(f"dfdiag.{homes[name]}"), name)
+        if name in ("plan", "simulate"):
+            return import_module(f"dfdiag.{name}")
+        raise AttributeError(f"module 'dfdiag' has no attribute {name!r}")
+
 
 __all__ = [
     "DataWarning",

@@ -90,7 +90,16 @@ def test_no_folder_is_crowded(top):
     assert max(Counter(path.parent for path in (ROOT / top).rglob("*.py")).values()) <= MOST_FILES
 
 
-def test_slow_libraries_wait_for_their_first_use():
-    script = "import sys, dfdiag; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"altair", "dask", "fastexcel", "formulaic", "scipy", "tqdm"} & set(loaded)
+def test_the_verbs_and_slow_libraries_wait_for_their_first_use():
+    script = """
+import inspect, sys, dfdiag, pandas, polars
+print(*sys.modules)
+assert "interval" in inspect.signature(pandas.DataFrame.diag.auc).parameters
+assert "area under" in polars.Expr.diag.auc.__doc__
+from dfdiag import *
+print(*sys.modules)
+"""
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    at_first, with_the_verbs = (set(line.split()) for line in printed.splitlines())
+    assert not {"dfdiag.inference", "dfdiag.kernels", "dfdiag.schema"} & at_first
+    assert not {"altair", "dask", "docx", "fastexcel", "formulaic", "jinja2", "scipy", "tqdm"} & with_the_verbs

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+import dfdiag.models  # noqa: F401  (registers the fitted areas)
 from dfdiag.accessor.shared import Sense
 from dfdiag.errors import FunctionError, InputError, as_list, check_choice, is_number, some
 from dfdiag.kernels import counting

@@ -1,6 +1,7 @@
 """Put `.diag` on the frames and group-by objects of pandas, polars and Dask."""
 
 import sys
+from collections.abc import Callable
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
@@ -10,19 +11,17 @@ from typing import Any
 import pandas as pd
 import polars as pl
 
-from dfdiag.accessor.expressions import ExprDiag
-from dfdiag.accessor.namespace import Diag
+from dfdiag.boundary.frame_types import DASK, GROUP_BYS, dask_types
 from dfdiag.boundary.internals import remember_lazy_group_bys, remember_sorted_rows
-from dfdiag.boundary.tables import DASK, GROUP_BYS, dask_types
 
 
 def register() -> None:
     if "diag" not in vars(pd.DataFrame):
-        pd.api.extensions.register_dataframe_accessor("diag")(Diag)
+        pd.api.extensions.register_dataframe_accessor("diag")(object)  # reserves the name, and warns of a clash
     # Group-by objects have no hook, polars' own would keep each frame alive in a reference cycle, and an editor can
     # complete neither.
     _attach(pd.DataFrame, pl.DataFrame, pl.LazyFrame, *GROUP_BYS)
-    pl.Expr.diag = property(_of_expression, doc=ExprDiag.__doc__)  # type: ignore[attr-defined]
+    _attach(pl.Expr, verbs=_expression_verbs)
     remember_lazy_group_bys()
     remember_sorted_rows()
     if dask_types():
@@ -31,22 +30,32 @@ def register() -> None:
         sys.meta_path.insert(0, _AfterDask())
 
 
-def _namespace(frame: object) -> Diag:
-    return Diag(frame)
+def _frame_verbs() -> type:
+    from dfdiag.accessor.namespace import Diag
+
+    return Diag
 
 
-def _of_expression(score: pl.Expr) -> ExprDiag:
-    return ExprDiag(score)
+def _expression_verbs() -> type:
+    from dfdiag.accessor.expressions import ExprDiag
+
+    return ExprDiag
 
 
 class _Accessor(property):
+    """`.diag`, which imports its verbs when it is first used."""
+
+    def __init__(self, verbs: Callable[[], type]) -> None:
+        super().__init__(lambda frame: verbs()(frame))
+        self._verbs, self.__doc__ = verbs, "The verbs of dfdiag: diagnostic accuracy and reader studies."
+
     def __get__(self, frame: object, owner: type | None = None) -> Any:
-        return Diag if frame is None else Diag(frame)  # for help(pd.DataFrame.diag.auc)
+        return self._verbs() if frame is None else self._verbs()(frame)  # for help(pd.DataFrame.diag.auc)
 
 
-def _attach(*owners: type) -> None:
+def _attach(*owners: type, verbs: Callable[[], type] = _frame_verbs) -> None:
     for owner in owners:
-        owner.diag = _Accessor(_namespace, doc=Diag.__doc__)  # type: ignore[attr-defined]
+        owner.diag = _Accessor(verbs)  # type: ignore[attr-defined]
 
 
 class _AfterDask(MetaPathFinder):

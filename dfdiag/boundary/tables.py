@@ -1,6 +1,5 @@
 """Recognise the caller's frame."""
 
-import sys
 from collections.abc import Callable, Set
 from functools import partial
 from typing import Any
@@ -16,6 +15,7 @@ from polars.lazyframe.group_by import LazyGroupBy
 
 from dfdiag.boundary import internals
 from dfdiag.boundary.dask_table import DaskTable
+from dfdiag.boundary.frame_types import dask_types
 from dfdiag.boundary.lazy_table import LazyTable, StreamTable, lazy_frame_of
 from dfdiag.boundary.pandas_table import PandasTable
 from dfdiag.boundary.polars_table import ArrowTable, PolarsTable
@@ -23,21 +23,7 @@ from dfdiag.boundary.streams import open_stream
 from dfdiag.errors import InputError
 from dfdiag.schema.columns.table import Table
 
-DASK = "dask.dataframe"
-GROUP_BYS = (DataFrameGroupBy, Resampler, GroupBy, DynamicGroupBy, LazyGroupBy)
 ARRAYS = (np.ndarray, pd.Series, pd.Index, ExtensionArray, pl.Series, pa.Array, pa.ChunkedArray)
-
-
-def dask_types() -> tuple[type, ...]:
-    """Return Dask's frame and group-by classes: none if Dask is not imported, and only the first if it is too old."""
-    frame = getattr(sys.modules.get(DASK), "DataFrame", None)
-    if not isinstance(frame, type):
-        return ()
-    try:
-        from dask.dataframe.api import GroupBy
-    except ImportError:
-        return (frame,)
-    return frame, GroupBy
 
 
 def as_case_list(cases: Any, name: object) -> object:

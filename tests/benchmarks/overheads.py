@@ -4,6 +4,7 @@ import subprocess
 import sys
 from functools import partial
 
+import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from tests.benchmarks.measuring import best_time, best_times, seconds
@@ -11,7 +12,14 @@ from tests.benchmarks.workloads import WORKLOADS, scores
 from tests.support import same
 from tests.tables import markdown
 
-IMPORT = "import pandas, polars, time; start = time.perf_counter(); import dfdiag; print(time.perf_counter() - start)"
+IMPORT = """
+import pandas, polars, time
+start = time.perf_counter()
+import dfdiag
+imported = time.perf_counter()
+polars.DataFrame.diag
+print(imported - start, time.perf_counter() - imported)
+"""
 
 
 def run():
@@ -36,5 +44,6 @@ def run():
             f"- `auc()` of 1,000 rows of {library}, with its interval: {seconds(ours)}; scikit-learn: {seconds(theirs)}"
         )
     runs = (subprocess.run([sys.executable, "-c", IMPORT], capture_output=True, check=True) for _ in range(5))
-    added = min(float(done.stdout) for done in runs)
-    return "\n".join([*lines, f"- `import dfdiag`, after pandas and polars: {seconds(added)}"])
+    added, first_use = np.min([[*map(float, done.stdout.split())] for done in runs], axis=0)
+    lines.append(f"- `import dfdiag`, after pandas and polars: {seconds(added)}")
+    return "\n".join([*lines, f"- the first use of `.diag`, which imports the verbs: {seconds(first_use)}"])
