@@ -51,7 +51,7 @@ def public(thing):
 def imports_of(folder):
     place = ROOT / "dfdiag" / folder
     for path in place.rglob("*.py") if place.is_dir() else [place.with_suffix(".py")]:
-        at_run_time = re.sub(r"if TYPE_CHECKING:\n(    .*\n)+", "", path.read_text(encoding="utf-8"))
+        at_run_time = re.sub(r"(?m)^if TYPE_CHECKING:\n(    .*\n|\n)+", "if False: ...\n", path.read_text("utf-8"))
         for node in ast.walk(ast.parse(at_run_time)):
             if isinstance(node, ast.Import):
                 yield from (alias.name for alias in node.names)
