@@ -45,6 +45,10 @@ class Dropping:
         """Give the class's total weight in each case's group, without that case."""
         return segments.total(side.rows, self.tally.offsets)[self.group] - segments.total(side.steps, self.offsets)
 
+    def before(self, steps: Array, point: Array) -> Array:
+        """Add up a value of each case's steps before its point, which is a row of the tally."""
+        return sum_by(self.case, steps * (self.row < point[self.case]), self.count)
+
     def lines(self, x: Side, y: Side, x_total: Array, y_total: Array) -> "LinesWithout":
         return LinesWithout(self, x, y, x_total, y_total)
 
@@ -81,14 +85,10 @@ class LinesWithout:
         offsets, group = self.cases.tally.offsets, self.cases.group
         return offsets[group], offsets[group + 1]
 
-    def _case_sum(self, values: Array, point: Array) -> Array:
-        """Add up a value of each case's steps before its point."""
-        return sum_by(self.cases.case, values * (self.cases.row < point[self.cases.case]), self.cases.count)
-
     def _at(self, point: Array, axis: int) -> Array:
         side, total = ((self.x, self.x_total), (self.y, self.y_total))[axis]
         before = self._before[axis]
-        return ratio(before[point] - before[self._ends[0]] - self._case_sum(side.steps, point), total)
+        return ratio(before[point] - before[self._ends[0]] - self.cases.before(side.steps, point), total)
 
     def _last_point_before(self, x: Array | float, inclusive: bool = True) -> Array:
         """Bisect between the answers that hold if all of a case's weight lies before the point, and if none does."""
@@ -116,6 +116,6 @@ class LinesWithout:
         under = np.append(0.0, segments.running_total(middle_y * self.x.rows, offsets))
         case_y = segments.running_total(self.y.steps, cases.offsets) - self.y.steps / 2
         to_the_right = all_x[point[cases.case]] - all_x[row] - self.x.rows[row] / 2
-        lost = self._case_sum(self.y.steps * to_the_right + self.x.steps * (middle_y[row] - case_y), point)
+        lost = cases.before(self.y.steps * to_the_right + self.x.steps * (middle_y[row] - case_y), point)
         whole = ratio(np.where(point > first, under[point], 0.0) - lost, self.x_total * self.y_total)
         return whole + self._segments(point).area(0.0, x)

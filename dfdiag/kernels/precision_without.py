@@ -4,14 +4,17 @@ Leaving a case out subtracts the same counts from every point between two of its
 counts occur, and one pass over the curve serves all the stretches that share them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import starmap
 
 import numpy as np
 
 from dfdiag.kernels import codes, segments
-from dfdiag.kernels.arrays import Array, ratio, sum_by
+from dfdiag.kernels.arrays import Array, ratio, sum_by, value_at
 from dfdiag.kernels.dropping import Dropping
 from dfdiag.kernels.precision import RECALLS
+
+RANGES_AT_ONCE = 1 << 15
 
 
 class _Stretches:
@@ -67,29 +70,50 @@ def interpolated_precision(cases: Dropping, scored: Array) -> Array:
     """Give COCO's 101-point average precision without each case; NaN if no positive is left."""
     stretches, left = _Stretches(cases, scored), cases.total(cases.positives)
     filled = np.flatnonzero((stretches.start < stretches.stop) & (left[stretches.case] > 0))
-    case, stop, taken = stretches.case[filled], stretches.stop[filled], stretches.case_tp[filled]
-    reached = np.searchsorted(RECALLS, (stretches.tp[stop - 1] - taken) / left[case], "right")
-    # A stretch's best counts for the last recall that was reached before it, and from some row on for each new one.
-    earlier = np.where(segments.changes(case), 1, np.roll(reached, 1))
-    best, rising = np.zeros((cases.count, len(RECALLS))), np.cumsum(stretches.rise)
-    for chosen in _alike(stretches.case_called[filled] * (taken.max(initial=0) + 1) + taken) if len(filled) else ():
-        counts = reached[chosen] - earlier[chosen] + 1
-        recall, of = segments.ranges(earlier[chosen] - 1, counts), np.repeat(chosen, counts)
-        needed = np.ceil(RECALLS[recall] * left[case[of]]) - 1
-        for _ in range(2):  # the product may be rounded either way
-            needed += needed / left[case[of]] < RECALLS[recall]
-        start = stretches.start[filled[of]]
-        start = np.maximum(start, np.searchsorted(rising, rising[start] - stretches.tp[start] + needed + taken[of]))
+    case, taken = stretches.case[filled], stretches.case_tp[filled]
+    reached = np.searchsorted(RECALLS, (stretches.tp[stretches.stop[filled] - 1] - taken) / left[case], "right")
+    earlier = np.where(segments.changes(case), 0, np.roll(reached, 1))
+    # The count of hits runs on from one group to the next, and the whole curve is `taken` ahead of the case's.
+    rising, (total, best_later) = np.cumsum(stretches.rise), np.zeros((2, cases.count))
+    ahead = (rising - stretches.tp)[stretches.start[filled]] + taken
+    kinds = _alike(stretches.case_called[filled] * (taken.max(initial=0) + 1) + taken) if len(filled) else ()
+    # A case has more calls in each stretch than in the one before, so this meets its stretches from the last.
+    for chosen in reversed(list(kinds)):
+        owner, start, stop = case[chosen], stretches.start[filled[chosen]], stretches.stop[filled[chosen]]
         precision = (stretches.tp - taken[chosen[0]]) * stretches.per_call(stretches.case_called[filled[chosen[0]]])
-        np.maximum.at(best.ravel(), case[of] * len(RECALLS) + recall, _largest(precision, start, stop[of]))
-    return np.where(left > 0, np.maximum.accumulate(best[:, ::-1], axis=1).mean(axis=1), np.nan)
+        largest = _largest_in_ranges(precision, int((stop - start).max()))
+        curve, curves = codes.combine(cases.group[owner], left[owner].astype(np.int64), int(left.max()) + 1)[::2]
+        needed = _hits_needed(curves[:, None]) + value_at(curve, ahead[chosen], len(curves))[:, None]
+        first_row = np.searchsorted(rising, needed.ravel())
+        first_recall = curve.astype(np.int64) * len(RECALLS) + earlier[chosen]
+        counts = reached[chosen] - earlier[chosen]
+        for run in starmap(slice, segments.batches(segments.from_lengths(counts), RANGES_AT_ONCE)):
+            lowest, end, later = (np.repeat(v, counts[run]) for v in (start[run], stop[run], best_later[owner[run]]))
+            best = largest(np.maximum(first_row.take(segments.ranges(first_recall[run], counts[run])), lowest), end)
+            total[owner[run]] += segments.total(np.maximum(best, later), segments.from_lengths(counts[run]))
+        best_later[owner] = np.maximum(best_later[owner], largest(start, stop))
+    return np.where(left > 0, total / len(RECALLS), np.nan)
 
 
-def _largest(values: Array, start: Array, stop: Array) -> Array:
-    """Find the largest value in each range, from two overlapping windows whose length is a power of 2."""
-    largest, doublings = np.empty(len(start)), np.frexp(stop - start)[1] - 1
-    for doubling in range(doublings.max() + 1):
-        chosen, length = np.flatnonzero(doublings == doubling), 1 << doubling
-        largest[chosen] = np.maximum(values[start[chosen]], values[stop[chosen] - length])
-        values = np.maximum(values[:-length], values[length:])
+def _hits_needed(n_positive: Array) -> Array:
+    """Give the fewest hits that reach each of the `RECALLS`."""
+    needed = np.ceil(RECALLS * n_positive) - 1
+    for _ in range(2):  # the product may be rounded either way
+        needed += needed / n_positive < RECALLS
+    return needed
+
+
+def _largest_in_ranges(values: Array, longest: int) -> Callable[[Array, Array], Array]:
+    """Prepare to find the largest value in any range, from two overlapping windows whose length is a power of 2."""
+    windows = np.empty((longest.bit_length(), len(values)))
+    windows[0] = values
+    for doubling in range(1, len(windows)):
+        half, count = 1 << (doubling - 1), len(values) - (1 << doubling) + 1
+        np.maximum(windows[doubling - 1, :count], windows[doubling - 1, half:][:count], out=windows[doubling, :count])
+
+    def largest(start: Array, stop: Array) -> Array:
+        doublings = np.frexp(stop - start)[1].astype(np.int64) - 1
+        row = doublings * len(values)
+        return np.maximum(windows.take(row + start), windows.take(row + stop - (1 << doublings)))
+
     return largest

@@ -71,13 +71,14 @@ class Resampler:
     def _drawers(self) -> list[Callable[[np.random.Generator, int], Array]]:
         return [_drawer(self.frequency[start:stop]) for start, stop in pairwise(self._strata)]
 
-    def leave_one_out(self, statistic: OfCounts, width: int) -> Array:
-        """Give the statistic without each case."""
+    def leave_one_out(self, statistic: OfCounts, width: int, chosen: Array) -> Array:
+        """Give the statistic without each of the chosen cases."""
+        kinds, place = np.unique(self.kind[chosen], return_inverse=True)
 
-        def without(kinds: Array) -> Array:
-            return statistic(self.frequency - (np.arange(len(self.frequency)) == kinds[:, None]))
+        def without(batch: Array) -> Array:
+            return statistic(self.frequency - (np.arange(len(self.frequency)) == kinds[batch, None]))
 
-        return self._in_batches(without, len(self.frequency), width, lambda steps: None)[self.kind]
+        return self._in_batches(without, len(kinds), width, lambda steps: None)[place]
 
     def _in_batches(self, work: OfCounts, total: int, width: int, advance: Advance) -> Array:
         drawn_singly = min(int(self.frequency.sum()), FREQUENCY_FOR_A_MULTINOMIAL * len(self.frequency))

@@ -5,19 +5,20 @@
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from dfdiag.errors import InputError, InterpretationWarning, check_number, check_whole, counted, listing, some, warn
 from dfdiag.kernels import logistic, segments
-from dfdiag.kernels.arrays import Array, ratio
+from dfdiag.kernels.arrays import Array, any_at, ratio, sum_by
+from dfdiag.kernels.dropping import Dropping, Side
 from dfdiag.kernels.tally import Cells, Items, Tally
 from dfdiag.metrics.metric import SHARE, Metric
 from dfdiag.metrics.options import PREVALENCE, Option, Options, one_of
 from dfdiag.metrics.registry import register
-from dfdiag.metrics.statistics import GapOfMeans, ItemsOf, OfSums, OfTally
+from dfdiag.metrics.statistics import GapOfMeans, ItemsOf, OfSums, WithShortcut
 from dfdiag.metrics.tables import OfTable, called_items
 from dfdiag.schema.ratings.ratings import Ratings
 
@@ -147,6 +148,45 @@ def _ece(tally: Tally, options: Options) -> Array:
     return over_bins(tally, np.abs(gaps), offsets)
 
 
+def _ece_without(cases: Dropping, options: Options) -> Array:
+    """Take each bin's gap as the difference of two running totals, less the case's part of them."""
+    offsets, p = cases.tally.offsets, cases.tally.score.astype(np.float64)
+    running = np.append(0.0, segments.running_total(cases.positives.rows * (1 - p) - cases.negatives.rows * p, offsets))
+    own = cases.positives.steps * (1 - p[cases.row]) - cases.negatives.steps * p[cases.row]
+    mass = Side(cases.positives.rows + cases.negatives.rows, cases.positives.steps + cases.negatives.steps)
+    count, first, left = options.get("bins", 10), offsets[cases.group], cases.total(mass)
+    known = left > 1e-6 * segments.total(mass.rows, offsets)[cases.group]
+    if options.get("binning", "quantile") == "uniform":
+        place = (segments.owners(offsets) + 1) * count - bins_of(cases.tally, count, "uniform")
+        starts = np.arange(cases.tally.n_groups) * count
+        ends: Iterator[Array] = (
+            np.searchsorted(place, starts + bins, "right")[cases.group] for bins in range(1, count + 1)
+        )
+    else:
+        # Under fractional weights, rounding can decide which side of an edge a row is on.
+        fractional = (mass.steps % 1 != 0) | (mass.rows[cases.row] % 1 != 0)
+        known &= ~any_at(cases.group[cases.case[fractional]], cases.tally.n_groups)[cases.group]
+        ends = _ends_of_quantiles(cases, Side(*map(np.rint, mass)), count)
+    total, earlier = np.zeros((2, cases.count))
+    for end in ends:
+        gap = np.where(end > first, running[end], 0.0) - cases.before(own, end)
+        total, earlier = total + np.abs(gap - earlier), gap
+    return np.where(known, ratio(total, left), np.nan)
+
+
+def _ends_of_quantiles(cases: Dropping, mass: Side, count: int) -> Iterator[Array]:
+    """Yield, from the highest bin down, the row of the tally at which `bins_of` ends it without each case."""
+    first, end = cases.tally.offsets[cases.group], cases.tally.offsets[cases.group + 1]
+    above, left = np.append(0.0, np.cumsum(mass.rows)), cases.total(mass)
+    start = above[first]
+    others_at_step = above[cases.row + 1] - start[cases.case] - segments.running_total(mass.steps, cases.offsets)
+    for edge in range(count - 1, 0, -1):
+        room = left - 1 - np.floor(edge * (left - 1) / count)
+        own = sum_by(cases.case, mass.steps * (others_at_step <= room[cases.case]), cases.count)
+        yield (np.searchsorted(above, start + room + own, "right") - 1).clip(first, end)
+    yield end
+
+
 def _of_sums(
     terms: Callable[[Array], tuple[Array, Array]],
     formula: Callable[[Array, Array, Array], Array],
@@ -162,9 +202,14 @@ def _of_sums(
     )
 
 
-def _of_tally(function: Callable[[Tally, Options], Array], items: ItemsOf, undefined: str) -> OfTally:
-    return OfTally(
-        function=function, items=items, needs="probabilities", depends_on_prevalence=True, undefined=undefined
+def _coefficient(undefined: str, *, is_slope: bool) -> WithShortcut:
+    return WithShortcut(
+        function=lambda tally, options: logistic.coefficients(tally, free_slope=is_slope)[int(is_slope)],
+        without=lambda cases, options: logistic.coefficients_without(cases, free_slope=is_slope)[int(is_slope)],
+        items=_clipped_items,
+        needs="probabilities",
+        depends_on_prevalence=True,
+        undefined=undefined,
     )
 
 
@@ -210,17 +255,25 @@ register(
     ),
     Metric(
         "calibration_intercept",
-        _of_tally(lambda tally, options: logistic.intercept(tally), _clipped_items, "a class is absent"),
+        _coefficient("a class is absent", is_slope=False),
         chance=0.0,
     ),
     Metric(
         "calibration_slope",
-        _of_tally(lambda tally, options: logistic.slope(tally), _clipped_items, "the scores separate the classes"),
+        _coefficient("the scores separate the classes", is_slope=True),
         chance=1.0,
     ),
     Metric(
         "ece",
-        replace(_of_tally(_ece, probability_items, "the group is empty"), biased=True),
+        WithShortcut(
+            function=_ece,
+            without=_ece_without,
+            items=probability_items,
+            needs="probabilities",
+            depends_on_prevalence=True,
+            undefined="the group is empty",
+            biased=True,
+        ),
         label="Expected calibration error",
         range=SHARE,
         lower_is_better=True,

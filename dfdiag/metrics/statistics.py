@@ -107,6 +107,14 @@ class OfSteps(OfTally):
 
 
 @dataclass(frozen=True, kw_only=True)
+class WithShortcut(OfTally):
+    """A statistic whose value without most cases follows from the whole tally."""
+
+    # It gives NaN for the cases that must be worked out anew.
+    without: Callable[[Dropping, Options], Array]
+
+
+@dataclass(frozen=True, kw_only=True)
 class OfSums(Statistic):
     """A function of one sum over the items, and of how many positives and negatives there are."""
 

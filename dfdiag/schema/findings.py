@@ -7,6 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from dfdiag.errors import InputError, listing
 from dfdiag.kernels import codes
@@ -323,10 +324,19 @@ def _ranks(table: Table, marked: Array) -> tuple[Array, Scores]:
     if values.null_count():
         raise InputError(f"Column 'score' is missing for {values.null_count():,} marks. Run match() again.")
     scores = Scores(values, ordered=table.is_ordered("score"))
-    coded, distinct = codes.densify(scores.oriented)
+    coded, distinct = (_densify_repeats if "iou" in table.names else codes.densify)(scores.oriented)
     rank = np.full(len(marked), UNMARKED, dtype=np.int64)
-    rank[marked] = coded.astype(np.int64) + 1
+    rank[marked] = np.add(coded, 1, dtype=np.int64)
     return rank, Scores(scores.shown(distinct))
+
+
+def _densify_repeats(values: Array) -> tuple[Array, Array]:
+    """Code values that recur, as a mark's score does at every overlap. Hashing them first leaves few to sort."""
+    if values.dtype.kind != "f":
+        return codes.densify(values)
+    hashed = pa.array(values).dictionary_encode()
+    coded, distinct = codes.densify(hashed.dictionary.to_numpy())
+    return coded.take(hashed.indices.to_numpy()), distinct
 
 
 def _with_duplicates(ids: pl.Series, owner: Array, rank: Array, lesions: Array, duplicates: Array) -> Array:

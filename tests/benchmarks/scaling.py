@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import polars as pl
+
 import dfdiag
 from tests.benchmarks import detections
 from tests.benchmarks.measuring import best_time, extra_memory, seconds
@@ -11,6 +13,10 @@ from tests.tables import markdown
 
 def ratings(n_readers, n_cases, levels=None):
     return dfdiag.simulate.ratings(n_readers, n_cases // 2, n_cases // 2, levels=levels)
+
+
+def probabilities(n_readers, n_cases):
+    return ratings(n_readers, n_cases).with_columns(score=1 / (1 + (-pl.col("score")).exp()))
 
 
 def findings(n_readers, n_cases):
@@ -51,6 +57,9 @@ WORK = {
     "of `average_precision`": jackknife("average_precision"),
     "of `cpm`": jackknife("cpm", findings),
     "of `coco_ap`": jackknife("coco_ap", findings),
+    "of `ece`": jackknife("ece", probabilities),
+    "of `calibration_slope`": jackknife("calibration_slope", probabilities),
+    "of `calibration_intercept`": jackknife("calibration_intercept", probabilities),
     "bootstrap of 100,000 rows, from 200 resamples": (
         lambda n: partial(scores(100_000).diag.auc, interval="bootstrap", resamples=n),
         200,

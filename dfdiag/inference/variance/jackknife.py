@@ -7,9 +7,9 @@ from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.variance.influence import Influence
 from dfdiag.inference.variance.reweighting import Reweighted
 from dfdiag.kernels import counting, placements
-from dfdiag.kernels.arrays import Array, ratio, root, sum_by
+from dfdiag.kernels.arrays import Array, any_at, ratio, root, sum_by
 from dfdiag.kernels.tally import Cells, Items
-from dfdiag.metrics.statistics import Area, GapOfMeans, OfSteps, OfSums
+from dfdiag.metrics.statistics import Area, GapOfMeans, OfSteps, OfSums, WithShortcut
 from dfdiag.metrics.tables import OfTable
 
 ROUNDING = 2e-15
@@ -36,7 +36,8 @@ def shifts(evaluation: Evaluation, wanted: Array | bool = True) -> Array:
     if isinstance(evaluation.statistic, Area) and not has_refit:
         return _of_area(evaluation, estimate)
     without = None if has_refit else _in_closed_form(evaluation, estimate)
-    without = _one_by_one(evaluation, estimate) if without is None else without
+    if without is None:
+        without = _one_by_one(evaluation, estimate, np.full(evaluation.case_index.size, np.nan))
     # An infinite ratio has no variance.
     return np.where(np.isfinite(without), without, np.nan) - evaluation.case_index.spread(estimate)
 
@@ -80,21 +81,29 @@ def _in_closed_form(evaluation: Evaluation, estimate: Array) -> Array | None:
         )
         return spread(estimate) + diseased - normal
     if isinstance(statistic, OfSteps) and (dropping := sample.dropping()).is_quick:
-        without = statistic.without(dropping, options)
-        # These come by another sum than the estimate, so no change may show as rounding.
-        return np.where(np.abs(without - spread(estimate)) < ROUNDING, spread(estimate), without)
+        return _without_noise(statistic.without(dropping, options), spread(estimate))
+    if isinstance(statistic, WithShortcut):
+        without = _without_noise(statistic.without(sample.dropping(), options), spread(estimate))
+        return _one_by_one(evaluation, estimate, without)
     return None
 
 
-def _one_by_one(evaluation: Evaluation, estimate: Array) -> Array:
-    """Compute the estimate again without each kind of case, which takes time quadratic in the cases."""
-    offsets, without = evaluation.case_index.offsets, np.full(evaluation.case_index.size, np.nan)
-    with evaluation.settings.bar(len(estimate), "jackknife") as advance:
-        for group in np.flatnonzero(np.isfinite(estimate))[:, None]:
-            start, stop = offsets[group[0] : group[0] + 2]
+def _without_noise(without: Array, estimate: Array) -> Array:
+    """These values come by another sum than the estimate, so no change may show as rounding."""
+    return np.where(np.abs(without - estimate) < ROUNDING, estimate, without)
+
+
+def _one_by_one(evaluation: Evaluation, estimate: Array, without: Array) -> Array:
+    """Fill in `without` where it is NaN, by computing the estimate again. For all cases, that takes quadratic time."""
+    cases, unknown = evaluation.case_index, np.isnan(without)
+    groups = np.flatnonzero(np.isfinite(estimate) & any_at(cases.group[unknown], len(estimate)))
+    with evaluation.settings.bar(len(groups), "jackknife") as advance:
+        for group in groups[:, None]:
+            start, stop = cases.offsets[group[0] : group[0] + 2]
             statistic = Reweighted(evaluation.sample, evaluation.measure, group, np.zeros(stop - start, dtype=np.int64))
+            chosen = np.flatnonzero(unknown[start:stop])
             with evaluation.naming(group, ", without one case"):
-                without[start:stop] = statistic.cases.leave_one_out(statistic, statistic.width)[:, 0]
+                without[start + chosen] = statistic.cases.leave_one_out(statistic, statistic.width, chosen)[:, 0]
             advance(1)
     return without
 

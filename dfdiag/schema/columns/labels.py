@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from dfdiag.errors import InputError, listing
 from dfdiag.kernels import codes
@@ -116,7 +117,11 @@ def only(values: pl.Series, keep: Array) -> pl.Series:
 def take(values: pl.Series, positions: Array) -> pl.Series:
     """Gather, with null wherever the position is negative."""
     if type(values.dtype) in NUMPY_TYPES and len(values) and not values.has_nulls():
-        # Twice as fast as polars, which is slow to fill fresh memory.
-        return only(pl.Series(values.name, values.to_numpy().take(positions)), positions >= 0)
+        # Twice as fast as polars, which is slow to fill fresh memory. Arrow adds the nulls without a copy.
+        taken = values.to_numpy().take(positions)
+        if positions.min(initial=0) >= 0:
+            return pl.Series(values.name, taken)
+        buffers = [pa.py_buffer(np.packbits(positions >= 0, bitorder="little")), pa.py_buffer(taken)]
+        return pl.Series(values.name, pa.Array.from_buffers(pa.from_numpy_dtype(taken.dtype), len(taken), buffers))
     index = pl.Series(positions.astype(np.uint32 if positions.max(initial=0) < 1 << 32 else np.uint64))
     return values.gather(only(index, positions >= 0))
