@@ -47,7 +47,7 @@ def zoomed(axis: Spec, limits: Limits | None, name: str) -> Spec:
 def free_ticks(guide: Spec) -> Spec:
     """Let Vega choose an axis's ticks, with room between their labels."""
     kept = {name: value for name, value in guide.items() if name not in ("values", "format")}
-    return {"tickCount": 5, "labelFlush": False, "labelSeparation": 4} | kept
+    return {"tickCount": 5, "labelSeparation": 4} | kept
 
 
 def round_up(value: float, steps: Sequence[float] = (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)) -> float:

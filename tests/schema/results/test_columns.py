@@ -216,7 +216,7 @@ def test_limits_state_their_level(level, backend):
     validated = [curve.diag.cutoff(validate=True, level=level, resamples=20) for curve in (banded, ONE.diag.roc())]
     for result in (RISKS.diag.calibration(level=level), ONE.diag.fit(level=level), banded.diag.cutoff(), *validated):
         assert set(result["ci_level"]) == {level}
-        assert result.columns[-1] == "ci_level"
+        assert [name for name in result.columns if not name.startswith("predicted_")][-1] == "ci_level"
     assert RISKS.diag.calibration(binning="isotonic")["ci_level"].is_null().all()
     with pytest.warns(WithheldWarning, match="same level="):
         assert only(banded.diag.cutoff(validate=True, level=0.9, resamples=20))["ci_level"] is None
