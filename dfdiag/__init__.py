@@ -10,6 +10,7 @@ from dfdiag.errors import (
     InferredColumnWarning,
     InputError,
     InterpretationWarning,
+    MemoryWarning,
     UndefinedWarning,
     WithheldWarning,
 )
@@ -37,6 +38,7 @@ __all__ = [
     "InferredColumnWarning",
     "InputError",
     "InterpretationWarning",
+    "MemoryWarning",
     "Metric",
     "UndefinedWarning",
     "WithheldWarning",

@@ -66,6 +66,12 @@ class InterpretationWarning(DataWarning):
     __module__ = "dfdiag"
 
 
+class MemoryWarning(DataWarning):
+    """A large lazy or Dask frame is about to be brought into memory, and the message gives its size."""
+
+    __module__ = "dfdiag"
+
+
 def warn(message: str, kind: type[DataWarning]) -> None:
     """Warn at the caller's own line, however deep inside the library this is called."""
     frame: FrameType | None = sys._getframe()

@@ -14,7 +14,8 @@ import dfdiag
 from tests.manual import ROOT
 
 WARNINGS = {
-    f"{kind}Warning" for kind in ("Data", "DroppedRows", "InferredColumn", "Interpretation", "Undefined", "Withheld")
+    f"{kind}Warning"
+    for kind in ("Data", "DroppedRows", "InferredColumn", "Interpretation", "Memory", "Undefined", "Withheld")
 }
 NAMES = {*WARNINGS, "InputError", "Metric", "diag", "plan", "read_study", "simulate"}
 VERBS = {

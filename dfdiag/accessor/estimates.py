@@ -7,7 +7,7 @@ from typing import Literal, Unpack
 
 from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.estimating.folds import compared_over_folds, estimated_over_folds
-from dfdiag.accessor.estimating.past_memory import estimated
+from dfdiag.accessor.estimating.past_memory import design_to_compare, estimated
 from dfdiag.accessor.estimating.subgroups import by_subgroups, estimates_by_subgroups
 from dfdiag.accessor.request import Request
 from dfdiag.accessor.shared import (
@@ -180,7 +180,8 @@ class EstimateVerbs(Verbs[Frame]):
 
         Modalities are paired by `case`, and independent if they share none. A list of score columns is paired by row.
         `metric="roc"` tests whether two whole curves are the same, by Venkatraman's permutations.
-        With no modality column, a lone key is what is compared. A lazy or Dask frame's columns in use are collected.
+        With no modality column, a lone key is what is compared. A lazy or Dask frame's columns in use are collected,
+        except to compare the AUCs of a list of score columns, which works past memory.
 
         Parameters
         ----------
@@ -243,9 +244,9 @@ class EstimateVerbs(Verbs[Frame]):
         ask.check_interval(interval)
 
         def analyse(request: Request) -> Analysis:
-            design, measures = request.design(compares=True, has_panel=False, one_reader=True)
+            design, measures, kind = design_to_compare(request, interval)
             question = Question.ask(design, reference, margin, scale=scale, joint=joint)
-            frame = compare(design, measures, question, interval, request.settings, counts)
+            frame = compare(design, measures, question, interval, request.settings, counts, kind)
             return Analysis(frame, design.data, measures, design.modality_name)
 
         return ask.answer(analyse(ask).frame if subgroups is None else by_subgroups(ask, analyse))

@@ -208,6 +208,7 @@ class Request:
         one_will_do: bool = False,
         one_reader: bool = False,
         extra: Sequence[str] = (),
+        cases_for: CasesFor = "pairs",
     ) -> tuple[Design, list[Measure]]:
         """Read a study whose groups are its readings.
 
@@ -241,7 +242,7 @@ class Request:
         if self.holds_findings:
             data = read_findings(table, roles, keys, extra=extra)
         else:
-            data = self._read(roles, keys, [*located, *extra], cases_for="pairs", truth_as=_truth_as(measures))
+            data = self._read(roles, keys, [*located, *extra], cases_for=cases_for, truth_as=_truth_as(measures))
         instead = (
             "Use mrmc(), or pass by= that column." if one_reader else "Name it as modality= or reader=, or in by=."
         )

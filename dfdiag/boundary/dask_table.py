@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from dfdiag.boundary import collecting
 from dfdiag.boundary.names import literal
 from dfdiag.boundary.pandas_table import PandasTable, column_labels, warn_of_null_keys
 from dfdiag.errors import InputError
 from dfdiag.schema.columns.groups import count_distinct
-from dfdiag.schema.columns.table import Answer, DeferredTable, Partition, Query, Table, TooManyRows
+from dfdiag.schema.columns.table import PART, Answer, Arrays, DeferredTable, Partition, Query, Table, TooManyRows
 
 MERGED_AT_ONCE, FEW_PARTITIONS = 2, 4
 
@@ -60,21 +61,43 @@ class DaskTable(DeferredTable):
         by_range = zip(resolve, zip(*by_batch, strict=True), strict=True)
         return list(compute(*(delayed(resolver)(list(partitions)) for resolver, partitions in by_range)))
 
+    def regroup(
+        self,
+        names: Sequence[str],
+        start: Callable[[Table], Arrays],
+        empty: Arrays,
+        steps: Sequence[Callable[[Arrays], Arrays]],
+        n_parts: int,
+    ) -> Arrays:
+        frame = self._columns(names).map_partitions(partial(_started, start), meta=pd.DataFrame(empty))
+        for step in steps:
+            # With the divisions given, Dask's shuffle puts each part in a partition of its own.
+            parts, empty = frame.set_index(PART, divisions=list(range(n_parts + 1))), step(empty)
+            frame = parts.map_partitions(partial(_stepped, step), meta=pd.DataFrame(empty), clear_divisions=True)
+        return _arrays(frame.compute())
+
     def _columns(self, names: Sequence[str]) -> Any:
         labels = [self._labels[name] for name in dict.fromkeys(names)]
         frame = self._frame[[label for label in labels if label in self._frame.columns]]
         return frame if list(frame.columns) == labels else frame.map_partitions(_with_levels, labels)
 
-    def _merged(self, frame: Any, count: str | None, most: int | None) -> pd.DataFrame:
+    def _merged(self, frame: Any, count: str | None, query: Query) -> pd.DataFrame:
         from dask import delayed
 
+        most = query.most
         merge = partial(delayed(_merge), count=count, most=most, limit=math.inf if count is None else self.limit)
         parts = [merge([partition]) for partition in frame.to_delayed()]
-        if count is not None and most is None and self.limit < math.inf and len(parts) > FEW_PARTITIONS:
-            # One partition can show that merging them all would be in vain.
-            first = parts[0].compute()
-            if first is None or (len(first) > 0.9 * first[count].sum() and len(first) * len(parts) > 4 * self.limit):
+        if count is None:
+            collecting.warn_if_many(len(frame), query)
+        elif most is None and len(parts) > FEW_PARTITIONS:
+            # One partition can show that merging them all would be in vain, or leave nearly every row.
+            if (first := parts[0].compute()) is None:
                 raise TooManyRows
+            expected = len(first) * len(parts) if len(first) > 0.9 * first[count].sum() else len(first)
+            if expected > 4 * self.limit:
+                raise TooManyRows
+            if self.limit == math.inf:
+                collecting.warn_if_many(expected, query, "an estimated ")
         while len(parts) > 1:
             parts = [merge(parts[i : i + MERGED_AT_ONCE]) for i in range(0, len(parts), MERGED_AT_ONCE)]
         if (rows := parts[0].compute()) is None:
@@ -83,7 +106,7 @@ class DaskTable(DeferredTable):
 
     def _gather(self, query: Query) -> Table:
         frame, count, most = self._columns(query.names), self.count_name if query.merged else None, query.most
-        rows = self._merged(frame, count, most)
+        rows = self._merged(frame, count, query)
         for label, dtype in frame.dtypes.items():
             if isinstance(dtype, pd.CategoricalDtype):
                 known = frame[label].cat.known and rows[label].dropna().isin(dtype.categories).all()
@@ -117,6 +140,18 @@ def _zero_unless(missing: pd.Series) -> pd.Series:
 
 def _split(split: Callable[[Table], list[Partition]], part: pd.DataFrame) -> list[Partition]:
     return split(PandasTable(part))
+
+
+def _arrays(part: pd.DataFrame) -> Arrays:
+    return {name: part[name].to_numpy() for name in part.columns}
+
+
+def _started(start: Callable[[Table], Arrays], part: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(start(PandasTable(part)), copy=False)
+
+
+def _stepped(step: Callable[[Arrays], Arrays], part: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(step(_arrays(part)), copy=False)
 
 
 def _merge(given: list[pd.DataFrame | None], count: str | None, most: int | None, limit: float) -> pd.DataFrame | None:

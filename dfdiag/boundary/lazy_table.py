@@ -1,20 +1,27 @@
 """polars LazyFrames and Arrow streams, read through the streaming engine."""
 
 import copy
-from collections.abc import Callable, Iterable, Sequence
+import math
+import tempfile
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
+from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import polars as pl
 from polars.lazyframe.group_by import LazyGroupBy
 
-from dfdiag.boundary import internals
+from dfdiag.boundary import collecting, internals
 from dfdiag.boundary.names import with_given_names, with_literal_names
 from dfdiag.boundary.polars_table import PolarsTable, window_keys
+from dfdiag.boundary.spilling import Spill
 from dfdiag.boundary.streams import Relation, Stream
 from dfdiag.errors import InputError
+from dfdiag.kernels import threads
 from dfdiag.schema.columns.groups import count_distinct
-from dfdiag.schema.columns.table import Answer, DeferredTable, Partition, Query, Table, TooManyRows
+from dfdiag.schema.columns.table import Answer, Arrays, DeferredTable, Partition, Query, Table, TooManyRows
 
 ROWS_AT_ONCE = 1 << 22
 # Such a stream has no other way, so it may take more memory.
@@ -79,11 +86,20 @@ class LazyTable(DeferredTable):
     def _rows(self, query: Query) -> pl.DataFrame:
         frame = self._frame.select(self._stored(query.names))
         if not query.merged:
-            return frame.collect(engine="streaming")
+            return self._collected(frame, query)
         counter = _Collector(frame.collect_schema().to_frame(), self.count_name, query, self.limit)
         for batch in internals.batches(frame, ROWS_AT_ONCE):
             counter.add(batch)
         return counter.result()
+
+    def _collected(self, frame: pl.LazyFrame, query: Query) -> pl.DataFrame:
+        """Only a frame whose first rows show it to be large is counted, for the warning."""
+        first = frame.head(collecting.MANY_ROWS).collect(engine="streaming")
+        if first.height < collecting.MANY_ROWS:
+            return first
+        del first
+        collecting.warn_if_many(frame.select(pl.len()).collect(engine="streaming").item(), query)
+        return frame.collect(engine="streaming")
 
     def holds_numbers(self, name: str) -> bool:
         dtype = self._frame.collect_schema()[name]
@@ -101,10 +117,36 @@ class LazyTable(DeferredTable):
         resolve: Sequence[Callable[[list[Partition]], Answer]],
     ) -> list[Answer]:
         by_range: list[list[Partition]] = [[] for _ in resolve]
-        for batch in internals.batches(self._frame.select(self._stored(names)), ROWS_AT_ONCE):
-            for partitions, partition in zip(by_range, split(self._in_memory(batch)), strict=True):
-                partitions.append(partition)
+        with closing(self._batches(names)) as batches:
+            for batch in batches:
+                for partitions, partition in zip(by_range, split(batch), strict=True):
+                    partitions.append(partition)
         return [resolver(by_range.pop(0)) for resolver in resolve]
+
+    def regroup(
+        self,
+        names: Sequence[str],
+        start: Callable[[Table], Arrays],
+        empty: Arrays,
+        steps: Sequence[Callable[[Arrays], Arrays]],
+        n_parts: int,
+    ) -> Arrays:
+        def move(source: Spill, step: Callable[[Arrays], Arrays], keep: Callable[[Arrays], Any], part: int) -> Any:
+            return keep(step(source.pop(part)))
+
+        with tempfile.TemporaryDirectory(prefix="dfdiag-") as folder:
+            spill = Spill(Path(folder, "read"), empty, n_parts)
+            with closing(self._batches(names)) as batches:
+                for batch in batches:
+                    spill.add(start(batch))
+            for number, step in enumerate(steps[:-1]):
+                source, spill = spill, Spill(Path(folder, str(number)), empty := step(empty), n_parts)
+                list(threads.stream(partial(move, source, step, spill.add), range(n_parts)))
+            parts = list(threads.stream(partial(move, spill, steps[-1], dict), range(n_parts)))
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def _batches(self, names: Sequence[str]) -> Generator[Table, None, None]:
+        yield from map(self._in_memory, internals.batches(self._frame.select(self._stored(names)), ROWS_AT_ONCE))
 
     def _in_memory(self, rows: pl.DataFrame) -> Table:
         return PolarsTable(rows, {name: rows[alias] for name, alias in self._aliases.items()})
@@ -139,14 +181,9 @@ class StreamTable(LazyTable):
             )
         return super().flattened(name)
 
-    def shuffle(
-        self,
-        names: Sequence[str],
-        split: Callable[[Table], list[Partition]],
-        resolve: Sequence[Callable[[list[Partition]], Answer]],
-    ) -> list[Answer]:
+    def _batches(self, names: Sequence[str]) -> Generator[Table, None, None]:
         with closing(self.stream):
-            return super().shuffle(names, split, resolve)
+            yield from super()._batches(names)
 
     def announce(self, queries: Sequence[Query]) -> None:
         if self._answers is not None:
@@ -196,6 +233,7 @@ class _Collector:
     def __init__(self, empty: pl.DataFrame, count: str, query: Query, limit: float) -> None:
         self._count, self._query, self._limit = count, query, limit
         self._parts = [self._reduced(empty)]
+        self._has_warned = query.most is not None or (query.merged and limit < math.inf)
 
     def _reduced(self, rows: pl.DataFrame) -> pl.DataFrame:
         return count_distinct(rows, self._count, self._query.most) if self._query.merged else rows
@@ -205,6 +243,9 @@ class _Collector:
         # Waiting until the new counts outnumber the old keeps the work linear, even if no row repeats.
         if sum(map(len, self._parts[1:])) > len(self._parts[0]):
             self._parts = [self.result()]
+            self._has_warned = self._has_warned or collecting.warn_if_many(
+                len(self._parts[0]), self._query, "at least "
+            )
         if self._query.merged and len(self._parts[0]) > self._limit:
             raise TooManyRows
 

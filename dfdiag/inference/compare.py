@@ -1,6 +1,6 @@
 """Compare modalities that one reader or algorithm read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import polars as pl
@@ -24,9 +24,15 @@ from dfdiag.schema.ratings.ratings import Ratings
 
 
 def compare(
-    design: Design, measures: Sequence[Measure], question: Question, interval: str, settings: Settings, counts: bool
+    design: Design,
+    measures: Sequence[Measure],
+    question: Question,
+    interval: str,
+    settings: Settings,
+    counts: bool,
+    kind: Callable[[Design, TestTable], Comparison] | None = None,
 ) -> pl.DataFrame:
-    """Test each measure in each study, by the method that suits that study."""
+    """Test each measure in each study, by the method that suits that study. `kind` is given for rows past memory."""
     check_modalities(design)
     for layout in design.layouts:
         if len(layout.modality) > len(layout.modalities):
@@ -40,7 +46,7 @@ def compare(
         TestTable(design, measure, settings, bounds)
         for measure, bounds in zip(measures, question.bounds(measures), strict=True)
     ]
-    kind = AdjustedComparison if isinstance(design.data, AdjustedRatings) else Comparison
+    kind = kind or (AdjustedComparison if isinstance(design.data, AdjustedRatings) else Comparison)
     comparisons = [kind(design, table) for table in tables]
     subjects = [Subject(one.table.measure, design.data, design.studies.count, one) for one in comparisons]
     if question.is_ratio:

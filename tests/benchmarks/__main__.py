@@ -15,6 +15,7 @@ if __name__ == "__main__":
             "reviews",
             "reports",
             "past_memory",
+            "paired",
         ],
         on_request=["against"],
     )

@@ -41,29 +41,29 @@ def write_rows(folder, columns, n_files):
         pl.DataFrame(rows).write_parquet(folder / f"{number}.parquet")
 
 
-def timed(frame, by):
+def timed(frame, verb, arguments):
     start = time.perf_counter()
-    return dfdiag.diag(frame).auc(by=by), time.perf_counter() - start, resident()
+    return getattr(dfdiag.diag(frame), verb)(**arguments), time.perf_counter() - start, resident()
 
 
-def lazily(folder, by):
-    return timed(pl.scan_parquet(folder), by)
+def lazily(folder, *call):
+    return timed(pl.scan_parquet(folder), *call)
 
 
-def from_duckdb(folder, by):
+def from_duckdb(folder, *call):
     import duckdb
 
     duckdb.execute("set enable_progress_bar = false")
-    return timed(duckdb.read_parquet(f"{folder}/*.parquet"), by)
+    return timed(duckdb.read_parquet(f"{folder}/*.parquet"), *call)
 
 
-def on_dask(folder, by):
+def on_dask(folder, *call):
     import dask.dataframe as dd
     from distributed import Client, LocalCluster
 
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(**options) as cluster, Client(cluster) as client:
-        found, took, own = timed(dd.read_parquet(folder), by)
+        found, took, own = timed(dd.read_parquet(folder), *call)
         return found, took, own + sum(client.run(resident).values())
 
 
@@ -79,7 +79,7 @@ def run():
     for name, (columns, n_files, by) in WORK.items():
         with tempfile.TemporaryDirectory() as folder:
             write_rows(Path(folder), columns, n_files)
-            runs = [in_a_new_process(engine, folder, by) for engine in (lazily, from_duckdb, on_dask)]
+            runs = [in_a_new_process(engine, folder, "auc", {"by": by}) for engine in (lazily, from_duckdb, on_dask)]
         for found, _, _ in runs:
             same(found, runs[0][0])
         assert ((runs[0][0]["estimate"] - TRUE_AREA).abs() < 5 * runs[0][0]["se"]).all()

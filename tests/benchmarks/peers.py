@@ -83,7 +83,7 @@ def confusion(frame):
 
 
 # In the order of the workloads.
-CONTESTS = [one_auc, one_curve, grouped_aucs, grouped_aucs, grouped_aucs, bootstrap, confusion]
+CONTESTS = [one_auc, one_curve, *[grouped_aucs] * 4, bootstrap, confusion]
 
 
 def run():

@@ -1,13 +1,21 @@
-"""Choose how estimates are made: from a frame's distinct rows or, if those are too many, in passes over it."""
+"""Choose how to estimate or compare: from a frame's distinct rows or, if those are too many, in passes over it."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
 from dfdiag.accessor.request import Request
+from dfdiag.inference.core.design import Design
+from dfdiag.inference.core.placing import Placer
 from dfdiag.inference.core.scanning import Scanned
+from dfdiag.inference.core.verdicts import TestTable
 from dfdiag.inference.estimates import estimates
+from dfdiag.inference.hypothesis.comparison import Comparison
+from dfdiag.inference.hypothesis.placed_areas import PlacedComparison
+from dfdiag.metrics.measures import Measure
 from dfdiag.schema.columns.table import DeferredTable, TooManyRows
 from dfdiag.schema.ratings.ranges import RangePartitioner
 from dfdiag.schema.ratings.ratings import Ratings
@@ -15,6 +23,9 @@ from dfdiag.schema.ratings.ratings import Ratings
 MOST_DISTINCT_ROWS = 3_000_000
 # With fewer rows than this for each of the outline's, passes would save no memory.
 WORTH_PASSES = 8
+# Each part of a regrouped frame gives back sums for every row of the outline.
+MOST_PAIRED_CELLS = 50_000
+BY_PLACEMENTS = ("auto", "score", "logit", "delong")
 
 
 def estimated(
@@ -26,9 +37,10 @@ def estimated(
         )
 
     ask.check_interval(interval)
-    table, score = ask.table, _score_to_scan(ask, interval)
-    if score is None or not isinstance(table, DeferredTable):
+    table, scores = ask.table, [] if ask.roles.new_key or interval == "bootstrap" else _scores_to_scan(ask)
+    if not scores or not isinstance(table, DeferredTable):
         return from_distinct_rows(ask)
+    (score,) = scores
     with suppress(TooManyRows):
         return from_distinct_rows(replace(ask, table=table.limited(MOST_DISTINCT_ROWS)))
     outline, measures = replace(ask, table=table.flattened(score)).study(with_intervals=interval is not None)
@@ -42,15 +54,39 @@ def estimated(
     return estimates(outline, measures, interval, ask.settings, goal, counts, sample, joint)
 
 
-def _score_to_scan(ask: Request, interval: str | None) -> str | None:
-    """Name the score, if the request is for the AUC alone, of one column of numbers that has no other role."""
+def design_to_compare(
+    ask: Request, interval: str
+) -> tuple[Design, list[Measure], Callable[[Design, TestTable], Comparison] | None]:
+    """Read what `compare` tests. If the design is only an outline, also give the kind of comparison that fills it."""
+    read = partial(Request.design, compares=True, has_panel=False, one_reader=True)
+    table, scores = ask.table, _scores_to_scan(ask) if ask.roles.is_stack and interval in BY_PLACEMENTS else []
+    if len(scores) < 2 or not isinstance(table, DeferredTable) or table.is_read_once:
+        return *read(ask), None
+    flat = table = table.limited(MOST_DISTINCT_ROWS)
+    with suppress(TooManyRows):
+        return *read(replace(ask, table=table), cases_for="merged clusters"), None
+    for score in scores:
+        flat = flat.flattened(score)
+    with suppress(TooManyRows):
+        design, measures = read(replace(ask, table=flat), cases_for="merged clusters")
+        outline = design.data
+        assert isinstance(outline, Ratings)
+        if len(outline.group) <= MOST_PAIRED_CELLS * len(scores):
+            placer = Placer(outline, table, scores, str(ask.roles.truth), ask.roles.scores_as)
+            return design, measures, partial(PlacedComparison, placer=placer)
+    return *read(ask), None
+
+
+def _scores_to_scan(ask: Request) -> list[str]:
+    """Name the scores, if the request is for the AUC alone, of columns of numbers that have no other role."""
     table, roles = ask.table, ask.roles
-    if not isinstance(table, DeferredTable) or ask.holds_counts or ask.holds_findings or interval == "bootstrap":
-        return None
-    if roles.new_key or roles.weight or roles.unit or roles.cohort:
-        return None
-    if {measure.name for measure in ask.measures()[0]} != {"auc"}:
-        return None
-    score, others = table.find(roles.score), [roles.truth, roles.case, *(roles.by or []), *(table.grouped_by or [])]
-    is_plain = score is not None and table.holds_numbers(score) and score not in map(table.find, others)
-    return score if is_plain and "average" not in ask.options else None
+    if not isinstance(table, DeferredTable) or ask.holds_counts or ask.holds_findings:
+        return []
+    if roles.weight or roles.unit or roles.cohort or roles.new_key not in (None, "modality"):
+        return []
+    if {measure.name for measure in ask.measures()[0]} != {"auc"} or "average" in ask.options:
+        return []
+    others = {table.find(name) for name in (roles.truth, roles.case, *(roles.by or []), *(table.grouped_by or []))}
+    found = [table.find(name) for name in roles.scores]
+    scores = [name for name in found if name and name not in others and table.holds_numbers(name)]
+    return scores if len({*scores}) == len(found) else []

@@ -14,7 +14,7 @@ from dfdiag.kernels.arrays import Array, code_type, ratio, reverse, sum_by
 from dfdiag.kernels.pairings import Pairings
 from dfdiag.kernels.tally import Items
 from dfdiag.schema.columns.table import DeferredTable
-from dfdiag.schema.ratings.ranges import RangePartitioner, Rows
+from dfdiag.schema.ratings.ranges import RangePartitioner, Rows, sample_scores
 from dfdiag.schema.ratings.ratings import Ratings
 
 ROWS_IN_A_RANGE, RANGES_IN_A_PASS, SAMPLED_IN_A_RANGE = 3_000_000, 16, 2000
@@ -55,15 +55,13 @@ class RangeSummary:
         return pairings.of_tally(tally, self.tie), sums
 
 
-class Scanned(Sample):
+class Outlined(Sample):
     """The outline tells all but the order of the scores. The passes over the table supply what depends on that."""
 
-    def __init__(
-        self, outline: Ratings, table: DeferredTable, partitioner: RangePartitioner, by_case: bool, settings: Settings
-    ):
+    def __init__(self, outline: Ratings, by_case: bool) -> None:
         super().__init__(outline, outline.items(outline.score), by_case=by_case)
-        self._outline, self._table, self._partitioner, self._settings = outline, table, partitioner, settings
-        # For each row of the outline, the pairs that the positive wins, once `pairings` has made the passes.
+        self._outline = outline
+        # For each row of the outline, the pairs that the positive wins, once the passes are made.
         self._wins: dict[float, Array] = {}
 
     def area(self, tie: float) -> Array:
@@ -73,6 +71,16 @@ class Scanned(Sample):
         summed, group = self.pairings(tie), self._outline.group
         others = np.where(self.positive, summed.n_negative[group], summed.n_positive[group])
         return ratio(self._wins[tie], others * (1 if self.items.mass is None else self.items.mass)) - area[group]
+
+
+class Scanned(Outlined):
+    """The outline of one score column, which makes its passes when `pairings` is first asked."""
+
+    def __init__(
+        self, outline: Ratings, table: DeferredTable, partitioner: RangePartitioner, by_case: bool, settings: Settings
+    ):
+        super().__init__(outline, by_case)
+        self._table, self._partitioner, self._settings = table, partitioner, settings
 
     def _pair(self, tie: float) -> Pairings:
         """Join the ranges' sums, adding the pairs between each range and the others."""
@@ -95,8 +103,8 @@ class Scanned(Sample):
     def _ranges(self, summarise: RangeSummary) -> Iterator[tuple[Pairings, Array]]:
         """Yield each range's sums, from the lowest numbers up. A score that fills a range becomes an edge."""
         partitioner, table = self._partitioner, self._table
-        sampler = partial(partitioner.sample, SAMPLED_IN_A_RANGE / ROWS_IN_A_RANGE)
-        (sample,) = table.shuffle(partitioner.names[:1], sampler, [_sorted])
+        sampler = partial(sample_scores, partitioner.score, SAMPLED_IN_A_RANGE / ROWS_IN_A_RANGE)
+        (sample,) = table.shuffle(partitioner.names[:1], sampler, [sorted_together])
         edges = np.unique(sample[SAMPLED_IN_A_RANGE::SAMPLED_IN_A_RANGE])
         starts = range(0, max(len(edges), 1), RANGES_IN_A_PASS)
         with self._settings.bar(len(starts), "passes") as advance:
@@ -107,5 +115,5 @@ class Scanned(Sample):
                 advance(1)
 
 
-def _sorted(parts: list[Array]) -> Array:
+def sorted_together(parts: list[Array]) -> Array:
     return np.sort(np.concatenate([part for part in parts if len(part)] or [np.empty(0)]))

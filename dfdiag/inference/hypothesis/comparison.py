@@ -11,7 +11,7 @@ from dfdiag.inference.core.verdicts import TestTable
 from dfdiag.inference.core.wald import Columns, standard_error
 from dfdiag.inference.hypothesis.rate_pairing import RatePairing
 from dfdiag.inference.intervals.interval import Interval
-from dfdiag.inference.variance.covariance import evaluate
+from dfdiag.inference.variance.covariance import evaluate, over_cases, products
 from dfdiag.kernels.arrays import Array
 
 
@@ -26,6 +26,12 @@ class Comparison:
     def evaluation(self) -> Evaluation:
         """The estimate of each reading."""
         return evaluate(self.design, self.table.measure, self.table.settings)
+
+    @cached_property
+    def covariances(self) -> Array:
+        """For an area, the covariance of every two readings of a study, in the shape of `Design.products`."""
+        method = "jackknife" if self.evaluation.is_average else "delong"
+        return products(self.design, over_cases(self.design, self.evaluation, method))
 
     @cached_property
     def pairing(self) -> RatePairing:

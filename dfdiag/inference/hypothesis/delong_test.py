@@ -9,14 +9,6 @@ from dfdiag.inference.core.wald import wald_test
 from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, Contrasts, Tester
 from dfdiag.inference.intervals.mover import Mover, Side, select
 from dfdiag.inference.variance import linear
-from dfdiag.inference.variance.covariance import over_cases, products
-from dfdiag.kernels.arrays import Array
-
-
-def covariances_of(comparison: Comparison) -> Array:
-    """Give the covariance of every two readings of a study, in the shape of `Design.products`."""
-    design, evaluation = comparison.design, comparison.evaluation
-    return products(design, over_cases(design, evaluation, "jackknife" if evaluation.is_average else "delong"))
 
 
 def delong_test(comparison: Comparison) -> Tester:
@@ -24,7 +16,7 @@ def delong_test(comparison: Comparison) -> Tester:
 
     DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44:837.
     """
-    evaluation, covariances = comparison.evaluation, covariances_of(comparison)
+    evaluation, covariances = comparison.evaluation, comparison.covariances
 
     def test(contrasts: Contrasts) -> ContrastResults:
         estimate, covariance = evaluation.estimate[contrasts.readings], contrasts.blocks(covariances)

@@ -5,7 +5,6 @@ import numpy as np
 from dfdiag.inference.core.distributions import quantile
 from dfdiag.inference.core.wald import Columns, f_test, wald_test, without_noise
 from dfdiag.inference.hypothesis.comparison import Comparison, ContrastResults, Contrasts, Tester
-from dfdiag.inference.hypothesis.delong_test import covariances_of
 from dfdiag.inference.intervals import fitted, score
 from dfdiag.inference.intervals.interval import Target
 from dfdiag.inference.intervals.mover import select
@@ -17,7 +16,7 @@ from dfdiag.kernels.arrays import Array, ratio, root
 
 def score_test(comparison: Comparison) -> Tester:
     """Compare empirical areas, with DeLong's standard error."""
-    return _by_mover(comparison, score.of_area(comparison.evaluation), covariances_of(comparison))
+    return _by_mover(comparison, score.of_area(comparison.evaluation), comparison.covariances)
 
 
 def fitted_test(comparison: Comparison) -> Tester:

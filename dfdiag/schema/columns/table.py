@@ -29,6 +29,9 @@ SAMPLING = "sampling"
 COHORTS = ("time", "verified_by", "adjust_for")
 Partition = TypeVar("Partition")
 Answer = TypeVar("Answer")
+# Columns by name. That named `PART` says where each row goes next, in `DeferredTable.regroup`.
+Arrays = dict[str, Array]
+PART = "part"
 
 
 class Query(NamedTuple):
@@ -141,6 +144,7 @@ class DeferredTable(Table):
 
     # The most distinct rows that `merge` may bring into memory.
     limit: float = math.inf
+    is_read_once = False
 
     def limited(self, limit: int) -> Self:
         table = copy.copy(self)
@@ -162,6 +166,20 @@ class DeferredTable(Table):
         resolve: Sequence[Callable[[list[Partition]], Answer]],
     ) -> list[Answer]:
         """Read every row once. `split` cuts each batch into a part for each of `resolve`, which joins its parts."""
+
+    @abstractmethod
+    def regroup(
+        self,
+        names: Sequence[str],
+        start: Callable[[Table], Arrays],
+        empty: Arrays,
+        steps: Sequence[Callable[[Arrays], Arrays]],
+        n_parts: int,
+    ) -> Arrays:
+        """Read every row once, through `start`, whose columns are like `empty`. Join what the last step gives.
+
+        Before each step the rows are regrouped by `PART`, by way of the disk. The step then gets one part at a time.
+        """
 
     @abstractmethod
     def _gather(self, query: Query) -> Table:
