@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dfdiag.kernels.arrays import Array, any_at
+from dfdiag.kernels.arrays import Array, any_at, code_type
 from dfdiag.kernels.tally import Items, Tally, Trace
 from dfdiag.schema.findings import UNMARKED, Findings
 
@@ -13,8 +13,11 @@ def _items(findings: Findings, owners: list[Array], ranks: list[Array], weight: 
     positive = np.arange(len(owner)) < len(owners[0])
     if weight is not None:
         weight = np.concatenate([weight, np.ones(len(owner) - len(weight))])
-    group = findings.case_index.group[owner]
-    return Items(findings.groups.count, group, positive, np.concatenate(ranks), weight, owner=owner)
+    count = findings.groups.count
+    group = findings.case_index.group.astype(code_type(count)).take(owner)
+    # Narrow ranks sort twice as fast, and none exceeds the number of rows.
+    rank = np.concatenate(ranks, dtype=np.int32 if len(findings.row_owner) < 1 << 31 else np.int64)
+    return Items(count, group, positive, rank, weight, owner=owner)
 
 
 def afroc_items(findings: Findings, *, weighted: bool, all_cases: bool) -> Items:
@@ -44,11 +47,12 @@ def froc_items(findings: Findings, *, least_ranks: Array | None = None, all_case
     Only false marks from each group's least rank up are listed. Each case also adds one unmarked negative.
     """
     counted = ~findings.case_index.diseased | all_cases
-    cases, false = np.flatnonzero(counted), counted[findings.false_owner]
-    if least_ranks is not None:
-        false &= findings.false_rank >= least_ranks[findings.case_index.group[findings.false_owner]]
-    owners = [findings.lesion_owner, findings.false_owner[false], cases]
-    return _items(findings, owners, [findings.lesion_rank, findings.false_rank[false], np.full(len(cases), UNMARKED)])
+    cases, owner, rank = np.flatnonzero(counted), findings.false_owner, findings.false_rank
+    if not all_cases or least_ranks is not None:
+        listed = counted[owner] & (least_ranks is None or rank >= least_ranks[findings.case_index.group[owner]])
+        owner, rank = owner[listed], rank[listed]
+    ranks = [findings.lesion_rank, rank, np.full(len(cases), UNMARKED)]
+    return _items(findings, [findings.lesion_owner, owner, cases], ranks)
 
 
 def froc_trace(tally: Tally) -> Trace:

@@ -1,11 +1,13 @@
 """COCO's two JSON files: a detector's results, and the instances that are its truth."""
 
 import json
+import math
 import re
 import sys
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -36,23 +38,26 @@ class Entries:
             others = f" (and {more:,} more)" if more else ""
             raise InputError(f"In {self.place}, {self.noun} {first + 1:,}{others}: {problem(first)}. {remedy}")
 
-    def field(self, name: str, fits: Callable[[Any], bool], what: str, default: object = None) -> list[Any]:
-        self.refuse(
-            [not isinstance(entry, dict) for entry in self.entries],
-            lambda _: "it is no JSON object, so the file is not COCO's",
-            f"Give each {self.noun} named fields, such as {name!r}.",
-        )
+    def field(self, name: str, all_fit: Callable[[list[Any]], bool], what: str, default: object = None) -> list[Any]:
+        """Read a field of every entry. The values are checked together, and singly only to name a wrong one."""
+        if not _types(self.entries) <= {dict}:
+            self.refuse(
+                [not isinstance(entry, dict) for entry in self.entries],
+                lambda _: "it is no JSON object, so the file is not COCO's",
+                f"Give each {self.noun} named fields, such as {name!r}.",
+            )
         values = [entry.get(name, default) for entry in self.entries]
-        self.refuse(
-            [not fits(value) for value in values],
-            lambda at: f"{name!r} is {'missing' if values[at] is None else f'{values[at]!r:.120}'}",
-            f"In COCO's files it is {what}.",
-        )
+        if not all_fit(values):
+            self.refuse(
+                [not all_fit([value]) for value in values],
+                lambda at: f"{name!r} is {'missing' if values[at] is None else f'{values[at]!r:.120}'}",
+                f"In COCO's files it is {what}.",
+            )
         return values
 
     def ids(self, name: str = "id") -> list[Any]:
-        values = self.field(name, _is_id, "a whole number, or text")
-        return [value if isinstance(value, str) else int(value) for value in values]
+        values = self.field(name, _are_ids, "a whole number, or text")
+        return [int(value) if type(value) is float else value for value in values]
 
     def own_ids(self) -> list[Any]:
         ids = self.ids()
@@ -76,7 +81,7 @@ class Entries:
             lambda at: f"it has {shapes[at]} and no 'bbox', and only boxes are read",
             "Add the boxes, or work out the overlaps yourself and pass them to match(overlaps=).",
         )
-        box = self.field("bbox", _is_box, "[x, y, width, height], with no size below 0")
+        box = self.field("bbox", _are_boxes, "[x, y, width, height], with no size below 0")
         image = self.places("image_id", images, f"images of {truth}")
         label = self.places("category_id", classes, f"categories of {truth}")
         return Boxes(image, label, np.array(box, dtype=np.float64).reshape(-1, 4).T)
@@ -90,6 +95,18 @@ def is_json(file: object) -> bool:
 
 def read_coco(results: object, truth: object) -> pl.DataFrame:
     """Take the opened files, of which one at least is JSON."""
+    # The parsed files take many times the memory of these arrays, and are let go before the findings are made.
+    images, classes, objects, about, marks, score = _read(results, truth)
+    findings = match_coco(images, classes, objects, about, marks, score)
+    if len(score) and (findings["outcome"] == "miss").any() and not (findings["outcome"] == "hit").any():
+        warn(
+            "No mark finds any lesion. In both files a box must be [x, y, width, height], in the same units.",
+            InterpretationWarning,
+        )
+    return findings
+
+
+def _read(results: object, truth: object) -> tuple[pl.Series, pl.DataFrame, Boxes, pl.DataFrame, Boxes, Array]:
     if not (isinstance(results, Text) and isinstance(truth, Text) and is_json(results) and is_json(truth)):
         raise InputError(f"JSON is read only as COCO's pair of files, and both must be JSON. Call {CALL}.")
     found, known = _parse(results), _parse(truth)
@@ -113,14 +130,8 @@ def read_coco(results: object, truth: object) -> pl.DataFrame:
     annotations = Entries(truth.place, "annotation", known["annotations"])
     detections = Entries(results.place, "mark", _annotations(found))
     objects, marks = (e.boxes(images, classes["category_id"].to_list(), truth.place) for e in (annotations, detections))
-    score = np.array(detections.field("score", _is_number, "a finite number"), dtype=np.float64)
-    findings = match_coco(pl.Series("case", images), classes, objects, _about(annotations, objects), marks, score)
-    if len(score) and (findings["outcome"] == "miss").any() and not (findings["outcome"] == "hit").any():
-        warn(
-            "No mark finds any lesion. In both files a box must be [x, y, width, height], in the same units.",
-            InterpretationWarning,
-        )
-    return findings
+    score = np.array(detections.field("score", _are_numbers, "a finite number"), dtype=np.float64)
+    return pl.Series("case", images), classes, objects, _about(annotations, objects), marks, score
 
 
 def _parse(file: Text) -> Any:
@@ -159,7 +170,7 @@ def _about(annotations: Entries, objects: Boxes) -> pl.DataFrame:
     annotations.refuse(
         [times[pair] > 1 for pair in pairs], lambda at: f"its image has the id {ids[at]!r} twice", "Give each its own."
     )
-    crowd = annotations.field("iscrowd", lambda value: value in (0, 1), "0 or 1", default=0)
+    crowd = annotations.field("iscrowd", lambda values: all(value in (0, 1) for value in values), "0 or 1", default=0)
     stated = [entry["area"] if _is_number(entry.get("area")) else np.nan for entry in annotations.entries]
     area = np.array(stated, dtype=np.float64)
     return pl.DataFrame(
@@ -187,5 +198,23 @@ def _is_id(value: Any) -> bool:
     return _is_number(value) and value == int(value) and abs(value) < 2**63
 
 
-def _is_box(value: Any) -> bool:
-    return isinstance(value, list) and len(value) == 4 and all(map(_is_number, value)) and min(value[2:]) >= 0
+def _types(values: list[Any]) -> set[type]:
+    return set(map(type, values))
+
+
+def _are_numbers(values: list[Any]) -> bool:
+    try:
+        return _types(values) <= {int, float} and all(map(math.isfinite, values))
+    except OverflowError:
+        return False
+
+
+def _are_ids(values: list[Any]) -> bool:
+    return _types(values) <= {int, float, str} and all(map(_is_id, set(values)))
+
+
+def _are_boxes(values: list[Any]) -> bool:
+    if not (_types(values) <= {list} and set(map(len, values)) <= {4}):
+        return False
+    numbers = list(chain.from_iterable(values))
+    return _are_numbers(numbers) and min(numbers[2::4] + numbers[3::4], default=0) >= 0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dfdiag.kernels import codes, segments, threads
-from dfdiag.kernels.arrays import Array, any_at, ratio, sum_by
+from dfdiag.kernels.arrays import Array, ratio, sum_by
 
 # Given marks and regions in pairs, this returns the pairs that touch and, for those, a distance.
 Rule = Callable[[Array, Array], tuple[Array, Array]]
@@ -87,10 +87,12 @@ def overlapping(boxes: Sequence[Array], regions: Sequence[Array], least: float, 
 
 def first_of_each(owner: Array) -> Array:
     """Flag the first row of each owner."""
-    code, distinct = codes.densify(owner)
-    first = np.full(len(distinct), len(owner))
-    np.minimum.at(first, code, np.arange(len(owner)))
-    return any_at(first, len(owner))
+    least, width = codes.span(owner)
+    # Only the owners' own places are ever touched, so a wide range costs little.
+    first, place, rows = np.empty(width, dtype=np.int64), owner - least, np.arange(len(owner))
+    first[place] = len(owner)
+    np.minimum.at(first, place, rows)
+    return first[place] == rows
 
 
 def best_assignment(touches: Contacts) -> Contacts:

@@ -12,9 +12,10 @@ RECALLS = np.linspace(0, 1, 101)
 
 def _at_hits(tally: Tally) -> tuple[Array, Array, Array, Array]:
     """Give the rows at which recall rises, their offsets by group, and their true positives and precision."""
-    rows, (tp, fp) = np.flatnonzero(tally.positives), tally.called()
-    tp = tp[rows]
-    return rows, np.searchsorted(rows, tally.offsets), tp, tp / (tp + fp[rows])
+    rows = np.flatnonzero(tally.positives != 0)
+    offsets = np.searchsorted(rows, tally.offsets)
+    tp = segments.running_total(tally.positives[rows], offsets)
+    return rows, offsets, tp, tp / (tp + segments.running_total(tally.negatives, tally.offsets)[rows])
 
 
 def average_precision(tally: Tally, n_positive: Array) -> Array:

@@ -85,7 +85,7 @@ class Tally:
 
     def where(self, keep: Array) -> "Tally":
         """Keep some rows."""
-        offsets = segments.from_lengths(keep)[self.offsets]
+        offsets = segments.from_lengths(segments.total(keep, self.offsets).astype(np.int64))
         return Tally(offsets, self.score[keep], self.positives[keep], self.negatives[keep])
 
     def merged(self, first: Array) -> "Tally":

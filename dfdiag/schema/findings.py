@@ -119,8 +119,9 @@ class Findings:
         rank = np.concatenate([self.lesion_rank, self.false_rank])
         marked = np.flatnonzero(rank != UNMARKED)
         # Marks that have none, as in findings stacked with these, stay tied.
-        turn, turns = codes.densify(-np.nan_to_num(stated[np.concatenate([self.lesion_row, self.false_row])[marked]]))
-        rank[marked] = codes.densify(rank[marked] * len(turns) + turn)[0].astype(np.int64) + 1
+        rows = np.concatenate([self.lesion_row, self.false_row])[marked]
+        turn, turns = _densify_repeats(-np.nan_to_num(stated[rows]))
+        rank[marked] = _densify_repeats(rank[marked] * len(turns) + turn)[0].astype(np.int64) + 1
         return replace(self, lesion_rank=rank[: len(self.lesion_rank)], false_rank=rank[len(self.lesion_rank) :])
 
     def thresholds(self, settings: Sequence[object]) -> pl.Series:
@@ -264,8 +265,9 @@ def _check_ratings_options(table: Table, roles: Roles) -> None:
 
 
 def _check_whole(table: Table, owner: Array, count: int, added_keys: list[str]) -> None:
-    expected = _numbers(table.column("case_rows")).cast(pl.Float64).to_numpy()
-    actual = sum_by(owner, None, count)[owner]
+    stated = _numbers(table.column("case_rows"))
+    expected = (stated if stated.dtype == pl.Int64 else stated.cast(pl.Float64)).to_numpy()
+    actual = sum_by(owner, None, count).take(owner)
     broken = actual != expected
     if not broken.any():
         return
@@ -332,7 +334,7 @@ def _ranks(table: Table, marked: Array) -> tuple[Array, Scores]:
 
 def _densify_repeats(values: Array) -> tuple[Array, Array]:
     """Code values that recur, as a mark's score does at every overlap. Hashing them first leaves few to sort."""
-    if values.dtype.kind != "f":
+    if values.dtype.kind not in "fi" or values.itemsize < 4:
         return codes.densify(values)
     hashed = pa.array(values).dictionary_encode()
     coded, distinct = codes.densify(hashed.dictionary.to_numpy())

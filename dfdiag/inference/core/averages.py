@@ -54,7 +54,8 @@ def _lesions_and_cases(study: Averaged, labelled: Sample, measure: Measure) -> t
     """Count the positives and negatives of findings, each once however many classes and overlaps repeat it."""
     items, cases = labelled.items, study.case_index
     positives = sum_by(study.of_group, labelled.sizes(measure.statistic)[0] / study.n_overlaps, study.groups.count)
-    return positives, cases.total(any_at(study.of_entry[owners(study.inner, items)[~items.positive]], cases.size))
+    has_negative = any_at(owners(study.inner, items)[~items.positive], len(study.of_entry))
+    return positives, cases.total(any_at(study.of_entry[has_negative], cases.size))
 
 
 class MicroAverage(Evaluation):

@@ -49,7 +49,7 @@ class Groups:
         # polars stores a literal once, which spares a long curve its name on every row.
         literals = {name: v for name, v in columns.items() if isinstance(v, str) and len(group) > threads.CHUNK}
         series = [as_column(name, values, len(group)) for name, values in columns.items() if name not in literals]
-        frame = pl.DataFrame([*self.take(group).keys, *series])
+        frame = pl.DataFrame([*(labels.take(key, group) for key in self.keys), *series])
         for name, value in literals.items():
             frame.insert_column([*self.names, *columns].index(name), pl.lit(value).alias(name))
         return frame
