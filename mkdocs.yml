@@ -56,6 +56,7 @@ plugins:
             force_inspection: true
             docstring_style: numpy
             docstring_section_style: list
+            heading_level: 3
             separate_signature: true
             show_bases: false
             show_root_heading: true

@@ -59,7 +59,8 @@ def read_study(
         A table of `case, lesion` and optionally `weight`: a row for each lesion, and a row with a blank lesion
         for each normal case. With COCO's results, its file of instances.
     encoding : str
-        That of the text files, such as `"cp1252"` or `"utf-16"`. A byte-order mark is skipped.
+        That of the text files, such as `"cp1252"` or `"utf-16"`. A byte-order mark is skipped. This and `decimal`
+        hold for the file in `truth` too.
     decimal : {".", ","}, optional
         The mark that starts the decimals; the other may then part thousands. Without it, a column that could be read
         either way, such as `980` and `1,250`, is refused.

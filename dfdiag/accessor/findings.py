@@ -116,6 +116,9 @@ class FindingsVerbs(Verbs[Frame]):
         DataFrame
             Findings: the keys, `case, diseased, lesion, weight, score, outcome, case_rows`, then the other columns
             of both tables. `outcome` is `hit`, `miss`, `false_mark`, `duplicate`, `ignored` or `clear`.
+            A truth column that is null on every normal case, such as size, describes lesions. One that is constant
+            within each case, such as density, describes cases and is filled in on all their rows. A column of the
+            marks whose name is taken gets the suffix `_mark`.
 
         Examples
         --------

@@ -64,17 +64,21 @@ def diag(frame: Any) -> Diag[Any]:
     truth : column or list of columns
         The reference standard. Any column is a name, a polars expression or selector, `pd.col(...)`, a function of the
         frame, a Series (aligned by its index in pandas) or an array. It is worked out on the whole frame, before
-        grouping. A list has a column for each label, and goes with a list of scores.
+        grouping. In a polars expression, a pandas frame's NaN is null, and ordered categories compare in their own
+        order. A Dask frame takes only names, functions and its own Series. A list has a column for each label, and
+        goes with a list of scores. The two are paired by name if the names show every pair, and otherwise by position.
     score : column, list of columns, or dict of columns by class
         The rating or score. A list is stacked, its names becoming a key. The rows of one `case` are then its units.
         With a dict each class is set against the rest, under the key `label`, and without a threshold the largest
         decides.
     by : column or list of columns, optional
         The keys. On ratings and marks they default to whichever of `modality` and `reader` exist. On findings they are
-        added to the frame's own, and on a curve they replace them.
+        added to the frame's own, and on a curve they replace them. A `pd.Grouper` makes time windows. As in pandas,
+        `groupby(...).resample(...)` starts its windows anew in each group.
     case : column, optional
         The case's id. Several rows of one case are a cluster. By default it is the one column that is named like a
-        case or a patient and whose ids repeat, or else `case`, if there is such a column.
+        case or a patient and whose ids repeat, or else `case`, if there is such a column. The truth, a score or the
+        weight is never taken for the case, the reader or the modality because of its name.
     reader : column, optional
         Who read the case; by default `reader`, if there is such a column.
     modality : column, optional
@@ -118,7 +122,11 @@ def diag(frame: Any) -> Diag[Any]:
     threshold : score, list of scores, dict, Series or frame, optional
         A row is called positive from this score on. Without it the score must be a decision: Boolean, 0/1, or the
         truth's labels. A dict is by score column or by a key's values. A frame with a column `threshold`, as `cutoff`
-        gives, is matched on the keys that it shares, and a pandas Series on its index.
+        gives, is matched on the keys that it shares, and a pandas Series on its index; a Series with a default index,
+        or that of `quantile`, is a list. A cutoff brings its `direction` along, and is refused for a marker other than
+        the one that its `score_column` or `modality` names. Drop that column to apply it to any score. A score that is
+        an array or is computed in the call is not checked. Where a test's readings have different thresholds, its
+        column `threshold` lists them as text. In pandas, a column of integers with nulls comes back as `Int64`.
     prevalence : float or list of float, optional
         Restates the metrics that depend on it, such as `ppv`, for a population with this share of diseased cases.
     ties : {"half", "zero"}, optional
@@ -140,7 +148,7 @@ def diag(frame: Any) -> Diag[Any]:
     located : column, optional
         Whether a diseased case's mark was on the lesion; by default `located`. Normal cases may leave it null.
     bins : int, optional
-        How many bins of probability there are; by default 10.
+        How many bins of probability there are; by default 10, and at most 10,000.
     binning : {"quantile", "uniform"}, optional
         Whether the bins of `ece` have equal counts, the default, or equal widths.
     time : column, optional
