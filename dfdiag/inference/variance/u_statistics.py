@@ -8,9 +8,9 @@ import numpy as np
 from dfdiag.errors import InputError
 from dfdiag.inference.core.design import Design
 from dfdiag.inference.core.evaluation import Evaluation
-from dfdiag.kernels import codes, counting, dominance, placements, segments, threads
-from dfdiag.kernels.arrays import Array, ratio, sum_by
-from dfdiag.kernels.tally import Items
+from dfdiag.inference.core.sample import Sample
+from dfdiag.kernels import codes, dominance, placements, segments, threads
+from dfdiag.kernels.arrays import Array, ratio, sum_by, value_at
 from dfdiag.metrics.options import tie_credit
 from dfdiag.metrics.statistics import Area, OfSums
 from dfdiag.metrics.tables import Proportion
@@ -121,34 +121,71 @@ class Moments:
     @cached_property
     def _on_the_same_pair(self) -> Array:
         """Over the pairs of cases that two readings share, sum ψ_a·ψ_b, then ψ_a, then ψ_b."""
-        design, sample, case_index = self.design, self._evaluation.sample, self.design.case_index
+        design, sample = self.design, self._evaluation.sample
         partner = design.partner_values(np.arange(len(design.study))).astype(np.int64)
         tie = tie_credit(self._evaluation.measure.options)
         first, column = np.nonzero((self._same_pairs > 0) & (np.arange(partner.shape[1]) >= design.place[:, None]))
-        second, (by_reading, starts) = partner[first, column], sample.items_by_group
-        entry_of = np.full((design.most_readings, len(design.frequency)), case_index.size)
-        entry_of[case_index.spread(design.place), design.case] = np.arange(case_index.size)
-        by_entry = codes.stable_order(sample.owner, case_index.size)
-        of_entry = segments.from_owners(sample.owner, case_index.size + 1)
-        rank = sample.tally.offsets[case_index.group[sample.owner] + 1] - 1 - sample.slot
-        weight = np.ones(len(rank)) if sample.weight is None else sample.weight
+        second = partner[first, column]
+        classes = [_OneClass(design, sample, chosen) for chosen in (sample.positive, ~sample.positive)]
 
         def sums(batch: tuple[int, int]) -> Array:
-            # Every item of a case in one reading meets every item of that case in the other.
-            offsets, rows = segments.select(starts, first[slice(*batch)])
-            mine, pair = by_reading[rows], segments.owners(offsets)
-            case = design.case[sample.owner[mine]]
-            offsets, rows = segments.select(of_entry, entry_of[column[slice(*batch)][pair], case])
-            theirs, (mine, pair, case) = by_entry[rows], (segments.spread(v, offsets) for v in (mine, pair, case))
-            mass, count = weight[mine] * weight[theirs] * design.frequency[case], batch[1] - batch[0]
-            one, other = (Items(count, pair, sample.positive[mine], rank[side], mass) for side in (mine, theirs))
-            singly = (placements.concordance(counting.tally(items), tie)[0] for items in (one, other))
-            return np.array([dominance.joint_wins(one, other.score, tie), *singly])
+            positives, negatives = (items.meeting(first[slice(*batch)], second[slice(*batch)]) for items in classes)
+            return dominance.joint_wins(positives, negatives, tie)
 
-        batches = segments.batches(segments.from_lengths(np.diff(starts)[first]), threads.CHUNK // 4)
+        sizes = sum(np.diff(items.offsets) for items in classes)
+        batches = segments.batches(segments.from_lengths(sizes[first]), threads.CHUNK // 2)
         totals, result = np.hstack(list(threads.stream(sums, batches))), np.zeros((3, *partner.shape))
         result[:, first, column], result[:, second, design.place[first]] = totals, totals[[0, 2, 1]]
         return result
+
+
+class _OneClass:
+    """The positives, or the negatives, of every reading, from its lowest score up."""
+
+    def __init__(self, design: Design, sample: Sample, chosen: Array) -> None:
+        self._design, self._n_ranks = design, np.diff(sample.tally.offsets)
+        items = np.flatnonzero(chosen)
+        reading = design.case_index.group[sample.owner[items]]
+        ascending = (sample.tally.offsets[:-1] + sample.tally.offsets[1:] - 1)[reading] - sample.slot[items]
+        order = codes.stable_order(ascending, len(sample.tally.score))
+        items, reading = items[order], reading[order]
+        self.offsets = segments.from_owners(reading, len(design.study))
+        self._rank = ascending[order] - sample.tally.offsets[reading]
+        self._case = design.case[sample.owner[items]].astype(np.int64)
+        weight = np.ones(1) if sample.weight is None else sample.weight[items]
+        is_plain = (weight == 1).all() and (design.frequency == 1).all()
+        self._weight = None if is_plain else np.broadcast_to(weight, len(items))
+        # A cell is a case in one of its study's readings.
+        cell, n_cells = (
+            design.place[reading] * len(design.frequency) + self._case,
+            design.most_readings * len(design.frequency),
+        )
+        self._one_each = not codes.repeated(cell, n_cells).any()
+        if self._one_each:
+            self._of_cell = value_at(cell, np.arange(len(cell)), n_cells, -1)
+        else:
+            self._of_cell, self._cells = codes.stable_order(cell, n_cells), segments.from_owners(cell, n_cells)
+
+    def meeting(self, first: Array, second: Array) -> dominance.Ranked:
+        """For each two readings, pair every item of a case in the first with every item of that case in the second."""
+        offsets, mine = segments.select(self.offsets, first)
+        cell = self._case.take(mine) + segments.spread(
+            self._design.place[second] * len(self._design.frequency), offsets
+        )
+        if not self._one_each:
+            partners, rows = segments.select(self._cells, cell)
+            offsets, mine, theirs = partners[offsets], segments.spread(mine, partners), self._of_cell.take(rows)
+        elif (theirs := self._of_cell.take(cell)).min(initial=0) < 0:
+            shared = np.flatnonzero(theirs >= 0)
+            offsets, mine, theirs = np.searchsorted(shared, offsets), mine.take(shared), theirs.take(shared)
+        one, other = (
+            self._rank.take(items) + segments.spread(segments.from_lengths(self._n_ranks[readings])[:-1], offsets)
+            for items, readings in ((mine, first), (theirs, second))
+        )
+        if self._weight is None:
+            return dominance.Ranked(offsets, (one, other), None)
+        weight = self._weight[mine] * self._weight[theirs] * self._design.frequency[self._case[mine]]
+        return dominance.Ranked(offsets, (one, other), weight)
 
 
 def sums_by_side(design: Design, values: Array, side: Array, n_sides: int) -> Array:
