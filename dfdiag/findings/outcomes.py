@@ -87,19 +87,20 @@ class Matcher:
     ) -> list[tuple[Array, Array]]:
         """Return, at each overlap, the mark that found each lesion of each reading, and each mark's closest lesion."""
         by_box = self.geometry is not None and self.geometry.iou is not None
-        eligible = (counts & (self.reference.n_lesions > 0)[self.case])[order]
-        marks, new_score = order[eligible], new_score[eligible]
+        eligible = np.flatnonzero((counts & (self.reference.n_lesions > 0)[self.case]).take(order))
+        marks, new_score = order.take(eligible), new_score.take(eligible)
         if self.geometry is None:
             batches = self._by_id(marks)
         else:
             rule = self.geometry.rule(coordinates, self.reference.regions)
             batches = self._contacts(marks, self.reference.lesions, rule, new_score if by_box else None)
         # Marks of one reading and score share a rank.
-        rank = value_at(marks, np.cumsum(new_score), len(order))
+        rank, place = np.cumsum(new_score), value_at(marks, np.arange(len(marks)), len(order))
         matches = [(matching.Claims(len(order), self._lesion_offsets[-1]), np.full(len(order), -1)) for _ in self.ious]
         for batch in batches:
-            # Higher scores come first, then closer contacts; they arrive in the order that settles what is left.
-            batch = batch.take(np.lexsort((batch.distance, rank[batch.mark])))
+            # Higher scores come first, then closer contacts; the order of the marks settles what is left.
+            places = place[batch.mark]
+            batch = batch.take(np.lexsort((places, batch.distance, rank[places])))
             for least, (claims, on_lesion) in zip(self.ious, matches, strict=True):
                 batch = batch.take(-batch.distance >= least) if by_box and least > self.ious[0] else batch
                 if by_box:
@@ -193,18 +194,21 @@ class Matcher:
     ) -> Iterator[Contacts]:
         """Yield the contacts of a run of marks at a time. `starts` flags where a run may begin."""
         case, n_regions, ids = self.readings.case, np.diff(regions), self.reference.identity[-1]
-        too_many = sum_by(self.readings.of_mark[marks], None, len(case)) * n_regions[case] > MAX_PAIRS_IN_A_CASE
+        too_many = np.diff(self._mark_offsets) * n_regions[case] > MAX_PAIRS_IN_A_CASE
+        if too_many.any():  # unless enough of those marks are left out
+            too_many = sum_by(self.readings.of_mark[marks], None, len(case)) * n_regions[case] > MAX_PAIRS_IN_A_CASE
         if too_many.any():
             which = name_cases(ids, case[too_many])
             raise InputError(
                 f"The marks and lesions (or ignore regions) of {which} make more than the limit of "
                 f"{MAX_PAIRS_IN_A_CASE:,} pairs in one case. Check case=, or pass max_marks=."
             )
-        case = self.case[marks]
+        pairs = segments.from_lengths(n_regions.take(self.case.take(marks)))
         cuts = np.arange(len(marks) + 1) if starts is None else np.flatnonzero(np.append(starts, True))
-        for first, last in segments.batches(segments.from_lengths(n_regions[case])[cuts], matching.PAIRS_AT_ONCE):
-            run = slice(cuts[first], cuts[last])
-            yield self._gathered(matching.contacts(marks[run], case[run], regions, rule))
+        for first, last in segments.batches(pairs.take(cuts), matching.PAIRS_AT_ONCE):
+            # Coordinates are read several times faster in the order of their rows.
+            run = np.sort(marks[cuts[first] : cuts[last]])
+            yield self._gathered(matching.contacts(run, self.case.take(run), regions, rule))
 
     def _gathered(self, parts: Iterator[Contacts]) -> Contacts:
         held, count = [], 0

@@ -1,10 +1,27 @@
 """Placements: the share of the other class that each score beats. A tie counts `tie` (one half, or zero)."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from dfdiag.kernels import segments
+from dfdiag.kernels import segments, threads
 from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.kernels.tally import Tally
+
+
+def _in_batches(tally: Tally, work: Callable[[Tally, slice], Array]) -> Array:
+    """Join the results for a few groups at a time, which stay in cache and are shared among threads."""
+
+    def on(batch: tuple[int, int]) -> Array:
+        offsets = tally.offsets[batch[0] : batch[1] + 1]
+        rows = slice(offsets[0], offsets[-1])
+        return work(
+            Tally(offsets - offsets[0], tally.score[rows], tally.positives[rows], tally.negatives[rows]), slice(*batch)
+        )
+
+    if len(tally.score) <= threads.CHUNK:
+        return work(tally, slice(None))
+    return np.concatenate(list(threads.stream(on, segments.batches(tally.offsets, threads.CHUNK // 2))))
 
 
 def positives_above(tally: Tally, tie: float) -> Array:
@@ -33,7 +50,7 @@ def concordance(tally: Tally, tie: float) -> tuple[Array, Array]:
 
 def area(tally: Tally, tie: float = 0.5) -> Array:
     """Return each group's share of pairs in which the positive wins; NaN where a class is absent."""
-    return np.minimum(ratio(*concordance(tally, tie)), 1.0)
+    return np.minimum(_in_batches(tally, lambda part, _: ratio(*concordance(part, tie))), 1.0)
 
 
 def centred(tally: Tally, tie: float, area: Array) -> tuple[Array, Array]:
@@ -43,6 +60,12 @@ def centred(tally: Tally, tie: float, area: Array) -> tuple[Array, Array]:
         ratio(negatives_below(tally, tie), segments.spread(tally.n_negative, tally.offsets)) - mean,
         ratio(positives_above(tally, tie), segments.spread(tally.n_positive, tally.offsets)) - mean,
     )
+
+
+def centred_by_item(tally: Tally, tie: float, area: Array, slot: Array, positive: Array) -> Array:
+    """Return each item's placement, less its group's area."""
+    table = _in_batches(tally, lambda part, groups: np.column_stack(centred(part, tie, area[groups])[::-1]))
+    return table.ravel().take(2 * slot + positive)
 
 
 def by_item(as_positive: Array, as_negative: Array, slot: Array, positive: Array) -> Array:

@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 
 from dfdiag.errors import InputError, listing
-from dfdiag.kernels import codes
+from dfdiag.kernels import codes, segments
 from dfdiag.kernels.arrays import Array, any_at, sum_by, value_at, varies_within
 from dfdiag.schema.columns import cases, labels
 from dfdiag.schema.columns.amounts import read_amounts
@@ -326,10 +326,20 @@ def _ranks(table: Table, marked: Array) -> tuple[Array, Scores]:
     if values.null_count():
         raise InputError(f"Column 'score' is missing for {values.null_count():,} marks. Run match() again.")
     scores = Scores(values, ordered=table.is_ordered("score"))
-    coded, distinct = (_densify_repeats if "iou" in table.names else codes.densify)(scores.oriented)
+    coded, distinct = (_densify_repeats if "iou" in table.names else _densify)(scores.oriented)
     rank = np.full(len(marked), UNMARKED, dtype=np.int64)
     rank[marked] = np.add(coded, 1, dtype=np.int64)
     return rank, Scores(scores.shown(distinct))
+
+
+def _densify(values: Array) -> tuple[Array, Array]:
+    """Code values as `codes.densify` does, with a quicker sort of floats."""
+    if values.dtype.kind != "f":
+        return codes.densify(values)
+    order = segments.argsort(values, np.array([0, len(values)]))
+    ascending = values.take(order)
+    first = segments.changes(ascending)
+    return value_at(order, np.cumsum(first) - 1, len(order)), ascending[first]
 
 
 def _densify_repeats(values: Array) -> tuple[Array, Array]:
@@ -337,7 +347,7 @@ def _densify_repeats(values: Array) -> tuple[Array, Array]:
     if values.dtype.kind not in "fi" or values.itemsize < 4:
         return codes.densify(values)
     hashed = pa.array(values).dictionary_encode()
-    coded, distinct = codes.densify(hashed.dictionary.to_numpy())
+    coded, distinct = _densify(hashed.dictionary.to_numpy())
     return coded.take(hashed.indices.to_numpy()), distinct
 
 

@@ -132,7 +132,7 @@ class Sample:
         return ratio(positives, spread(self.tally.n_positive)), ratio(negatives, spread(self.tally.n_negative))
 
     def _centred_placements(self, tie: float, area: Array) -> Array:
-        return placements.by_item(*placements.centred(self.tally, tie, area), self.slot, self.positive)
+        return placements.centred_by_item(self.tally, tie, area, self.slot, self.positive)
 
     def by_class(self, values: Array | None = None) -> tuple[Array, Array]:
         """Add up each entry's positives, and its negatives: their weights, times a value for each item."""

@@ -22,7 +22,7 @@ def spell(value: object) -> str:
 
 def nulled(values: pl.Series) -> pl.Series:
     """Make NaN null, as it means the same."""
-    return values.fill_nan(None) if values.dtype.is_float() else values
+    return values.fill_nan(None) if values.dtype.is_float() and values.is_nan().any() else values
 
 
 def blanked(values: pl.Series) -> pl.Series:

@@ -250,10 +250,13 @@ class Ratings:
     def case(self) -> Array | None:
         if self.ids is None:
             return None
-        if blank := labels.blanked(self.ids).null_count():
-            blank = blank if self.repeats is None else self.repeats[labels.blanked(self.ids).is_null()].sum()
+        case, distinct = labels.encode(self.ids)
+        if labels.blanked(distinct).null_count():
+            gaps = labels.blanked(self.ids).is_null().to_numpy()
+            blank = gaps.sum() if self.repeats is None else self.repeats[gaps].sum()
             raise InputError(f"Column {self.ids.name!r} is missing in {blank:,} rows. Give every row its case's id.")
-        return labels.encode_labels(self.ids)[0]
+        labels.check_spelling(distinct)
+        return case
 
     @cached_property
     def dependences(self) -> Sequence[Dependence]:
