@@ -65,6 +65,34 @@ class ModelVerbs(Verbs[Frame]):
             on, the shares of diseased cases with that many lesions; last comes `ci_level`. `estimate` is the area under
             the curve.
 
+        Notes
+        -----
+        **Continuous scores.** Neighbouring scores of one class form a run. Each run is merged into one category, which
+        does not move the peak of the likelihood, and `log_likelihood` is still that of the scores as given. More than
+        200 runs are merged in threes, fives, sevens and so on, until at most 200 categories are left. That loses a
+        little information, so compare such a group's log likelihood only between models.
+
+        **Bounds.** Each fit climbs from several fixed starts and keeps the highest peak, so nothing is random. A peak
+        on a bound is a real fit, and the standard error takes that parameter as known.
+
+        - `alpha` or `nu` is 1: every lesion is visible, or noticed.
+        - `mu` is above about 6 (its limit is 15): visible lesions are never confused with normal cases, and any large
+          value gives the same curve.
+        - `lambda` is at its limit of 1000: the ROC curve is sound, but `mu` and `lambda` mean little on their own.
+        - `d_a` is near 0: the classes differ only in their spread.
+
+        **Fits that fail.** Other groups are unaffected, and a test that needs the failed fit is null. A group fails if:
+
+        - it lacks a class, or has no operating point inside the unit square, as with perfect separation;
+        - it has fewer operating points than the model has parameters, once runs are merged;
+        - the model is `binormal`, and no case of one class lies strictly inside the other's range of categories;
+        - curves of different areas fit it equally well, which mostly happens to `rsm` on ratings near chance.
+
+        **Warnings on a fit that converged.** If a binormal curve is below the chance line anywhere between false
+        positive rates of 0.01 and 0.99, use `proper`. The other models cannot go below that line, so their best curve
+        may be the line itself: check `direction` and `positive`. The area is then 0.5 with no `se`, and its limits
+        take the variance that an empirical area has by chance.
+
         References
         ----------
         - Metz, Herman and Shen 1998. Statistics in Medicine 17:1033.
