@@ -6,10 +6,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from dfdiag.kernels import codes, segments
+from dfdiag.kernels import codes, counting, segments, threads
 from dfdiag.kernels.arrays import Array, ratio, sum_by
 from dfdiag.kernels.polylines import Polylines, slack
-from dfdiag.kernels.tally import Tally
+from dfdiag.kernels.tally import Items, Tally
 
 
 class Side(NamedTuple):
@@ -119,3 +119,48 @@ class LinesWithout:
         lost = cases.before(self.y.steps * to_the_right + self.x.steps * (middle_y[row] - case_y), point)
         whole = ratio(np.where(point > first, under[point], 0.0) - lost, self.x_total * self.y_total)
         return whole + self._segments(point).area(0.0, x)
+
+
+def areas_without(items: Items, tie: float) -> tuple[Array, Array, Array]:
+    """Give each group's area and the sizes of its two classes, and how the area changes without each item.
+
+    The items must have no weights. A few groups are sorted at a time, which keeps the work in cache.
+    """
+    by_group, bounds = (
+        codes.stable_order(items.group, items.n_groups),
+        segments.from_owners(items.group, items.n_groups),
+    )
+    change = np.empty(len(by_group))
+
+    def work(groups: tuple[int, int]) -> Array:
+        offsets = bounds[groups[0] : groups[1] + 1] - bounds[groups[0]]
+        rows = by_group[bounds[groups[0]] : bounds[groups[1]]]
+        rows = rows.take(segments.argsort(items.score.take(rows), offsets))
+        positive, first = items.positive.take(rows), segments.changes(items.score.take(rows))
+        first[offsets[offsets < len(first)]] = True
+        hits = np.flatnonzero(positive)
+        hit_offsets = np.searchsorted(hits, offsets)
+        sizes = np.array([np.diff(hit_offsets), np.diff(offsets - hit_offsets)], dtype=np.float64)
+        # Count the other class below each item, on from one group to the next. A tie is the positive's by `tie`.
+        if first.all():
+            below = np.cumsum(positive, dtype=np.float64)
+            beaten = hits + 1 - below[hits]
+        else:
+            starts = np.append(np.flatnonzero(first), len(first))
+            hits_before = np.searchsorted(hits, starts)
+            tied_hits = np.diff(hits_before)
+            below = segments.spread(hits_before[1:] - tie * tied_hits, starts)
+            beaten = np.repeat((starts - hits_before)[:-1] + tie * (np.diff(starts) - tied_hits), tied_hits)
+        beaten = beaten - segments.spread((offsets - hit_offsets)[:-1], hit_offsets)
+        area = ratio(segments.total(beaten, hit_offsets), sizes.prod(axis=0))
+        # An item moves the area by its placement's distance from it, over the rest of its class.
+        rest = np.where(sizes > 1, sizes - 1, np.nan)
+        placed = ratio(segments.spread(hit_offsets[1:], offsets) - below, segments.spread(sizes[0], offsets))
+        moved = (segments.spread(area, offsets) - placed) / segments.spread(rest[1], offsets)
+        mean, n_negative, others = (segments.spread(values, hit_offsets) for values in (area, sizes[1], rest[0]))
+        moved[hits] = (mean - ratio(beaten, n_negative)) / others
+        change[rows] = moved
+        return np.vstack([area, sizes])
+
+    summary = np.hstack(list(threads.stream(work, segments.batches(bounds, counting.ROWS_AT_ONCE))))
+    return summary[0], summary[1:], change

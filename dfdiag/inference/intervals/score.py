@@ -12,7 +12,7 @@ from dfdiag.inference.core.wald import without_noise
 from dfdiag.inference.intervals.interval import Interval, Target
 from dfdiag.inference.intervals.mover import Mover
 from dfdiag.inference.variance import linear
-from dfdiag.kernels.arrays import Array, ratio, root, sum_by
+from dfdiag.kernels.arrays import Array, ratio, root
 
 # λ. At 1/8, simulated studies of 50 + 500 cases meet a goal falsely just over 4% of the time.
 UNSEEN = 3 / 16
@@ -86,7 +86,7 @@ def class_sizes(evaluation: Evaluation) -> Array:
     if not sample.is_by_case:  # which needs no index of the cases, and so no tally
         return np.array(evaluation.sizes(), dtype=np.float64)
     total = evaluation.case_index.total
-    weights = _shares_of_labels(evaluation) if isinstance(evaluation, MacroAverage) else sample.by_class()
+    weights = evaluation.class_shares() if isinstance(evaluation, MacroAverage) else sample.by_class()
     if sample.study.sampled:
         sizes = np.array([ratio(total(w) * total(w * w), total(w**3.0)) for w in weights])
         return np.fmin(sizes, ratio([total(w) for w in weights], _heaviest_of_either_class(sample)))
@@ -102,19 +102,6 @@ def _heaviest_of_either_class(sample: Sample) -> Array:
     np.maximum.at(most, cell, sample.items.weight)
     least, most = least.reshape(-1, 2), most.reshape(-1, 2)
     return np.where(least.max(axis=1) <= most.min(axis=1), most.max(axis=1), np.nan)
-
-
-def _shares_of_labels(average: MacroAverage) -> tuple[Array, ...]:
-    """Add up a case's shares of each class over its labels, as those count in the average."""
-    cases, size = average.labels.case_index, average.case_index.size
-
-    def added_up(weights: Array) -> Array:
-        scale = np.nan_to_num(ratio(average.weight, cases.total(weights)))
-        # The labels' scales add up to 1, so a case in all of them keeps its weight.
-        scale = ratio(scale, average.over_labels(scale)[average.study.of_group])
-        return sum_by(average.study.of_entry, weights * cases.spread(scale), size)
-
-    return tuple(map(added_up, average.labels.sample.by_class()))
 
 
 def of_area(evaluation: Evaluation) -> Score:

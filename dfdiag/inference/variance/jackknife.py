@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dfdiag.inference.core.averages import MacroAverage
+from dfdiag.inference.core.averages import MacroAverage, MeanOfAreas
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.variance.influence import Influence
 from dfdiag.inference.variance.reweighting import Reweighted
@@ -29,6 +29,8 @@ def influence(evaluation: Evaluation, n_cases: Array | None = None, wanted: Arra
 
 def shifts(evaluation: Evaluation, wanted: Array | bool = True) -> Array:
     """Give, for each entry of the case index, the change in its group's estimate when that case is left out."""
+    if isinstance(evaluation, MeanOfAreas):
+        return evaluation.shifts()
     if isinstance(evaluation, MacroAverage):
         return _of_macro_average(evaluation)
     estimate = np.where(wanted, evaluation.finite, np.nan)

@@ -6,6 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple, Self, TypeVar
 
 import polars as pl
@@ -42,6 +43,7 @@ class Query(NamedTuple):
     most: int | None = None
 
 
+@lru_cache(maxsize=4096)
 def fold(text: str) -> str:
     """Drop what typing tends to vary: letter case, spaces and a byte-order mark."""
     return re.sub(r"[\s\ufeff]", "", text).lower()

@@ -1,6 +1,6 @@
 """A study regrouped without its key `label` or `iou`, for macro, weighted and micro averages over that key."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -9,7 +9,8 @@ import polars as pl
 
 from dfdiag.errors import InputError
 from dfdiag.kernels import codes
-from dfdiag.kernels.arrays import Array, any_at, ratio, sum_by, value_at
+from dfdiag.kernels.arrays import Array, any_at, code_type, ratio, sum_by, value_at
+from dfdiag.kernels.threads import CHUNK
 from dfdiag.schema.columns.cases import CaseIndex, Dependence
 from dfdiag.schema.columns.classes import LABEL
 from dfdiag.schema.findings import Findings
@@ -51,21 +52,35 @@ class Averaged:
 
     @cached_property
     def _entries(self) -> tuple[Array, Array, Array]:
-        inner = self.inner.case_index
-        return codes.combine(inner.spread(self.of_group), inner.case, int(inner.case.max(initial=0)) + 1)
+        """The entry of each row of ratings, or of each inner entry of findings; then each entry's group and case."""
+        if isinstance(inner := self.inner, Ratings):
+            return inner.entries(self.of_group.astype(code_type(self.groups.count))[inner.group])
+        cases = inner.case_index
+        return codes.combine(cases.spread(self.of_group), cases.case, int(cases.case.max(initial=0)) + 1)
 
     @cached_property
     def of_entry(self) -> Array:
         """The entry in this case index of each entry in the inner one."""
-        return self._entries[0].astype(np.int64, copy=False)
+        inner, entry = self.inner, self._entries[0].astype(np.int64, copy=False)
+        return value_at(inner.owner, entry, inner.case_index.size) if isinstance(inner, Ratings) else entry
 
     @cached_property
     def case_index(self) -> CaseIndex:
-        inner, (_, group, case) = self.inner.case_index, self._entries
-        frequency = None if inner.frequency is None else value_at(self.of_entry, inner.frequency, len(case))
-        if inner.frequency is not None and isinstance(self.inner, Ratings):
-            self.inner.check_frequencies_agree(self.of_entry[self.inner.owner], len(case))
-        return CaseIndex(self.groups.count, group, case, any_at(self.of_entry[inner.diseased], len(case)), frequency)
+        inner, (entry, group, case) = self.inner, self._entries
+        diseased = inner.positive if isinstance(inner, Ratings) else inner.case_index.diseased
+        frequency = None
+        if isinstance(inner, Ratings) and inner.frequency is not None:
+            inner.check_frequencies_agree(entry, len(case))
+            frequency = value_at(entry, inner.frequency, len(case))
+        return CaseIndex(self.groups.count, group, case, any_at(entry[diseased], len(case)), frequency)
+
+    def over_rows(self, values: Callable[[slice], Array]) -> Array:
+        """Add up a value of each row of ratings for each entry, asking for a few rows at a time to save memory."""
+        entry, sums = self._entries[0], np.zeros(self.case_index.size)
+        for start in range(0, len(entry), CHUNK):
+            rows = slice(start, start + CHUNK)
+            np.add.at(sums, entry[rows], values(rows))
+        return sums
 
     def thresholds(self, settings: Sequence[object]) -> pl.Series:
         return self.inner.thresholds(settings)

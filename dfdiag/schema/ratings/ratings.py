@@ -270,10 +270,15 @@ class Ratings:
         """Flag the groups that get no interval."""
         return cases.any_of(self.dependences, self.groups.count)
 
+    def entries(self, group: Array) -> tuple[Array, Array, Array]:
+        """Code each row's pair of a group and a case. Also give each code's group and case."""
+        case = self.row if self.case is None else self.case
+        case = np.arange(len(group)) if case is None else case
+        return codes.combine(group, case, int(case.max(initial=0)) + 1)
+
     @cached_property
     def _entries(self) -> tuple[Array, Array, Array]:
-        case = next(ids for ids in (self.case, self.row, np.arange(len(self.group))) if ids is not None)
-        return codes.combine(self.group, case, int(case.max(initial=0)) + 1)
+        return self.entries(self.group)
 
     @property
     def owner(self) -> Array:

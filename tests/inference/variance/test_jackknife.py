@@ -1,4 +1,6 @@
-"""The jackknife of calibration, against really leaving each case out."""
+"""The jackknife of calibration and of a mean of areas, against really leaving each case out."""
+
+from operator import methodcaller
 
 import numpy as np
 import polars as pl
@@ -6,6 +8,7 @@ import pytest
 
 from dfdiag import DataWarning
 from dfdiag.accessor.request import Request
+from dfdiag.inference.core.averages import MacroAverage, MeanOfAreas, sample_of
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.sample import Sample
 from dfdiag.inference.core.settings import Settings
@@ -13,6 +16,7 @@ from dfdiag.inference.variance.jackknife import shifts
 from dfdiag.metrics.statistics import OfTally
 from tests.support import allowing, close
 
+LABELS = {"truth": list("abcd"), "score": list("pqrs")}
 MEASURES = [
     {"metric": ["calibration_slope", "calibration_intercept"]},
     {"metric": "ece", "bins": [1, 3, 10, 50]},
@@ -52,3 +56,21 @@ def test_each_shift_is_that_of_really_dropping_the_case(n_rows, decimals, rows_p
 def test_no_case_of_a_large_sample_is_worked_out_anew(options):
     for evaluation in evaluations(risks(0, 5000, 9, 2), options):
         assert np.isfinite(evaluation.statistic.without(evaluation.sample.dropping(), evaluation.measure.options)).all()
+
+
+@pytest.mark.parametrize("ties", ["half", "zero"])
+@pytest.mark.parametrize(("n_rows", "decimals"), [(8, 0), (90, 0), (90, 9)])
+def test_a_mean_of_areas_moves_as_the_areas_do(n_rows, decimals, ties):
+    rng = np.random.default_rng(n_rows)
+    truth = rng.random((n_rows, 4)) < [0, 0.1, 0.3, 0.6]
+    frame = pl.DataFrame(np.hstack([truth, rng.normal(truth).round(decimals)]), list("abcdpqrs"))
+    options = {"metric": "auc", "average": "macro", "by": "site", "ties": ties}
+    with allowing(DataWarning):
+        request = Request.of(frame.with_columns(site=np.arange(n_rows) % 2), options | LABELS)
+        study, (measure,) = request.study()
+        quick, plain = (
+            kind(study, sample_of(study, measure, by_case=True), measure, Settings())
+            for kind in (MeanOfAreas, MacroAverage)
+        )
+    for read in (lambda average: average.estimate, shifts, methodcaller("sizes"), methodcaller("class_shares")):
+        close(read(quick), read(plain), 1e-12)
