@@ -9,19 +9,19 @@ from dfdiag.kernels.arrays import Array, ratio
 from dfdiag.kernels.tally import Tally
 
 
-def _in_batches(tally: Tally, work: Callable[[Tally, slice], Array]) -> Array:
-    """Join the results for a few groups at a time, which stay in cache and are shared among threads."""
+def _in_batches(tally: Tally, work: Callable[[Tally, slice, slice], None]) -> None:
+    """Pass a few groups at a time, which stay in cache and are shared among threads: their tally, numbers and rows."""
 
-    def on(batch: tuple[int, int]) -> Array:
+    def on(batch: tuple[int, int]) -> None:
         offsets = tally.offsets[batch[0] : batch[1] + 1]
         rows = slice(offsets[0], offsets[-1])
-        return work(
-            Tally(offsets - offsets[0], tally.score[rows], tally.positives[rows], tally.negatives[rows]), slice(*batch)
-        )
+        part = Tally(offsets - offsets[0], tally.score[rows], tally.positives[rows], tally.negatives[rows])
+        work(part, slice(*batch), rows)
 
     if len(tally.score) <= threads.CHUNK:
-        return work(tally, slice(None))
-    return np.concatenate(list(threads.stream(on, segments.batches(tally.offsets, threads.CHUNK // 2))))
+        work(tally, slice(None), slice(None))
+    else:
+        list(threads.stream(on, segments.batches(tally.offsets, threads.CHUNK // 2)))
 
 
 def positives_above(tally: Tally, tie: float) -> Array:
@@ -50,7 +50,13 @@ def concordance(tally: Tally, tie: float) -> tuple[Array, Array]:
 
 def area(tally: Tally, tie: float = 0.5) -> Array:
     """Return each group's share of pairs in which the positive wins; NaN where a class is absent."""
-    return np.minimum(_in_batches(tally, lambda part, _: ratio(*concordance(part, tie))), 1.0)
+    areas = np.empty(tally.n_groups)
+
+    def fill(part: Tally, groups: slice, _: slice) -> None:
+        areas[groups] = np.minimum(ratio(*concordance(part, tie)), 1.0)
+
+    _in_batches(tally, fill)
+    return areas
 
 
 def centred(tally: Tally, tie: float, area: Array) -> tuple[Array, Array]:
@@ -64,7 +70,12 @@ def centred(tally: Tally, tie: float, area: Array) -> tuple[Array, Array]:
 
 def centred_by_item(tally: Tally, tie: float, area: Array, slot: Array, positive: Array) -> Array:
     """Return each item's placement, less its group's area."""
-    table = _in_batches(tally, lambda part, groups: np.column_stack(centred(part, tie, area[groups])[::-1]))
+    table = np.empty((len(tally.score), 2))
+
+    def fill(part: Tally, groups: slice, rows: slice) -> None:
+        table[rows, 1], table[rows, 0] = centred(part, tie, area[groups])
+
+    _in_batches(tally, fill)
     return table.ravel().take(2 * slot + positive)
 
 

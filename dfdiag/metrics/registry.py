@@ -74,6 +74,8 @@ def find(wanted: object, kind: str) -> Metric:
         name = getattr(getattr(wanted, "func", wanted), "__name__", type(wanted).__name__)
         wanted = PlainFunction.of_ratings(name, wanted)
     metric = named(wanted) if isinstance(wanted, str) else wanted
+    if isinstance(metric, Metric) and (form := _for_kind(metric, kind)).statistic.suits(kind):
+        return form
     known = [metric.name for metric in suited(kind)]
     if not isinstance(metric, Metric):
         raise InputError(
@@ -81,14 +83,11 @@ def find(wanted: object, kind: str) -> Metric:
             f"of {listing(known, most=60)}."
         )
     metric = _for_kind(metric, kind)
-    if not metric.statistic.suits(kind):
-        step = "Call highest_rating() first" if kind == "findings" else "Call match() first"
-        if kind == "findings" and metric.name in ("recall", "sensitivity", "tpr"):
-            step = "The share of lesions found is 'lesion_sensitivity'. For that of cases, call highest_rating() first"
-        if "agreement" in (kind, metric.statistic.kind):
-            step = "Use metrics()" if kind == "agreement" else "Use agreement()"
-        raise InputError(
-            f"The metric {metric.name!r} is for {metric.statistic.kind}. {step}, or pass one of "
-            f"{listing(known, most=60)}."
-        )
-    return metric
+    step = "Call highest_rating() first" if kind == "findings" else "Call match() first"
+    if kind == "findings" and metric.name in ("recall", "sensitivity", "tpr"):
+        step = "The share of lesions found is 'lesion_sensitivity'. For that of cases, call highest_rating() first"
+    if "agreement" in (kind, metric.statistic.kind):
+        step = "Use metrics()" if kind == "agreement" else "Use agreement()"
+    raise InputError(
+        f"The metric {metric.name!r} is for {metric.statistic.kind}. {step}, or pass one of {listing(known, most=60)}."
+    )

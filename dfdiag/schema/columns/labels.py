@@ -5,7 +5,7 @@ import polars as pl
 import pyarrow as pa
 
 from dfdiag.errors import InputError, listing
-from dfdiag.kernels import codes
+from dfdiag.kernels import codes, threads
 from dfdiag.kernels.arrays import Array, code_type
 
 NUMPY_TYPES = {pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt32, pl.UInt16, pl.UInt8}
@@ -56,6 +56,11 @@ def encode(values: pl.Series) -> tuple[Array, pl.Series]:
         return coded, pl.concat([levels, values.clear(1)])
     dtype = values.dtype
     if dtype == pl.String:
+        # A key mostly comes in long runs, and comparing neighbours is ten times as fast as hashing.
+        if len(values) > threads.CHUNK and 16 * (changed := values[1:] != values[:-1]).sum() < len(values):
+            starts = np.append(0, changed.arg_true().to_numpy() + 1)
+            coded, levels = encode(values.gather(starts))
+            return np.repeat(coded, np.diff(starts, append=len(values))), levels
         levels = values.unique().sort()
         return values.cast(pl.Enum(levels)).to_physical().to_numpy().astype(code_type(len(levels))), levels
     if isinstance(dtype, pl.Enum | pl.Categorical):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import polars as pl
@@ -38,6 +38,7 @@ ALSO_CATEGORIES, MOST_CATEGORIES = "pt|exam|examination", 12
 MOST_ROWS = 1_000_000
 
 
+@lru_cache(4096)
 def is_named_like(name: str, pattern: str) -> bool:
     return re.fullmatch(pattern, re.sub(r"[\W_]", "", name).lower()) is not None
 
