@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import polars as pl
@@ -26,6 +27,19 @@ def backend(request):
 
     convert.name = request.param
     return convert
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Chromium. It ends with each module, since Playwright's event loop would stop other tests from starting theirs."""
+    from playwright.sync_api import sync_playwright
+
+    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
+    quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=quiet)
 
 
 @pytest.fixture

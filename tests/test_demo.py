@@ -1,7 +1,6 @@
 """The demo, run as a lone copied file, and its page in a real browser."""
 
 import json
-import os
 import re
 import runpy
 import shutil
@@ -12,14 +11,13 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import dfdiag
 
 DEMO = Path(__file__).parents[1] / "examples" / "reader_study.py"
 TITLES = ["FROC by reader", "AFROC by reader", "Average AFROC per modality"]
 MARKUP = "</script><img src=x onerror=\"document.title='run'\">"
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 pytestmark = pytest.mark.filterwarnings("ignore:.*(two readers are taken as random|reaches 0 or 1)")
 
 
@@ -42,15 +40,6 @@ def write_study(change=lambda marks: marks):
     change(marks).write_csv("marks.csv")
     truth.write_csv("truth.csv")
     return marks.diag.match(truth)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
 
 @pytest.fixture

@@ -70,7 +70,8 @@ class ChartVerbs(Verbs[Frame]):
             The level of limits that have no `ci_level`; one that contradicts that column is refused. It also sets the
             level of the interval in a ROC legend, which is otherwise the band's, or 0.95.
         xlim, ylim : (float, float), optional
-            The ends of an axis, to zoom in on curves, points or lines. Areas still come from the whole curve.
+            The ends of an axis, to zoom in. Areas still come from the whole curve. A forest takes `xlim` for its
+            estimates, or for its differences if it shows nothing else.
         style : {"screen", "print", "explore"}
             `"print"` is one column of a journal: 85 mm wide as a PDF, with 8 pt text, in grey. `"explore"` gives
             curves sliders for the threshold and the prevalence, a legend that hides them, and pan and zoom.

@@ -73,6 +73,11 @@ class ReportVerbs(Verbs[Frame]):
             `.tables` and `.charts` are dicts by title, and `.methods` is a paragraph with references.
             `.save("report.html")` or `.save("report.docx")` writes it all to one file, and a notebook shows it.
 
+        References
+        ----------
+        - Bossuyt et al. 2015 (STARD). BMJ 351:h5527. It lists what else a paper must state.
+        - Each report cites the methods that it used, in `.methods`.
+
         Examples
         --------
         >>> report = dfdiag.simulate.ratings().diag.report(reference="A")

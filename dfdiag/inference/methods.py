@@ -91,6 +91,8 @@ class Method:
     interaction: Callable[..., Array] | None = None
     # For a test with no interval of its own, the name of that on its modalities' rows. That name asks for the test too.
     beside: str | None = None
+    # How this library departs from the sources, as words that follow "modified".
+    modified: str = ""
     # Whether even its `difference` is a ratio.
     is_ratio: bool = False
     # Why the interval may be missing, besides a class of one case. None if the method gives its own reasons.
@@ -103,13 +105,16 @@ class Method:
 
 
 DELONG = "DeLong, DeLong and Clarke-Pearson 1988"
-OWN_SIZE = "the effective size is this library's own"
-OWN_GUARDS = "the guards are this library's own"
+SMALL_SAMPLES = "for small samples"
+FEW_READERS = "to be more conservative with few readers or cases"
+LEAST_WIDTH = "to keep a minimum width when the tests nearly always agree"
+ONE_STEP = "to need no iteration"
 INTERACTION = Method(
     "mover",
-    "Cochran's Q, on variances recovered from each subgroup's limits",
-    "Cochran 1954; Zou and Donner 2008; their combination is this library's own",
+    "Cochran's Q test",
+    "Cochran 1954; Zou and Donner 2008",
     lambda s: not s.is_whole_curve,
+    modified="to take each subgroup's variance from its confidence limits",
     interaction=p_values,
 )
 AGREEMENT = (
@@ -164,9 +169,10 @@ BIVARIATE = "Reitsma and others 2005; Chu and Cole 2006"
 REVIEWS = (
     Method(
         "penalized",
-        "the bivariate binomial model, by penalized likelihood with Student's limits",
-        f"{BIVARIATE}; the penalty is this library's own",
+        "the bivariate binomial random-effects model",
+        BIVARIATE,
         lambda s: True,
+        modified="by a penalized likelihood that keeps the between-study variances above 0, with Student's limits",
         pooled="penalized",
     ),
     Method(
@@ -178,7 +184,7 @@ REVIEWS = (
     ),
     Method(
         "wald",
-        "the bivariate binomial model, by maximum likelihood with normal limits",
+        "the bivariate binomial random-effects model, by maximum likelihood with normal limits",
         BIVARIATE,
         lambda s: True,
         pooled="wald",
@@ -191,16 +197,17 @@ def _on_estimated_weights(
 ) -> Method:
     return Method(
         name,
-        f"{title}, on estimated weights",
-        f"{source}; the limits on such weights are this library's own".removeprefix("; "),
+        title,
+        source,
         lambda s: s.reweighted(applies(s)),
+        modified="to allow for the estimation of the weights",
         interval=kind.interval,
         difference=partial(inverted_test, kind),
         missing_if=None,
     )
 
 
-WILSON_AND_MOVER = "; Wilson 1927; Zou and Donner 2008"
+WILSON_AND_MOVER = "Wilson 1927; Zou and Donner 2008"
 ESTIMATED_WEIGHTS = (
     _on_estimated_weights("score", "score limits", WILSON_AND_MOVER, losses.OfAreas, lambda s: s.is_area),
     _on_estimated_weights("wilson", "Wilson's limits", WILSON_AND_MOVER, losses.OfRates, lambda s: s.is_rate),
@@ -266,8 +273,9 @@ METHODS = (
     Method(
         "score",
         "score limits for a concordance, with MOVER for a difference",
-        f"Uno and others 2011; Wolbers and others 2014{WILSON_AND_MOVER}; {OWN_SIZE}",
+        f"Uno and others 2011; Wolbers and others 2014; {WILSON_AND_MOVER}",
         lambda s: s.is_concordance,
+        modified=SMALL_SAMPLES,
         interval=OfConcordances.interval,
         difference=partial(inverted_test, OfConcordances),
         missing_if=None,
@@ -283,18 +291,29 @@ METHODS = (
     ),
     Method(
         "score",
-        "score limits at an effective size, with MOVER for a difference",
-        f"Janes and Pepe 2009; Wilson 1927; Zou and Donner 2008; {OWN_SIZE}",
+        "score limits, with MOVER for a difference",
+        f"Janes and Pepe 2009; {WILSON_AND_MOVER}",
         Subject.adjusted,
+        modified=SMALL_SAMPLES,
         interval=adjusted.interval,
         difference=adjusted.mover_test,
         missing_if=None,
     ),
     Method(
         "score",
+        "score limits on a jackknife variance, with MOVER for a difference",
+        WILSON_AND_MOVER,
+        lambda s: s.is_area and s.is_average,
+        modified=SMALL_SAMPLES,
+        interval=score.interval,
+        difference=score_test,
+    ),
+    Method(
+        "score",
         "score limits on DeLong's variance, with MOVER for a difference",
-        f"{DELONG}; Wilson 1927; Zou and Donner 2008; {OWN_SIZE}",
+        f"{DELONG}; Wilson 1927; Zou and Donner 2008",
         lambda s: s.is_area,
+        modified=SMALL_SAMPLES,
         interval=score.interval,
         difference=score_test,
     ),
@@ -336,8 +355,9 @@ METHODS = (
     Method(
         "mover",
         "MOVER on Wilson's limits",
-        "Wilson 1927; Zou and Donner 2008; its least width is this library's own",
+        "Wilson 1927; Zou and Donner 2008",
         lambda s: (s.is_rate or s.is_f1) and s.is_plain,
+        modified=LEAST_WIDTH,
         difference=table_mover_test,
         beside="wilson",
     ),
@@ -351,9 +371,10 @@ METHODS = (
     ),
     Method(
         "score",
-        "Wilson's score limits, at an effective size that allows for an unseen heavy case",
-        f"Wilson 1927; Korn and Graubard 1998; {OWN_SIZE}",
+        "Wilson's score limits",
+        "Wilson 1927; Korn and Graubard 1998",
         lambda s: (s.is_rate or s.is_f1) and s.data.sampled,
+        modified="to allow for errors among heavily weighted cases, which a sample may miss",
         interval=partial(wilson.interval, cautious=True),
     ),
     Method(
@@ -375,26 +396,29 @@ METHODS = (
     Method(
         "mover",
         "MOVER on score limits",
-        "Mee 1984; Newcombe 2011; Zou and Donner 2008; its least width is this library's own",
+        "Mee 1984; Newcombe 2011; Zou and Donner 2008",
         lambda s: (
             s.is_sum_of_rates or ((s.is_rate or s.is_f1) and s.data.sampled) or (s.follows_a_ratio and not s.is_average)
         ),
+        modified=LEAST_WIDTH,
         difference=table_mover_test,
         beside="score",
     ),
     Method(
         "propagated",
         "limits propagated from Wilson's for sensitivity, specificity and prevalence",
-        "Wilson 1927; Newcombe 2011; the one-step form is this library's own",
+        "Wilson 1927; Newcombe 2011",
         lambda s: s.is_smooth,
+        modified=ONE_STEP,
         interval=propagated.interval,
         missing_if="a rate's effective size is unknown",
     ),
     Method(
         "mover",
         "MOVER on propagated limits",
-        "Newcombe 2011; Zou and Donner 2008; the one-step form is this library's own",
+        "Newcombe 2011; Zou and Donner 2008",
         lambda s: s.is_smooth,
+        modified=ONE_STEP,
         difference=table_mover_test,
         beside="propagated",
     ),
@@ -416,9 +440,10 @@ METHODS = (
     ),
     Method(
         "bound",
-        "normal limits that allow for the rise from noise",
-        "this library's own",
+        "normal limits",
+        "",
         lambda s: s.measure.name == "ece",
+        modified="to allow for the estimate's upward bias",
         interval=bound.interval,
         difference=untested_errors,
         missing_if="it is an average, its rows are clustered or have sampling weights, every prediction is certain "
@@ -426,9 +451,10 @@ METHODS = (
     ),
     Method(
         "score",
-        "score limits at an effective size, with MOVER for a difference",
-        f"Metz, Herman and Shen 1998; Wilson 1927; Zou and Donner 2008; {OWN_SIZE}",
+        "score limits, with MOVER for a difference",
+        "Metz, Herman and Shen 1998; Wilson 1927; Zou and Donner 2008",
         lambda s: s.statistic.is_fitted and s.is_plain,
+        modified=SMALL_SAMPLES,
         interval=fitted.score,
         difference=fitted_test,
         missing_if="there is no fit without some clustered case",
@@ -456,9 +482,10 @@ METHODS = (
     ),
     Method(
         "phantom",
-        "a Bayesian bootstrap of cases, with two phantom cases",
-        "Rubin 1981; the phantom cases are this library's own",
+        "a Bayesian bootstrap of cases",
+        "Rubin 1981",
         lambda s: s.takes_phantoms,
+        modified="by adding one positive and one negative pseudo-case to allow for errors that a sample may miss",
         interval=phantom.interval,
         difference=phantom_test,
         missing_if="it is the same however the cases are weighted",
@@ -474,28 +501,37 @@ METHODS = (
     ),
     Method(
         "score",
-        "score limits at an effective size, with guarded degrees of freedom",
-        "Hillis 2007; Wilson 1927; the effective size and the guards are this library's own",
+        "the model's standard errors, with score limits for each mean",
+        "Hillis 2007; Wilson 1927",
         lambda s: s.has_ceiling,
+        modified=FEW_READERS,
         means=ScoreMeans,
     ),
     Method(
         "guarded_t",
-        "Student's limits within the metric's range, with guarded degrees of freedom",
-        f"Hillis 2007; {OWN_GUARDS}",
+        "the model's standard errors, with Student's limits",
+        "Hillis 2007",
         lambda s: True,
+        modified=FEW_READERS,
         means=GuardedMeans,
     ),
     Method("t", "Student's limits", "Hillis 2007", lambda s: True, means=Means),
     Method("logit", "logit limits", "Hillis 2007; Zou and Donner 2008", lambda s: True, means=LogitMeans),
     Method(
         "corrected_t",
-        "the corrected resampled t over folds, guarded against repeats and unseen hard cases",
-        f"Nadeau and Bengio 2003; {OWN_GUARDS}",
+        "the corrected resampled t statistic",
+        "Nadeau and Bengio 2003",
         lambda s: True,
+        modified="to be more conservative with repeated folds or few cases",
         folds=CorrectedT,
     ),
-    Method("nadeau_bengio", "the corrected resampled t", "Nadeau and Bengio 2003", lambda s: True, folds=NadeauBengio),
+    Method(
+        "nadeau_bengio",
+        "the corrected resampled t statistic",
+        "Nadeau and Bengio 2003",
+        lambda s: True,
+        folds=NadeauBengio,
+    ),
     INTERACTION,
     *AGREEMENT,
     *REVIEWS,

@@ -1,5 +1,6 @@
 """What a result states about itself, in the words that tables and charts print."""
 
+import ast
 import re
 from dataclasses import replace
 
@@ -110,4 +111,13 @@ def _word(column: str, value: str) -> str:
         return " × ".join(re.sub(r"\[(?:T\.)?(.*)\]$", r" \1", factor) for factor in factors)
     if column in ("fpr", "tpr") and (ends := re.fullmatch(r"\((.*?)(?:\.0)?, (.*?)(?:\.0)?\)", value)):
         return words.DASH.join(ends.groups())
-    return value
+    return _each_threshold(value) if column == "threshold" and value.startswith("{") else value
+
+
+def _each_threshold(written: str) -> str:
+    """Turn "{'A': 4, 'B': 6}" into "4 (A) and 6 (B)"."""
+    try:
+        given = ast.literal_eval(written).items()
+    except (ValueError, SyntaxError, TypeError, AttributeError):
+        return written
+    return words.joined([f"{one} ({', '.join(map(str, k)) if isinstance(k, tuple) else k})" for k, one in given])

@@ -82,7 +82,10 @@ def paper_table(table: Table, digits: int, percent: bool, columns: object, level
             cells = [cell | {IN_BAND: text} for cell, text in zip(cells, counts, strict=True)]
     if spread != "metric":
         titles = across = [value or words.DASH for value in keys.pop(choices[spread])]
-        keys["metric"] = headers
+        if of_subgroups and len({headers[row] for row in rows}) == 1:
+            across = [f"{title}, {header}" for title, header in zip(titles, headers, strict=True)]
+        else:
+            keys["metric"] = headers
     wide = _wide(rows, keys, across, titles, cells)
     for title in ("joint p", "joint verdict") if spread == "metric" else ():
         wide = _one_joint_column(wide, len(keys), title)

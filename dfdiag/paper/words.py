@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Container
+from collections.abc import Container, Sequence
 
 import polars as pl
 
@@ -84,6 +84,10 @@ def spelled(values: pl.Series, null: str) -> list[str]:
     if values.dtype.is_float():
         values = values.cast(pl.String).str.strip_suffix(".0").replace("-0", "0")
     return [null if value is None else str(value) for value in values]
+
+
+def joined(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def key_words(name: str) -> str:

@@ -8,9 +8,10 @@ import polars as pl
 from dfdiag.errors import as_list, listing
 from dfdiag.kernels.arrays import any_at
 from dfdiag.paper import words
+from dfdiag.paper.words import joined
 from dfdiag.report.document import Section
 from dfdiag.report.outline import Outline
-from dfdiag.report.sentences import amount, joined
+from dfdiag.report.sentences import amount
 from dfdiag.schema.findings import Findings
 from dfdiag.schema.ratings.cohorts import HORIZON, FollowUp
 from dfdiag.schema.ratings.ratings import Ratings

@@ -8,15 +8,16 @@ from dfdiag.schema.ratings.ratings import Ratings
 
 def describe_design(study: Outline, methods: Paragraph) -> None:
     data = study.data
+    methods.is_plain = isinstance(data, Ratings) and not (data.clustered or data.sampled)
     if not isinstance(data, Ratings):
-        methods.describe("The case, with all its lesions and marks, was the unit of every variance.")
+        methods.describe("Variances treated the lesions and marks of one case as a cluster.")
         return
     if "threshold" in study.arguments:
         lower = study.arguments.get("direction", "higher")
         side = "at or beyond" if not isinstance(lower, str) else "at or below" if lower == "lower" else "at or above"
-        methods.describe(f"A score {side} the threshold was called positive, and the threshold was taken as fixed.")
+        methods.describe(f"A score {side} the threshold was called positive, and the threshold was treated as fixed.")
     if data.clustered and not study.folds:
-        methods.describe("The rows of one case were treated as a cluster {Obuchowski 1997}.")
+        methods.describe("Observations from the same case were treated as a cluster {Obuchowski 1997}.")
     if data.sampled:
         methods.describe("Cases were weighted by the inverse of their chance of being sampled {Binder 1983}.")
     if isinstance(data.cohort, FollowUp):

@@ -16,8 +16,8 @@ from dfdiag.report.calls import Made, script
 from dfdiag.report.document import Content, Omission, Report, Section
 from dfdiag.report.methods import Paragraph
 
-# Draws a result, which the code calls `result`.
-Drawing = Callable[[Made], Made]
+# Draws a result, which the code calls `result`; or declines to.
+Drawing = Callable[[Made], Made | None]
 
 
 @dataclass(frozen=True)

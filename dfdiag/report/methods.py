@@ -10,27 +10,33 @@ from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.methods import INTERACTION, REVIEWS, Method
 from dfdiag.metrics.measures import Measure
 from dfdiag.paper import words
+from dfdiag.paper.words import joined
 from dfdiag.report.calls import Made
 from dfdiag.report.references import reference
-from dfdiag.report.sentences import joined
 from dfdiag.schema.results.kinds import Result
 
 # What each purpose of a method is called, before the names of its metrics.
 PURPOSES = {
-    "means": "For {} readers' mean {}, intervals and tests used",
-    "folds": "For {} mean {}, intervals and tests used",
-    "interval": "For {} {}, intervals used",
+    "means": "Intervals and tests for {} readers' mean {} used",
+    "folds": "Intervals and tests for {} mean {} over the folds used",
+    "interval": "Intervals for {} {} used",
     "difference": "Differences in {} {} were tested with",
     "ratio": "Ratios of {} {} were tested with",
 }
 MOVER = "Zou and Donner 2008"
+# Cited only for clusters and weights, which take its effective sample size.
+KORN = "Korn and Graubard 1998"
+MODIFIED = (
+    "The modifications are specific to dfdiag and are unpublished; its manual defines them and reports how they "
+    "performed in simulation."
+)
 READER_STUDY = (
     "Readers and cases were both treated as random, in the model of Obuchowski and Rockette {Obuchowski and Rockette "
     "1995} with Hillis's degrees of freedom {Hillis 2007} and covariances from a jackknife of cases."
 )
 DEEKS = (
-    "Funnel plot asymmetry was tested by Deeks' regression {Deeks, Macaskill and Irwig 2005}, with a p value from "
-    "reviews simulated under the fitted model (the simulation is dfdiag's own)."
+    "Funnel plot asymmetry was tested by Deeks' regression {Deeks, Macaskill and Irwig 2005}, modified to take the p "
+    "value from reviews simulated under the fitted model."
 )
 
 
@@ -41,7 +47,9 @@ class Paragraph:
         self.design: list[str] = []
         self.metrics: dict[tuple[str, str, str], list[str]] = defaultdict(list)
         self.others: list[str] = []
-        self.draws = False
+        self.draws = self.modified = False
+        # Whether the observations are independent and unweighted.
+        self.is_plain = True
 
     def note(self, made: Made, chart: Made | None, sentence: str, whose: str) -> None:
         """Take down the methods of one part. `whose` goes before its metrics' names, as "each reader's" does."""
@@ -66,33 +74,46 @@ class Paragraph:
     def _use(self, purpose: str, measure: Measure, method: Method, whose: str) -> None:
         label = _safe(words.mid_sentence(measure.metric.label))
         label = f"averaged {label}" if "average" in measure.options else label
-        self.metrics[purpose, whose if purpose == "interval" else "the", _cited(method, purpose)].append(label)
+        cited = self._cited(method, purpose)
+        self.metrics[purpose, whose if purpose == "interval" else "the", cited].append(label)
         self.draws |= method.name in ("phantom", "bootstrap")
+
+    def _cited(self, method: Method, purpose: str = "") -> str:
+        """Name a method with its sources. Of one that serves estimates and differences, name only the part that ran."""
+        title, idle = method.title_of_interval, ["", *[KORN] * self.is_plain, *[MOVER] * (purpose == "interval")]
+        if purpose != "interval" and title != method.title:
+            title = f"MOVER on {title}"
+        title = title.replace("MOVER", "the method of variance estimates recovery (MOVER)")
+        sources = "; ".join(source for source in method.citation.split("; ") if source not in idle)
+        self.modified |= bool(method.modified)
+        return title + f" {{{sources}}}" * bool(sources) + f", modified {method.modified}" * bool(method.modified)
 
     def _note_columns(self, result: Result) -> None:
         if (result.texts("method") == "or").any():
             self.design.append(READER_STUDY)
         if result.is_pooled:
-            ran = [_cited(method) for method in REVIEWS if (result.texts("interval") == method.name).any()]
-            self.design.append(f"The studies were pooled with {joined(ran or [_cited(REVIEWS[0])])}.")
+            ran = [self._cited(method) for method in REVIEWS if (result.texts("interval") == method.name).any()]
+            self.design.append(f"The studies were pooled with {joined(ran or [self._cited(REVIEWS[0])])}.")
             if result.kind == "test":
                 self.design.append(
-                    "The tests were fitted apart, and compared with the correlation in the studies that did both "
-                    "(which is dfdiag's own method)."
+                    "Each test was fitted separately, and the comparison was modified to allow for their correlation "
+                    "in the studies that assessed both."
                 )
         if result.is_asymmetry:
             self.others.append(DEEKS)
-            self.draws = True
+            self.draws = self.modified = True
         if not result.texts("p_interaction").is_null().all():
             how = (
-                "corrected tests of each two, paired by fold, under Bonferroni's bound" if result.has("n_folds") else ""
+                "corrected t tests of each pair over the folds, with Bonferroni's adjustment"
+                if result.has("n_folds")
+                else ""
             )
-            self.others.append(f"Subgroups were compared by {how or _cited(INTERACTION)}.")
+            self.others.append(f"Subgroups were compared by {how or self._cited(INTERACTION)}.")
         if result.has("p_adjusted"):
             self.others.append("The p values of each metric's comparisons were adjusted by Holm's method {Holm 1979}.")
         if result.has("margin"):
             tail = (1 - result.numbers("ci_level")[0]) / 2
-            self.others.append(f"Non-inferiority was tested on one side, at a level of {tail:.6g}.")
+            self.others.append(f"Non-inferiority was tested at a one-sided significance level of {tail:.6g}.")
 
     def written(self, settings: Settings, version: str) -> tuple[str, tuple[str, ...]]:
         """Give the paragraph and its references."""
@@ -102,9 +123,10 @@ class Paragraph:
             for (purpose, whose, method), labels in self.metrics.items()
             if purpose == wanted
         ]
-        draws = [f"Resampling took {settings.resamples:,} draws, from the seed {settings.seed}."] * self.draws
+        draws = [f"Resampling used {settings.resamples:,} draws (random seed {settings.seed})."] * self.draws
         level = f"Confidence intervals are two-sided, at {100 * settings.level:.6g}%."
         sentences = [f"The analysis used dfdiag {version}.", level, *self.design, *ran, *self.others, *draws]
+        sentences += [MODIFIED] * self.modified
         sources: list[str] = []
 
         def numbered(braced: re.Match[str]) -> str:
@@ -127,15 +149,3 @@ def _once(items: Iterable[str]) -> list[str]:
 def _safe(text: str) -> str:
     """Keep a caller's label from being taken for a source."""
     return text.replace("{", "(").replace("}", ")")
-
-
-def _cited(method: Method, purpose: str = "") -> str:
-    """Name a method with its sources. Of one that serves estimates and differences, name only the part that ran."""
-    title, parts = method.title_of_interval, list(filter(None, method.citation.split("; ")))
-    if purpose == "interval":
-        parts = [part for part in parts if part != MOVER]
-    elif title != method.title:
-        title = f"the method of variance estimates recovery (MOVER), from {title}"
-    own = [part.replace("this library's", "dfdiag's") for part in parts if part.endswith(" own")]
-    sources = "; ".join(_once(part for part in parts if not part.endswith(" own")))
-    return " ".join([title, *[f"{{{sources}}}"] * bool(sources), *(f"({part})" for part in own)])

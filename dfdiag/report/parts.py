@@ -27,6 +27,11 @@ def plotted(result: Made) -> Made:
     return result.call("plot")
 
 
+def plotted_if_several(made: Made) -> Made | None:
+    """A forest of one line for each metric would only repeat the table."""
+    return plotted(made) if made.result.height > made.result.texts("metric").n_unique() else None
+
+
 def with_adjustment(test: Made) -> Made:
     """Adjust the p values of a metric that has several comparisons."""
     result = test.result
@@ -47,7 +52,7 @@ class Plan:
             MAIN,
             lambda: with_adjustment(self._analysed(self.metrics, **study.given("margin"))),
             lambda made: Telling(made.result, mean).paragraphs(),
-            plotted,
+            plotted_if_several,
             is_needed=True,
         )
         if study.has_panel:
@@ -198,7 +203,8 @@ class Plan:
             title = "Predictive values and likelihood ratios"
             yield Part(title, partial(analysed, wanted), note, is_needed=is_restated)
         if not study.folds:
-            yield Part("2x2 table", partial(self.df.call, "confusion", **study.each, **study.given("threshold")))
+            counted = partial(self.df.call, "confusion", **study.each, **study.given("threshold"))
+            yield Part("2x2 table", counted, "The predictive values in this table are for the study's own prevalence.")
 
     def _probabilities(self) -> Parts:
         study = self.study

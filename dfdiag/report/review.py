@@ -16,7 +16,7 @@ OF_POOL = (*KEYS, "metric", "prevalence", "reference", "level")
 OF_ASYMMETRY = (*KEYS, "resamples", "seed", "progress")
 FEWEST_FOR_A_FUNNEL = 10
 SPREAD = (
-    "The confidence intervals are of the average over studies. The prediction intervals in the table say where a new "
+    "The confidence intervals are for a typical study. The prediction intervals in the table say where a new "
     "study's own value may lie."
 )
 

@@ -1,10 +1,10 @@
 """A result in sentences, which claim no more than its numbers do."""
 
 import math
-from collections.abc import Sequence
 from itertools import groupby
 
 from dfdiag.paper import stated, words
+from dfdiag.paper.words import joined
 from dfdiag.schema.results.kinds import Result
 
 # Past these, the table says it better.
@@ -15,10 +15,6 @@ NOT_EQUAL = "An interval that includes 0 does not show that the two are equivale
 def amount(count: float, noun: str = "") -> str:
     figure = words.number(count, 0 if float(count).is_integer() else 1)
     return f"{figure} {noun}{'s' * (count != 1)}" if noun else figure
-
-
-def joined(parts: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def _p(value: float, name: str = "p") -> str:
@@ -72,8 +68,6 @@ class Telling:
     def _what(self, row: int) -> str:
         given = {name: values[row] for name, values in self.options.items() if values[row]}
         average = f"{given.pop('average')}-averaged " if "average" in given else ""
-        if given.get("threshold", "").startswith("{"):
-            given["threshold"] = given["threshold"].strip("{}").replace("'", "").replace(":", " =")
         at = joined([f"{words.key_words(name)} {value}" for name, value in given.items()])
         number = "number of " * self.labels[row].startswith("false marks")
         return f"{average}{number}{self.labels[row]}{f' at {at}' if at else ''}"

@@ -42,7 +42,9 @@ def numeric_columns(table: pl.DataFrame) -> list[bool]:
 
 
 def unbroken(cell: str) -> list[str]:
-    """Split an estimate from its limits and counts, where alone its line may break. Other text gives no pieces."""
+    """Split an estimate from its limits and counts, where alone its line may break. Most text gives no pieces."""
+    if re.fullmatch(r".{1,8} [−/] .{1,8}", cell):  # the name of a comparison
+        return [cell]
     is_estimate = re.fullmatch(r"(?:[\d.,%/;()−–+<>≤≥∞ -]|to){1,60}", cell)
     return re.split(r" (?=\()|(?<=;) ", cell) if is_estimate else []
 

@@ -71,13 +71,16 @@ def test_follow_up_counts_the_censored_apart():
 @pytest.mark.parametrize(
     ("design", "named", "absent"),
     [
-        ("one test", ["DeLong", "dfdiag's own", f"dfdiag {version('dfdiag')}"], ["MOVER", "Resampling", "Tango"]),
+        ("one test", ["DeLong", "for small samples", "unpublished", f"dfdiag {version('dfdiag')}"], ["MOVER", "Korn"]),
         ("a threshold", ["at 90%", "Wilson's score limits", "Koopman"], ["Mee"]),
         ("paired", ["MOVER", "Tango's score test", "level of 0.025"], ["Holm", "Mee"]),
         ("three columns", ["Holm"], ["Tango"]),
         ("readers", ["Obuchowski and Rockette", "each reader's AUC"], ["MOVER", "Tango"]),
         ("follow-up", ["uncensored"], ["DeLong", "Begg"]),
         ("verified", ["Begg and Greenes", "only on site"], ["DeLong", "Blanche"]),
+        ("a 2x2 table", ["Wilson"], ["modifi", "Korn", "Resampling"]),
+        ("detector", ["pseudo-case", "Resampling", "Korn"], ["phantom"]),
+        ("classes", ["averaged AUC used score limits on a jackknife", "the AUC used score limits on DeLong"], []),
         ("folds", ["Nadeau"], ["DeLong"]),
         ("subgroups", ["Cochran's Q"], []),
         ("review", ["penalized", "Deeks"], ["Clopper"]),
@@ -86,6 +89,10 @@ def test_follow_up_counts_the_censored_apart():
 def test_the_methods_name_what_ran_and_nothing_else(design, named, absent):
     methods = report(design).methods
     assert [words for words in [*named, *absent] if words in methods] == named
+
+
+def test_a_lone_estimate_gets_no_forest():
+    assert ["Main result" in report(design).charts for design in ("one test", "detector", "paired")] == [0, 0, 1]
 
 
 def test_a_verdict_follows_the_verb_s():

@@ -3,13 +3,12 @@
 import pytest
 
 from tests.report.test_saving import ODD, report_of
-from tests.test_demo import browser  # noqa: F401
 
 STYLES = "all => all.map(e => { const s = getComputedStyle(e); return [...s].map(n => s.getPropertyValue(n)) })"
 
 
 @pytest.fixture
-def phone(browser):  # noqa: F811
+def phone(browser):
     """A narrow window, which fails on any error, and on any request but for the file itself."""
     context, problems = browser.new_context(offline=True, viewport={"width": 390, "height": 800}), []
     page = context.new_page()

@@ -32,9 +32,10 @@ class ResultGroups(Groups):
         return list(map(text.inert, stated.worded(self.result, self[name], text.MISSING)))
 
     def phrase(self, name: str, value: str) -> str:
-        """Put a key's name before its value, as in "reader 3"."""
+        """Put a key's name before its value, as in "reader 3", unless the value starts with it."""
         noun = words.key_words(stated.heading(self.result, name))
-        return value if self.is_column(name, *SELF_EVIDENT) else text.inert(f"{noun} {value}")
+        is_named = value.lower().startswith(f"{noun.lower()} ")
+        return value if is_named or self.is_column(name, *SELF_EVIDENT) else text.inert(f"{noun} {value}")
 
 
 def read_keys(result: Result, before: str, *more: str) -> list[pl.Series]:

@@ -78,8 +78,8 @@ def check_applied(chart: alt.TopLevelMixin, window: Window) -> None:
     for name, limits in zip("xy", window, strict=True):
         if limits and list(limits) not in _domains(chart, name):
             raise InputError(
-                f"{name}lim= zooms an axis of numbers under curves, points or lines, and this chart's {name} axis "
-                "cannot be zoomed. Leave it out, or filter the frame."
+                f"{name}lim= zooms an axis of numbers under curves, points, lines or a forest, and this chart's "
+                f"{name} axis cannot be zoomed. Leave it out, or filter the frame."
             )
 
 

@@ -175,7 +175,8 @@ def cell_chart(
     plain: Spec = {"domain": False, "ticks": False, "labelPadding": 4}
     x = channels.position(across[0], {"domain": across[1]}, "nominal", labelAngle=0 if fits else -45, **plain)
     y = channels.position(down[0], {"domain": down[1]}, "nominal", **plain)
-    scale = alt.Scale(domain=[0, 1], range=["#F4F7FB", COLORS[0]], interpolate="rgb")
+    ends = ["#F7F7F7", BLACK] if printing() else ["#F4F7FB", COLORS[0]]
+    scale = alt.Scale(domain=[0, 1], range=ends, interpolate="rgb")
     lying: Spec = {"direction": "horizontal", "gradientThickness": 6} if printing() else {}
     digits = "%" if shade_title == "Share of row" else ".1f"
     legend = alt.Legend(format=digits, gradientLength=100, tickCount=3, **legend_style() | lying)

@@ -1,6 +1,5 @@
 """The figure that stands beside each curve: its area, with an interval where one is known."""
 
-import re
 from dataclasses import dataclass
 from itertools import compress
 
@@ -72,8 +71,6 @@ def _from_counts(curves: Curves, level: float | None) -> tuple[Array, Array, lis
     steps = np.where(unusable[owner] | segments.changes(owner), 0, np.diff(counts, prepend=0))
     level = float(levels[0]) if np.isfinite(levels).sum() == 1 else 0.95
     low, high, method = area_limits(Tally(offsets, -np.arange(len(owner)), *steps), level)
-    # A legend shows no difference, so it leaves out how the method treats one.
-    method = re.sub(r", with [^,]* for a difference", "", method)
     return low, high, [f"{words.confidence(level)} ({method})"] * count
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -117,7 +118,9 @@ def _settings(layout: Layout) -> dict[str, str]:
             metrics = groups["metric"]
             if not {*metrics.filter(key.is_null())} & {*metrics.filter(key.is_not_null())}:
                 value = groups.worded(key.name)[key.is_not_null().arg_true()[0]]
-                said[key.name] = words.capitalised(groups.phrase(key.name, value))
+                takers = dict.fromkeys(compress(groups.worded("metric"), key.is_not_null()))
+                named = words.joined([*map(words.mid_sentence, takers)])
+                said[key.name] = words.capitalised(f"{named}: {groups.phrase(key.name, value)}")
     return said
 
 
@@ -125,14 +128,31 @@ def _key_phrases(layout: Layout, named_otherwise: Sequence[str]) -> list[list[st
     """Name each group by the keys and options that tell it from the others."""
     groups, skipped = layout.groups, ("metric", *layout.panel.names, *named_otherwise)
     phrases: list[list[str]] = [[] for _ in range(groups.count)]
-    of_bands = holds_bands(groups.result)
+    of_bands, named = holds_bands(groups.result), list[pl.Series]()
     for key in sorted(groups.keys, key=lambda key: of_bands and key.name == "band"):
-        if key.name not in skipped and (key.n_unique() > 1 or groups.is_column(key.name, "term")):
-            for parts, value, absent in zip(phrases, groups.worded(key.name), key.is_null(), strict=True):
-                # An option is null for a metric that does not take it.
-                if not (absent and groups.result.has(key.name)):
-                    parts.append(groups.phrase(key.name, value))
+        if key.name in skipped or not (key.n_unique() > 1 or groups.is_column(key.name, "term")):
+            continue
+        # Each modality's own threshold stands beside its name, and needs no line of its own.
+        owner = _deciding(key, named) if groups.is_column(key.name, "threshold") else None
+        for parts, value, absent in zip(phrases, groups.worded(key.name), key.is_null(), strict=True):
+            # An option is null for a metric that does not take it.
+            if absent and groups.result.has(key.name):
+                continue
+            if owner is None:
+                parts.append(groups.phrase(key.name, value))
+            else:
+                parts[owner] += f", {groups.phrase(key.name, value)}"
+        named += [key] * (not groups.result.has(key.name))
     return phrases
+
+
+def _deciding(option: pl.Series, keys: list[pl.Series]) -> int | None:
+    """Find the first of the caller's keys that, with those before it, leaves an option only one value."""
+    for place in range(len(keys)):
+        settings = pl.DataFrame([*keys[: place + 1], option]).filter(option.is_not_null()).unique()
+        if not settings.drop(option.name).is_duplicated().any():
+            return place
+    return None
 
 
 def _entry(group: int, metric: Metric, row: Row, confidence: str) -> Entry:
@@ -196,12 +216,12 @@ def _test_entry(entry: Entry, kind: str, margin: float, earlier: list[Entry]) ->
         scale = Scale(f"Ratio of {name}s" if name.endswith("ratio") else f"Relative {name}", 1.0, True, "Ratio", cases)
     # A joint test, or one of whole curves, has no estimate.
     has_none = kind == "global" or bool(entry.remark and np.isnan(entry.estimate))
-    return replace(entry, scale=scale, rule=(margin, "margin"), remark_only=has_none)
+    return replace(entry, scale=replace(scale, is_secondary=True), rule=(margin, "margin"), remark_only=has_none)
 
 
 def _term_entry(entry: Entry, term: str) -> Entry:
     """Keep the intercept, whose test against 0 says nothing, off the scale of the effects."""
     metric = words.mid_sentence(entry.scale.title)
     if term == "Intercept":
-        return replace(entry, scale=Scale(f"Intercept of the model for {metric}"), remark="")
+        return replace(entry, scale=Scale(f"Intercept of the model for {metric}", is_secondary=True), remark="")
     return replace(entry, scale=Scale(f"Coefficient in the model for {metric}", 0.0, heading="Coefficient"))

@@ -9,6 +9,7 @@ import altair as alt
 from dfdiag.charts.canvas import channels, figure
 from dfdiag.charts.canvas.layout import Layout
 from dfdiag.charts.canvas.style import COLUMN, GUIDE, INK, Spec, font, printing, thick
+from dfdiag.charts.canvas.window import Limits, zoomed
 from dfdiag.paper import words
 
 WIDTH, PAIRED_WIDTH, NARROWEST = 240, 150, 44
@@ -31,6 +32,8 @@ class Scale:
     cases: str = "Cases"
     # Whether the axis runs from 0 to 1, for rates so rough that two decimals do.
     coarse: bool = False
+    # Whether `xlim` passes it by when there are other scales, as it must a difference beside its estimates.
+    is_secondary: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,7 @@ class _Panel:
     axis: Spec
     scale: Scale
     lines: list[_Line]
+    limits: Limits | None
 
 
 def forest_chart(layout: Layout, entries: list[Entry], caption: list[str], stub: str = "") -> Forest:
@@ -85,12 +89,14 @@ def forest_chart(layout: Layout, entries: list[Entry], caption: list[str], stub:
     `PAIRS` stand side by side, except in print, where one column has no room. `stub` heads the lines' labels.
     """
     places, panels = layout.places(), []
+    has_primary = not all(entry.scale.is_secondary for entry in entries)
     for scale in dict.fromkeys(entry.scale for entry in entries):
+        limits = None if scale.is_secondary and has_primary else layout.window.x
         alike = [entry for entry in entries if entry.scale == scale]
         for panel, phrases in enumerate(layout.panel.headers):
             if inside := [entry for entry in alike if places[entry.group]["panel"] == panel]:
                 lines = _lines(inside, 2 if scale.coarse else _decimals(alike), stub)
-                panels.append(_Panel(", ".join(phrases), _axis(scale, alike), scale, lines))
+                panels.append(_Panel(", ".join(phrases), _axis(scale, alike), scale, lines, limits))
     rows = [[panel] for panel in panels] if printing() else _paired(panels)
     widths, has_pairs = _widths(rows), len(rows) < len(panels)
     if has_pairs or (printing() and COLUMN - sum(widths) < NARROWEST + 12):
@@ -213,14 +219,14 @@ def _on_more_lines(row: list[_Panel], *, labels_too: bool) -> list[_Panel]:
 
 def _draw(layout: Layout, panel: _Panel, widths: list[float], width: int, *, labelled: bool) -> figure.Layered:
     scale, lines, axis = panel.scale, panel.lines, panel.axis
-    places, (left, right), step = layout.places(), axis["domain"], 12 if printing() else 20
-    rules = {line.entry.rule for line in lines if line.entry and not math.isnan(line.entry.rule[0])}
+    places, (left, right), step = layout.places(), panel.limits or axis["domain"], 12 if printing() else 20
+    rules = {line.entry.rule for line in lines if line.entry and left <= line.entry.rule[0] <= right}
     rows: list[Spec] = (
         [{"role": "null", "x": scale.null}] if scale.null is not None and left <= scale.null <= right else []
     )
     rows += [{"role": "rule", "x": x, "y": 0, "label": name} for x, name in sorted(rules)]
     overall = [line.entry.estimate for line in lines if line.entry and line.entry.is_overall]
-    rows += [{"role": "overall", "x": x} for x in overall if len(overall) == 1 and math.isfinite(x)]
+    rows += [{"role": "overall", "x": x} for x in overall if len(overall) == 1 and left <= x <= right]
     starts = [-widths[0], *(width + font() + sum(widths[1:column]) for column in (1, 2, 3))]
     for y, line in enumerate(lines):
         written = ((start, text) for start, text in zip(starts, (line.across, *line.texts), strict=True) if text)
@@ -231,12 +237,16 @@ def _draw(layout: Layout, panel: _Panel, widths: list[float], width: int, *, lab
                 rows.append({"role": "heading" if is_bold else "numbers", "y": y, "at": start, "label": part})
         if entry := line.entry:
             place = {"y": y, "series": places[entry.group]["series"]}
-            if math.isfinite(entry.estimate):
+            if left <= entry.estimate <= right:
                 rows.append(place | {"role": "estimate", "x": entry.estimate})
             if entry.low <= entry.high:
-                # An unbounded interval runs to the edge.
                 low, high = (min(max(end, left), right) for end in (entry.low, entry.high))
                 rows.append(place | {"role": "interval", "x": low, "x_end": high})
+            # An arrow marks what runs past the edge.
+            if entry.low < left or entry.estimate < left:
+                rows.append(place | {"role": "below", "x": left})
+            if entry.high > right or entry.estimate > right:
+                rows.append(place | {"role": "above", "x": right})
     plain: Spec = {"ticks": False, "domain": False, "labelAlign": "left", "labelPadding": widths[0], "labelLimit": 0}
     plain["labelFontWeight"] = {"expr": channels.lookup(["bold" if line.bold else "normal" for line in lines])}
     labels = channels.lookup([line.label for line in lines])
@@ -245,13 +255,14 @@ def _draw(layout: Layout, panel: _Panel, widths: list[float], width: int, *, lab
     x_axis = channels.position(
         scale.title, axis, tickCount=min(max(width // 30, 3), 5), labelSeparation=4, labelFlush=False, grid=False
     )
-    x, y = channels.axes(x=x_axis, y=y_axis).values()
+    x, y = channels.axes(x=zoomed(x_axis, panel.limits, "xlim"), y=y_axis).values()
     # Each line's label names its colour, and a legend would cover the numbers.
     color: alt.Color | Spec = channels.series_color(layout, symbol="square")
     color["legend"] = None
     color = {"value": INK} if printing() else color
     rule, below_headings = channels.layer("rule").encode(x=x), {"y": alt.value(step), "y2": alt.value("height")}
     column: Spec = {"align": "left", "fontSize": font(), "color": INK, "x": {"expr": "datum.at"}}
+    arrow: Spec = {"filled": True, "size": thick(thick(70)), "opacity": 1}
     layers = [
         channels.layer("null").mark_rule(color=GUIDE).encode(x=x, **below_headings),
         channels.layer("overall").mark_rule(color=INK, strokeDash=[1, 2]).encode(x=x, **below_headings),
@@ -259,6 +270,8 @@ def _draw(layout: Layout, panel: _Panel, widths: list[float], width: int, *, lab
         rule.mark_text(fontSize=font(10), color=INK).encode(y=y, text="label:N"),
         channels.layer("interval").mark_rule(strokeWidth=thick(1.8)).encode(x=x, x2="x_end:Q", y=y, color=color),
         channels.layer("estimate").mark_square(size=thick(thick(55)), opacity=1).encode(x=x, y=y, color=color),
+        channels.layer("below").mark_point(shape="triangle-left", **arrow).encode(x=x, y=y, color=color),
+        channels.layer("above").mark_point(shape="triangle-right", **arrow).encode(x=x, y=y, color=color),
         channels.layer("heading").mark_text(fontWeight="bold", **column).encode(y=y, text="label:N"),
         channels.layer("numbers").mark_text(**column).encode(y=y, text="label:N"),
     ]

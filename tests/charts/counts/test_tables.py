@@ -108,3 +108,9 @@ def test_plans_that_differ_in_a_last_column_get_a_line_each(ratings, choice, val
     for value, (_, vertices) in zip(values, picture.panel.curves(), strict=True):
         assert vertices[:, 1] == pytest.approx(power.filter(**{choice: value})["power"].to_list(), abs=1e-6)
     assert f"{choice} {values[1]}" in Picture(power.filter(**{choice: values[1]}).diag.plot()).texts("title-text")[0]
+
+
+def test_a_heat_map_is_grey_in_print(ratings):
+    chart = ratings.filter(reader=1, modality="A").diag.confusion(threshold=3).diag.plot(style="print")
+    fills = [cell["fill"] for cell in Picture(chart).panel.marks["rect"]]
+    assert [len({*fill.removeprefix("rgb(").removesuffix(")").split(", ")}) for fill in fills] == [1] * 4

@@ -64,7 +64,7 @@ def test_sensitivity_and_specificity_share_their_rows(ratings):
     assert [len(row.hconcat) for row in chart.vconcat] == [2, 1]
     assert picture.texts("axis-title") == ["Sensitivity", "Specificity", "AUC"]
     assert line_labels(picture) == ["modality A", "modality B"] * 2
-    assert "Threshold 3" in picture.texts("title-text")[0]
+    assert "Specificity and sensitivity: threshold 3" in picture.texts("title-text")[0]
     left, right = ([square["y"] for square in panel.marks["symbol"]] for panel in picture.panels[:2])
     assert left == right
 
@@ -138,7 +138,7 @@ def test_undefined_infinite_and_unconverged_values_are_written_out(backend):
     }
     panel = Picture(backend(table).diag.plot()).panel
     assert lines(panel)[1:] == [["undefined"], ["∞ (3.000–∞)"], ["2.000", "not converged"]]
-    assert len(panel.marks["symbol"]) == 1
+    assert [item["shape"] for item in panel.marks["symbol"]] == ["square", "triangle-right"]
 
 
 def test_facets_of_one_metric_share_their_range(ratings):
@@ -178,3 +178,28 @@ def test_subgroups_show_the_p_of_interaction(ratings):
     )
     picture = Picture(table.diag.plot())
     assert f"p for interaction = {only(table, kind='global')['p_value']:.3f}" in picture.panels[0].words
+
+
+def test_a_modality_s_own_threshold_stands_beside_its_name(ratings):
+    asked = {"metric": ["auc", "sensitivity"], "threshold": {"A": 3, "B": 4}}
+    labels = line_labels(Picture(ratings.diag.metrics(**asked, by=["modality", "reader"]).diag.plot()))
+    assert [label for label in labels if "threshold" in label] == ["Modality A, threshold 3", "Modality B, threshold 4"]
+    compared = Picture(ratings.filter(reader=1).diag.compare(**asked).diag.plot())
+    assert compared.texts("title-text") == ["Sensitivity: threshold 3 (A) and 4 (B)"]
+
+
+def test_a_value_that_starts_with_its_column_s_name_is_not_named_twice(ratings):
+    named = ratings.filter(modality="A").drop("modality").with_columns(reader=pl.format("Reader {}", "reader"))
+    assert line_labels(Picture(named.diag.auc().diag.plot()))[:2] == ["Reader 1", "Reader 2"]
+
+
+def test_xlim_zooms_the_estimates_and_marks_what_it_cuts(ratings):
+    test = ratings.filter(reader=1).diag.compare()
+    low, high = sorted(test["estimate"][:2])
+    start = (low + high) / 2
+    sides, difference = Picture(test.diag.plot(xlim=(start, 1))).panels
+    drawn = sorted((item["shape"], item["at"][0]) for item in sides.marks["symbol"])
+    assert drawn == [("square", pytest.approx((high - start) / (1 - start), abs=1e-6)), *[("triangle-left", 0)] * 2]
+    assert difference.marks == Picture(test.diag.plot()).panels[1].marks
+    with pytest.raises(dfdiag.InputError, match="log axis"):
+        ratings.diag.metrics(metric="lr_positive", threshold=2).diag.plot(xlim=(0, 5))

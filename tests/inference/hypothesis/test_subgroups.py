@@ -199,7 +199,8 @@ def test_the_table_has_counts_and_each_p_once_also_after_csv():
     for read in (pl.read_csv, pd.read_csv):
         same(plain(read(io.StringIO(result.write_csv())).diag.table()), table)
     test = PAIRED.diag.compare(subgroups="sex", reference="A").diag.table()
-    assert test.columns == ["subgroup", "value", "cases", "metric", "A", "B", "B − A", "p", "p for interaction"]
+    sides = [f"{side}, AUC (95% CI)" for side in ("A", "B", "B − A")]
+    assert test.columns == ["subgroup", "value", "cases", *sides, "p", "p for interaction"]
 
 
 def test_the_forest_rules_each_panel_at_its_overall_estimate():
