@@ -578,7 +578,7 @@ def choose(purpose: Purpose, name: str, subjects: Sequence[Subject]) -> list[Cho
 def _offers(purpose: Purpose, subject: Subject) -> Choice:
     """List the methods that apply to any of a subject's groups."""
     flags = ((method, method.applies(subject)) for method in METHODS if getattr(method, purpose))
-    return [(method, np.broadcast_to(groups, subject.count)) for method, groups in flags if np.any(groups)]
+    return [(method, np.broadcast_to(groups, subject.count)) for method, groups in flags if np.count_nonzero(groups)]
 
 
 def _first_that_applies(name: str, subject: Subject, offers: Choice) -> Choice:
