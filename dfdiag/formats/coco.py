@@ -1,11 +1,13 @@
 """COCO's two JSON files: a detector's results, and the instances that are its truth."""
 
+import gc
 import json
 import math
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -106,6 +108,19 @@ def read_coco(results: object, truth: object) -> pl.DataFrame:
     return findings
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Parsed JSON has no cycles, and searching its millions of objects for them takes as long as parsing it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collecting()
 def _read(results: object, truth: object) -> tuple[pl.Series, pl.DataFrame, Boxes, pl.DataFrame, Boxes, Array]:
     if not (isinstance(results, Text) and isinstance(truth, Text) and is_json(results) and is_json(truth)):
         raise InputError(f"JSON is read only as COCO's pair of files, and both must be JSON. Call {CALL}.")

@@ -115,12 +115,12 @@ class Findings:
         """Rank marks of equal score by `COCO_RANK`, if there is one. The ranks then no longer index `levels`."""
         if self.false_row is None:
             return self
-        stated = _numbers(self.column(COCO_RANK)).cast(pl.Float64, strict=False).fill_null(np.nan).to_numpy()
         rank = np.concatenate([self.lesion_rank, self.false_rank])
         marked = np.flatnonzero(rank != UNMARKED)
-        # Marks that have none, as in findings stacked with these, stay tied.
         rows = np.concatenate([self.lesion_row, self.false_row])[marked]
-        turn, turns = _densify_repeats(-np.nan_to_num(stated[rows]))
+        stated = _numbers(self.column(COCO_RANK)).gather(rows).cast(pl.Float64, strict=False).fill_null(0).fill_nan(0)
+        # Marks that have none, as in findings stacked with these, stay tied.
+        turn, turns = _densify_repeats(-stated.to_numpy())
         rank[marked] = _densify_repeats(rank[marked] * len(turns) + turn)[0].astype(np.int64) + 1
         return replace(self, lesion_rank=rank[: len(self.lesion_rank)], false_rank=rank[len(self.lesion_rank) :])
 
@@ -327,8 +327,9 @@ def _ranks(table: Table, marked: Array) -> tuple[Array, Scores]:
         raise InputError(f"Column 'score' is missing for {values.null_count():,} marks. Run match() again.")
     scores = Scores(values, ordered=table.is_ordered("score"))
     coded, distinct = (_densify_repeats if "iou" in table.names else _densify)(scores.oriented)
-    rank = np.full(len(marked), UNMARKED, dtype=np.int64)
-    rank[marked] = np.add(coded, 1, dtype=np.int64)
+    rank = np.full(len(marked), UNMARKED - 1, dtype=np.int64)
+    rank[marked] = coded
+    rank += 1
     return rank, Scores(scores.shown(distinct))
 
 
