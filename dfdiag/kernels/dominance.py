@@ -54,10 +54,11 @@ def _by_places(positives: Ranked, negatives: Ranked, ends: list[int], tie: float
     place = value_at(order, np.arange(len(order)), len(order))
     # A positive beats the negatives before its low place, and ties with those from there to its high place.
     places, singly = [], []
-    for own, others, end, in_order in zip(positives.ranks, negatives.ranks, ends, (slice(None), order), strict=True):
+    weights = (None, None) if weight is None else (weight, weight[order])
+    for own, others, end, in_order in zip(positives.ranks, negatives.ranks, ends, weights, strict=True):
         before = segments.from_owners(others, end)
         low, high = before.take(own), before[1:].take(own)
-        bounds = [start, low, high] if weight is None else sums_before(weight[in_order]).take([start, low, high])
+        bounds = [start, low, high] if in_order is None else sums_before(in_order).take([start, low, high])
         singly.append(bounds[1] - bounds[0] + tie * (bounds[2] - bounds[1]))
         places.append((low, high))
     # So an outcome is a mixture of two without ties, and a product of outcomes is a mixture of four.

@@ -8,6 +8,7 @@ if __name__ == "__main__":
             "peers",
             "classifiers",
             "cohorts",
+            "readers",
             "overheads",
             "oracles",
             "scaling",

@@ -132,7 +132,7 @@ class Moments:
             positives, negatives = (items.meeting(first[slice(*batch)], second[slice(*batch)]) for items in classes)
             return dominance.joint_wins(positives, negatives, tie)
 
-        sizes = sum(np.diff(items.offsets) for items in classes)
+        sizes = np.diff(classes[0].offsets + classes[1].offsets)
         batches = segments.batches(segments.from_lengths(sizes[first]), threads.CHUNK // 2)
         totals, result = np.hstack(list(threads.stream(sums, batches))), np.zeros((3, *partner.shape))
         result[:, first, column], result[:, second, design.place[first]] = totals, totals[[0, 2, 1]]
