@@ -70,6 +70,8 @@ class DaskTable(DeferredTable):
         n_parts: int,
     ) -> Arrays:
         frame = self._columns(names).map_partitions(partial(_started, start), meta=pd.DataFrame(empty))
+        # Sending a partition off takes several copies of it, so none should be larger than a part.
+        frame = frame.clear_divisions().repartition(npartitions=max(n_parts, frame.npartitions))
         for step in steps:
             # With the divisions given, Dask's shuffle puts each part in a partition of its own.
             parts, empty = frame.set_index(PART, divisions=list(range(n_parts + 1))), step(empty)

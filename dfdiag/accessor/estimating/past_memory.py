@@ -23,8 +23,8 @@ from dfdiag.schema.ratings.ratings import Ratings
 MOST_DISTINCT_ROWS = 3_000_000
 # With fewer rows than this for each of the outline's, passes would save no memory.
 WORTH_PASSES = 8
-# Each part of a regrouped frame gives back sums for every row of the outline.
-MOST_PAIRED_CELLS = 50_000
+# Each part of a regrouped frame gives back sums for every row of the outline, and each batch counts for every study.
+MOST_PAIRED_CELLS, MOST_PAIRED_STUDIES = 50_000, 1000
 BY_PLACEMENTS = ("auto", "score", "logit", "delong")
 
 
@@ -71,7 +71,7 @@ def design_to_compare(
         design, measures = read(replace(ask, table=flat), cases_for="merged clusters")
         outline = design.data
         assert isinstance(outline, Ratings)
-        if len(outline.group) <= MOST_PAIRED_CELLS * len(scores):
+        if len(outline.group) <= MOST_PAIRED_CELLS * len(scores) and design.studies.count <= MOST_PAIRED_STUDIES:
             placer = Placer(outline, table, scores, str(ask.roles.truth), ask.roles.scores_as)
             return design, measures, partial(PlacedComparison, placer=placer)
     return *read(ask), None

@@ -15,7 +15,7 @@ import numpy as np
 from dfdiag.errors import InputError
 from dfdiag.inference.core.scanning import CHANGED, Outlined, sorted_together
 from dfdiag.inference.core.settings import Settings
-from dfdiag.kernels import codes, counting, placements
+from dfdiag.kernels import codes, counting, placements, threads
 from dfdiag.kernels.arrays import Array, code_type, ratio, reverse, sum_by, value_at
 from dfdiag.kernels.pairings import Pairings
 from dfdiag.kernels.tally import Items
@@ -23,7 +23,7 @@ from dfdiag.schema.columns.table import PART, Arrays, DeferredTable, Table
 from dfdiag.schema.ratings.ranges import PairedReader, sample_scores
 from dfdiag.schema.ratings.ratings import Ratings
 
-ROWS_IN_A_RANGE, SAMPLED_IN_A_RANGE = 1_000_000, 1000
+ROWS_IN_A_RANGE, SAMPLED_IN_A_RANGE = 500_000, 500
 Given = TypeVar("Given")
 
 
@@ -45,24 +45,33 @@ class Ranges:
     counts: Array
 
     def places(self, score: Array) -> Array:
-        below = np.searchsorted(self.edges, score)
-        return 2 * below + (self.edges.take(below, mode="clip") == score)
+        place = np.empty(len(score), dtype=code_type(len(self.counts)))
+
+        def find(rows: slice) -> None:
+            below = np.searchsorted(self.edges, score[rows])
+            place[rows] = 2 * below + (self.edges.take(below, mode="clip") == score[rows])
+
+        threads.over_chunks(find, len(score))
+        return place
 
     def count(self, rows: Arrays) -> Array:
-        cell = rows["cell"]
-        entry = self.places(rows[self.name]) * self.n_sides + self.side.take(cell)
-        return sum_by(entry[self.has_score.take(cell)], None, self.counts.size).reshape(self.counts.shape)
+        cell, entry = rows["cell"], self.places(rows[self.name]).astype(code_type(self.counts.size))
+        entry = entry * self.n_sides + self.side[cell]
+        counts = sum_by(entry[self.has_score[cell]], None, self.counts.size).reshape(self.counts.shape)
+        return counts.astype(code_type(int(counts.max()) + 1))  # every batch's are kept until the pass ends
 
     def routed(self, n_parts: int, rows: Arrays) -> Arrays:
         """Send each range to a part. Rows on an edge need no sort, so they are dealt out evenly, however many."""
-        place = np.where(self.has_score.take(rows["cell"]), self.places(rows[self.name]), 1)
-        part = np.where(place & 1, np.arange(len(place)) % n_parts, place >> 1)
-        return rows | {"place": place.astype(code_type(len(self.counts))), PART: part.astype(np.int32)}
+        place = self.places(rows[self.name])
+        place[~self.has_score[rows["cell"]]] = 1
+        part, on_edge = (place >> 1).astype(np.int32), np.flatnonzero(place & 1)
+        part[on_edge] = np.arange(len(on_edge)) % n_parts
+        return rows | {"place": place, PART: part}
 
     def placed(self, rows: Arrays) -> Arrays:
         """Replace the scores of one part by their wins."""
         place, side = rows["place"], self.side.take(rows["cell"])
-        wins, inside = self._wins_outside()[place, side], np.flatnonzero(place & 1 == 0)
+        wins, inside = self._wins_outside[place, side], np.flatnonzero(place & 1 == 0)
         if len(inside):
             side, score = side.take(inside), rows[self.name].take(inside)
             if (sum_by(side, None, self.n_sides) != self.counts[place[inside[0]]]).any():
@@ -73,6 +82,7 @@ class Ranges:
             wins[inside] += placements.by_item(*beaten, slot, items.positive)
         return rows | {self.name: wins}
 
+    @cached_property
     def _wins_outside(self) -> Array:
         """Count a row's wins with the rows of other places, and on an edge with those that it ties."""
         up_to, tied = np.cumsum(self.counts, axis=0), self.tie * self.counts
@@ -117,7 +127,7 @@ class Placer:
             empty = reader.empty([one.edges.dtype for one in columns])
             read = partial(reader.read, empty)
             counts = table.shuffle(
-                reader.names, partial(_counted, read, columns), [partial(np.sum, axis=0)] * len(columns)
+                reader.names, partial(_counted, read, columns), [partial(np.sum, axis=0, dtype=np.int64)] * len(columns)
             )
             columns = [replace(one, counts=one.counts + counted) for one, counted in zip(columns, counts, strict=True)]
             advance(1)
