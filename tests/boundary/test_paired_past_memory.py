@@ -78,6 +78,15 @@ def test_the_result_is_that_in_memory(source, options, small_parts):
     assert said == to_say
 
 
+@pytest.mark.parametrize("case", [None, "site"])
+def test_a_computed_key_may_have_the_name_of_its_column(case, small_parts):
+    (found, _), (expected, _) = (
+        compared(frame.group_by(pl.col("visit") % 2), score=["old", "new"], case=case)
+        for frame in (models().lazy(), models())
+    )
+    same(found, expected)
+
+
 def test_the_guards_hold(small_parts):
     with pytest.raises(InputError, match="'gappy' is missing in"):
         models().lazy().diag.compare(**ROLES, score=["old", "gappy"])

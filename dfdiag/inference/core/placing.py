@@ -11,6 +11,7 @@ from itertools import combinations_with_replacement
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+import polars as pl
 
 from dfdiag.errors import InputError
 from dfdiag.inference.core.scanning import CHANGED, Outlined, sorted_together
@@ -19,6 +20,7 @@ from dfdiag.kernels import codes, counting, placements, threads
 from dfdiag.kernels.arrays import Array, code_type, ratio, reverse, sum_by, value_at
 from dfdiag.kernels.pairings import Pairings
 from dfdiag.kernels.tally import Items
+from dfdiag.schema.columns.groups import group_rows
 from dfdiag.schema.columns.table import PART, Arrays, DeferredTable, Table
 from dfdiag.schema.ratings.ranges import PairedReader, sample_scores
 from dfdiag.schema.ratings.ratings import Ratings
@@ -106,13 +108,21 @@ class Placer:
     def __init__(self, outline: Ratings, table: DeferredTable, scores: Sequence[str], truth: str, stacked: str) -> None:
         assert outline.row is not None
         self.outline, self._table = outline, table
-        # A cell is a row of the outline before it was stacked. These are given for each stacked row.
-        self.column, (self.cell, distinct) = outline.source[outline.group], codes.densify(outline.row)
-        first = value_at(self.cell, np.arange(len(self.cell)), len(distinct))
-        has_score = np.zeros((len(scores), len(distinct)), dtype=bool)
-        has_score[self.column, self.cell] = True
-        keys = [key for key in outline.groups.take(outline.group[first]).keys if key.name != stacked]
-        others = [one.gather(first) for one in (outline.column(truth), outline.ids) if one is not None]
+        # These, and `cell`, are given for each stacked row.
+        self.column, mass = outline.source[outline.group], outline.items(outline.score).mass
+        self.mass = np.ones(len(self.column)) if mass is None else mass
+        has_score = np.zeros((len(scores), int(outline.row.max(initial=0)) + 1), dtype=bool)
+        has_score[self.column, outline.row] = True
+        has_score = has_score[:, outline.row]
+        keys = [key for key in outline.groups.take(outline.group).keys if key.name != stacked]
+        others = [one for one in (outline.column(truth), outline.ids) if one is not None]
+        # A cell is the rows that agree in all of these. A column that no role reads may split it in the outline.
+        self.cell, cells = group_rows(
+            [*keys, *others, *map(pl.Series, has_score)], len(self.mass), check_spelling=False
+        )
+        first = value_at(self.cell, np.arange(len(self.cell)), cells.count)
+        keys, others = ([one.gather(first) for one in columns] for columns in (keys, others))
+        has_score = has_score[:, first]
         self._reader = PairedReader(list(scores), [one.lower for one in outline.scores], has_score, keys, others)
         study, studies = outline.groups.without([stacked])
         self._n_sides = 2 * studies.count
@@ -135,8 +145,8 @@ class Placer:
             steps = [partial(_in_turn, one.placed, end) for one, end in zip(columns, ends[1:], strict=True)]
             sums = table.regroup(reader.names, partial(_in_turn, read, ends[0]), ends[0](empty), steps, n_parts)
             advance(1)
-        moments, mass = _joined(sums, reader.fields, len(self._side)), self.outline.items(self.outline.score).mass
-        if (moments.size[self.cell] != (1 if mass is None else mass)).any():
+        moments = _joined(sums, reader.fields, len(self._side))
+        if (moments.size * reader.has_score.sum(axis=0) != sum_by(self.cell, self.mass, len(self._side))).any():
             raise InputError(CHANGED)
         return moments
 
@@ -158,8 +168,11 @@ class Placed(Outlined):
 
     def __init__(self, placer: Placer, moments: Moments, tie: float, *, by_case: bool) -> None:
         super().__init__(placer.outline, by_case)
-        self._column, self._cell, self._moments = placer.column, placer.cell, moments
-        self._wins[tie] = moments.wins[placer.column, placer.cell]
+        self._column, self._count = placer.column, placer.mass
+        share = placer.mass / moments.size[placer.cell]
+        self._wins[tie] = share * moments.wins[placer.column, placer.cell]
+        # Columns by stacked rows: the products of each row's own column with every column.
+        self._products = share * moments.products[:, placer.column, placer.cell]
 
     @cached_property
     def _side(self) -> Array:
@@ -169,24 +182,24 @@ class Placed(Outlined):
         return sum_by(self._side, values, 2 * self._outline.groups.count)
 
     def _pair(self, tie: float) -> Pairings:
-        count, wins = self._moments.size[self._cell], self._wins[tie]
+        count, wins = self._count, self._wins[tie]
         sizes, all_wins = self._by_side(count), self._by_side(wins)
         between = count * (wins / count - ratio(all_wins, sizes)[self._side]) ** 2
-        spread = self._by_side(self._moments.products[self._column, self._column, self._cell] + between)
+        spread = self._by_side(self._products[self._column, np.arange(len(count))] + between)
         return Pairings(np.arange(len(sizes) // 2), sizes[1::2], sizes[::2], all_wins[1::2], spread[1::2], spread[::2])
 
     def factors_within_cells(self) -> list[tuple[Array, Array]]:
         """Give what DeLong's covariance gains if a cell's rows are cases of their own, as `Influence.by_case` would."""
-        count, owner = self._moments.size[self._cell], self._outline.owner
+        count, owner = self._count, self._outline.owner
         sizes = self._by_side(count)
         own, other = sizes[self._side], sizes[self._side ^ 1]
         scale = np.where((own > 1) & (other > 1), ratio(1, other * np.sqrt(own * (own - 1))), 0.0)
         return [
             (
-                value_at(owner, scale * products[self._column, self._cell] / count, len(owner)),
+                value_at(owner, scale * products / count, len(owner)),
                 value_at(owner, scale * (self._column == column), len(owner)),
             )
-            for column, products in enumerate(self._moments.products)
+            for column, products in enumerate(self._products)
         ]
 
 
