@@ -83,6 +83,7 @@ class Paragraph:
         title, idle = method.title_of_interval, ["", *[KORN] * self.is_plain, *[MOVER] * (purpose == "interval")]
         if purpose != "interval" and title != method.title:
             title = f"MOVER on {title}"
+        title = title.replace("MOVER on", "MOVER, from")
         title = title.replace("MOVER", "the method of variance estimates recovery (MOVER)")
         sources = "; ".join(source for source in method.citation.split("; ") if source not in idle)
         self.modified |= bool(method.modified)

@@ -228,7 +228,7 @@ class Plan:
             yield Part(
                 "Decision curve",
                 partial(self.df.call, "decision_curve", **study.each, **study.given("prevalence")),
-                "Acting on the model helps at the risks where its curve is above those of treating all and none.",
+                "In this sample, using the model helps at the risks where its curve is above treating all and none.",
                 plotted,
                 is_printed=False,
                 method="Net benefit was drawn as a decision curve {Vickers and Elkin 2006}, without intervals.",

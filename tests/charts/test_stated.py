@@ -275,3 +275,8 @@ def test_renaming_a_key_changes_nothing_but_that_word(kind, name):
 @pytest.mark.parametrize(("kind", "name"), [(kind, name) for kind, names in TEMPTING.items() for name in names.split()])
 def test_a_key_is_not_taken_for_a_column_that_its_kind_of_result_may_have(kind, name):
     check_renamed(kind, name)
+
+
+def test_a_calibration_curve_s_band_is_called_pointwise():
+    risks = pl.DataFrame({"truth": [0, 0, 1, 0, 1, 1] * 5, "score": [0.1, 0.2, 0.3, 0.6, 0.7, 0.9] * 5})
+    assert "Shaded: 95% pointwise confidence band" in drawn(risks.diag.calibration(bins=2))

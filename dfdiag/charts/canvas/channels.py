@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, Self, TypeVar
 
 import altair as alt
 import numpy as np
@@ -30,9 +30,24 @@ from dfdiag.paper import stated, words
 Choice = TypeVar("Choice")
 
 
+class Layer(alt.Chart):
+    def encode(self, *args: Any, **channels: Any) -> Self:
+        """Give each channel its class. Altair would hash its whole schema for each, which doubles a chart's time."""
+        return super().encode(*args, **{name: _channel(name, given) for name, given in channels.items()})
+
+
+def _channel(name: str, given: object) -> Any:
+    kind = name[0].upper() + name[1:]
+    if isinstance(given, str):
+        return getattr(alt, kind)(given)
+    if isinstance(given, dict) and "value" in given:
+        return getattr(alt, f"{kind}Value")(**given)
+    return given
+
+
 def layer(role: str) -> alt.Chart:
     """Start a layer on the rows with this role. All layers share one table, as a faceted chart requires."""
-    return alt.Chart().transform_filter(alt.FieldEqualPredicate(field="role", equal=role))
+    return Layer().transform_filter(alt.FieldEqualPredicate(field="role", equal=role))
 
 
 def position(title: str | None, scale: Spec, kind: str = "quantitative", **axis: object) -> Spec:

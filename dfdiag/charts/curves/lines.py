@@ -164,7 +164,9 @@ def _notes(curves: Curves, log: bool) -> list[str]:
 
 def _band_note(curves: Curves, level: float | None) -> list[str]:
     result, low = curves.result, curves.kind.band[0]
-    bands = pl.DataFrame([pl.Series(stated.levels(result, level)), result.texts("interval").fill_null("")])
+    # Each bin of a calibration curve has its own limits.
+    kinds = result.texts("interval").fill_null("pointwise" if curves.kind.spread else "")
+    bands = pl.DataFrame([pl.Series(stated.levels(result, level)), kinds])
     bands = bands.filter(~np.isnan(result.numbers(low))).unique(maintain_order=True)
     said = text.either(words.confidence(share, f"{kind} confidence band".lstrip()) for share, kind in bands.rows())
     return [f"Shaded: {said}"] * bool(said)

@@ -224,7 +224,9 @@ def _draw(layout: Layout, panel: _Panel, widths: list[float], width: int, *, lab
     rows: list[Spec] = (
         [{"role": "null", "x": scale.null}] if scale.null is not None and left <= scale.null <= right else []
     )
-    rows += [{"role": "rule", "x": x, "y": 0, "label": name} for x, name in sorted(rules)]
+    # A name that is centred near the edge would run into the headings.
+    sides = {x: "left" if x - left < (right - left) / 8 else "center" for x, _ in rules}
+    rows += [{"role": "rule", "x": x, "y": 0, "label": name, "align": sides[x]} for x, name in sorted(rules)]
     overall = [line.entry.estimate for line in lines if line.entry and line.entry.is_overall]
     rows += [{"role": "overall", "x": x} for x in overall if len(overall) == 1 and left <= x <= right]
     starts = [-widths[0], *(width + font() + sum(widths[1:column]) for column in (1, 2, 3))]
@@ -267,7 +269,7 @@ def _draw(layout: Layout, panel: _Panel, widths: list[float], width: int, *, lab
         channels.layer("null").mark_rule(color=GUIDE).encode(x=x, **below_headings),
         channels.layer("overall").mark_rule(color=INK, strokeDash=[1, 2]).encode(x=x, **below_headings),
         rule.mark_rule(color=INK, strokeDash=[4, 3], strokeWidth=thick(1)).encode(**below_headings),
-        rule.mark_text(fontSize=font(10), color=INK).encode(y=y, text="label:N"),
+        rule.mark_text(fontSize=font(10), color=INK, align={"expr": "datum.align"}).encode(y=y, text="label:N"),
         channels.layer("interval").mark_rule(strokeWidth=thick(1.8)).encode(x=x, x2="x_end:Q", y=y, color=color),
         channels.layer("estimate").mark_square(size=thick(thick(55)), opacity=1).encode(x=x, y=y, color=color),
         channels.layer("below").mark_point(shape="triangle-left", **arrow).encode(x=x, y=y, color=color),
