@@ -21,7 +21,8 @@ from dfdiag.schema.columns.cases import equally_many
 from dfdiag.schema.columns.lookalikes import SHARES_OUT, Repeats, adopt, is_named_like, lookalikes
 from dfdiag.schema.columns.table import COMPUTED, SAMPLING, Roles, Table
 from dfdiag.schema.columns.thresholds import DirectionOfThresholds, ThresholdTable
-from dfdiag.schema.findings import Findings, findings_keys, is_findings, read_findings
+from dfdiag.schema.findings import Findings, is_findings
+from dfdiag.schema.findings_reading import findings_keys, read_findings
 from dfdiag.schema.ratings.averaged import Averaged
 from dfdiag.schema.ratings.cohorts import Verified
 from dfdiag.schema.ratings.counts import is_counts, read_counts

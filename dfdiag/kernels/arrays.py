@@ -41,6 +41,13 @@ def sum_by(index: Array, values: Array | None, size: int) -> Array:
     return np.bincount(index, values, minlength=size).astype(np.int64 if values is None else np.float64, copy=False)
 
 
+def sums_before(weights: Array) -> Array:
+    """Add up the weights before each place, and before the end."""
+    sums = np.zeros(len(weights) + 1)
+    np.cumsum(weights, out=sums[1:])
+    return sums
+
+
 def any_at(index: Array, size: int) -> Array:
     """Flag the positions below `size` that `index` mentions."""
     seen = np.zeros(size, dtype=bool)

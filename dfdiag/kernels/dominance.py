@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dfdiag.kernels import codes, segments
-from dfdiag.kernels.arrays import Array, sum_by, value_at
+from dfdiag.kernels.arrays import Array, sum_by, sums_before, value_at
 
 # `count_below` settles at most this many binary digits of a rank in one pass.
 DIGITS_AT_ONCE = 6
@@ -145,10 +145,3 @@ def weight_below(ranks: Array, weights: Array, limit: Array, start: Array, stop:
 def _lows_first(low: Array) -> tuple[Array, int]:
     lows = np.flatnonzero(low)
     return np.concatenate([lows, np.flatnonzero(~low)]), len(lows)
-
-
-def sums_before(weights: Array) -> Array:
-    """Add up the weights before each place, and before the end."""
-    sums = np.zeros(len(weights) + 1)
-    np.cumsum(weights, out=sums[1:])
-    return sums

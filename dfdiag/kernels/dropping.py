@@ -1,4 +1,4 @@
-"""Jackknife a curve without tracing it again: leaving out a case only shifts the curve at that case's rows."""
+"""Jackknife a curve or its area without tracing it again: leaving out a case only shifts it at that case's rows."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from dfdiag.kernels import codes, counting, segments, threads
-from dfdiag.kernels.arrays import Array, ratio, sum_by
+from dfdiag.kernels.arrays import Array, ratio, sum_by, sums_before
 from dfdiag.kernels.polylines import Polylines, slack
 from dfdiag.kernels.tally import Items, Tally
 
@@ -78,7 +78,7 @@ class LinesWithout:
     @cached_property
     def _before(self) -> tuple[Array, Array]:
         """The whole curves, in counts that run on from one group to the next."""
-        return np.append(0.0, np.cumsum(self.x.rows)), np.append(0.0, np.cumsum(self.y.rows))
+        return sums_before(self.x.rows), sums_before(self.y.rows)
 
     @cached_property
     def _ends(self) -> tuple[Array, Array]:

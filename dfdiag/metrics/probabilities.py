@@ -12,7 +12,7 @@ import numpy as np
 
 from dfdiag.errors import InputError, InterpretationWarning, check_number, check_whole, counted, listing, some, warn
 from dfdiag.kernels import logistic, segments
-from dfdiag.kernels.arrays import Array, any_at, ratio, sum_by
+from dfdiag.kernels.arrays import Array, any_at, ratio, sum_by, sums_before
 from dfdiag.kernels.dropping import Dropping, Side
 from dfdiag.kernels.tally import Cells, Items, Tally
 from dfdiag.metrics.metric import SHARE, Metric
@@ -177,7 +177,7 @@ def _ece_without(cases: Dropping, options: Options) -> Array:
 def _ends_of_quantiles(cases: Dropping, mass: Side, count: int) -> Iterator[Array]:
     """Yield, from the highest bin down, the row of the tally at which `bins_of` ends it without each case."""
     first, end = cases.tally.offsets[cases.group], cases.tally.offsets[cases.group + 1]
-    above, left = np.append(0.0, np.cumsum(mass.rows)), cases.total(mass)
+    above, left = sums_before(mass.rows), cases.total(mass)
     start = above[first]
     others_at_step = above[cases.row + 1] - start[cases.case] - segments.running_total(mass.steps, cases.offsets)
     for edge in range(count - 1, 0, -1):

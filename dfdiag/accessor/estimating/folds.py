@@ -13,7 +13,7 @@ from dfdiag.inference.fold_interaction import p_over_folds
 from dfdiag.inference.folds import compare_folds, fold_estimates
 from dfdiag.inference.subgroups import Analysis
 from dfdiag.schema.columns.folds import check_folds
-from dfdiag.schema.findings import findings_keys
+from dfdiag.schema.findings_reading import findings_keys
 from dfdiag.schema.ratings.reading import default_keys
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dfdiag.kernels import segments
-from dfdiag.kernels.arrays import Array, ratio
-from dfdiag.kernels.dominance import sums_before, weight_below
+from dfdiag.kernels.arrays import Array, ratio, sums_before
+from dfdiag.kernels.dominance import weight_below
 
 
 class Sums(NamedTuple):

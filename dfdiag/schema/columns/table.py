@@ -44,7 +44,6 @@ class Query(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-@lru_cache(4096)
 def fold(text: str) -> str:
     """Drop what typing tends to vary: letter case, spaces and a byte-order mark."""
     return re.sub(r"[\s\ufeff]", "", text).lower()
