@@ -41,7 +41,7 @@ LAYERS = [
 
 
 # The same within `inference/`. Whatever is not listed is on top.
-INFERENCE = ["core", "variance", "intervals", "hypothesis", "cohorts", "subject", "methods"]
+INFERENCE = ["core", "variance", "intervals", "hypothesis", "cohorts", "subject", "methods", "choosing"]
 MOST_FILES = 21
 
 

@@ -9,7 +9,7 @@ from dfdiag.accessor.base import Frame, Verbs
 from dfdiag.accessor.shared import Column, Columns, Numbers
 from dfdiag.boundary.arguments import read_columns
 from dfdiag.errors import InputError
-from dfdiag.inference import methods
+from dfdiag.inference import choosing
 from dfdiag.inference.core.settings import Settings
 from dfdiag.inference.reviews.asymmetry import asymmetry
 from dfdiag.inference.reviews.pooling import RATES, pool
@@ -84,7 +84,7 @@ class ReviewVerbs(Verbs[Frame]):
         measures = choose_measures("ratings", RATES if metric is None else metric, options)
         if unfit := [measure.name for measure in measures if measure.metric.needs != "table"]:
             raise InputError(f"pool() takes metrics of a 2x2 table, and {unfit[0]!r} is none.")
-        method = methods.of_reviews(interval)
+        method = choosing.of_reviews(interval)
         return table.restore(pool(studies, measures, reference, scale, method, Settings(level)))
 
     def asymmetry(

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from dfdiag.errors import InputError, check_choice, listing
-from dfdiag.inference import methods
+from dfdiag.inference import choosing
 from dfdiag.inference.cohorts.covariates.limits import AdjustedComparison
 from dfdiag.inference.core.denominators import fractions
 from dfdiag.inference.core.design import Design, Layout
@@ -52,7 +52,7 @@ def compare(
     if question.is_ratio:
         for subject in subjects:
             subject.check_divisible(or_a_ratio=True)
-    choices = methods.choose("ratio" if question.is_ratio else "difference", interval, subjects)
+    choices = choosing.choose("ratio" if question.is_ratio else "difference", interval, subjects)
     for subject, choice in zip(subjects, choices, strict=True):
         for method, studies in choice:
             _run(subject, question, method, studies)
@@ -98,12 +98,12 @@ def _intervals(comparison: Comparison, method: Method, readings: Array) -> Inter
     choice, data = [(method, readings)], comparison.design.data
     # A reading that lost no row keeps its plain limits, whatever the others lost.
     if method.beside or (isinstance(data, Ratings) and data.cohort is not None):
-        (each,) = methods.choose(
+        (each,) = choosing.choose(
             "interval", method.beside or "auto", [Subject(evaluation.measure, data, len(readings))]
         )
         choice = [(one, groups & readings) for one, groups in each]
     wanted = ~np.isnan(evaluation.estimate) & comparison.design.data.whole
-    return methods.limits(choice, Target(evaluation, wanted))
+    return choosing.limits(choice, Target(evaluation, wanted))
 
 
 def _estimates_alone(comparison: Comparison, method: Method) -> Tester:

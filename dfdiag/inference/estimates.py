@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from dfdiag.errors import InputError, check_choice
-from dfdiag.inference import methods
+from dfdiag.inference import choosing
 from dfdiag.inference.cohorts.covariates.limits import AdjustedArea
 from dfdiag.inference.core.averages import evaluation_of, sample_of
 from dfdiag.inference.core.denominators import fractions
@@ -49,7 +49,7 @@ def estimates(
     if goal is not None and interval is None:
         raise InputError("goal= is tested with the interval. Leave out interval=None.")
     check_choice("counts", counts, [True, False])
-    choices = methods.choose("interval", "auto" if interval is None else interval, subjects)
+    choices = choosing.choose("interval", "auto" if interval is None else interval, subjects)
     allowed = np.zeros(groups.count, dtype=bool) if interval is None else groups_with_intervals(study)
     shared: dict[object, Sample] = {}
     parts = []
@@ -63,7 +63,7 @@ def estimates(
         evaluate = AdjustedArea if isinstance(study, AdjustedRatings) else partial(evaluation_of, study)
         evaluation = evaluate(shared[key], measure, settings)
         estimate, wanted = evaluation.estimate, allowed & ~np.isnan(evaluation.estimate)
-        limits = methods.limits(choice, Target(evaluation, wanted, np.nan if its_goal is None else its_goal))
+        limits = choosing.limits(choice, Target(evaluation, wanted, np.nan if its_goal is None else its_goal))
         n_positive, n_negative = evaluation.sizes()
         if measure.metric.needs == "no truth":
             n_positive = n_negative = np.full(groups.count, np.nan)
@@ -102,14 +102,14 @@ def area_limits(tally: Tally, level: float) -> tuple[Array, Array, str]:
         column=pl.Series,
     )
     auc = Measure(REGISTRY["auc"], {})
-    (((method, _),),) = methods.choose("interval", "auto", [Subject(auc, ratings, count)])
+    (((method, _),),) = choosing.choose("interval", "auto", [Subject(auc, ratings, count)])
     evaluation = Evaluation(sample_of(ratings, auc, by_case=False), auc, Settings(level), if_undefined=None)
     assert method.interval is not None
     limits = method.interval(Target(evaluation, ~np.isnan(evaluation.estimate)))
     return limits.low, limits.high, method.title_of_interval
 
 
-def method_names(choice: methods.Choice, wanted: Array) -> pl.Series:
+def method_names(choice: choosing.Choice, wanted: Array) -> pl.Series:
     """Name the method of each wanted group."""
     place = np.full(len(wanted), -1)
     for number, (_, groups) in enumerate(choice):

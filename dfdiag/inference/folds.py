@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from dfdiag.errors import InputError, WithheldWarning
-from dfdiag.inference import methods
+from dfdiag.inference import choosing
 from dfdiag.inference.compare import check_modalities
 from dfdiag.inference.core.design import Design, Layout
 from dfdiag.inference.core.distributions import bonferroni
@@ -59,7 +59,7 @@ class FoldEstimates:
         data, is_rate = folding.data, isinstance(measure.statistic, Proportion)
         self.folding, self.measure = folding, measure
         subject = Subject(measure, data, max(folding.groups.count, 1))
-        (((self.method, _),),) = methods.choose("folds", interval, [subject])
+        (((self.method, _),),) = choosing.choose("folds", interval, [subject])
         each = estimates(data, [measure], None, settings, counts=is_rate)
         self.values, positives, negatives = (_floats(each, name) for name in ("estimate", "n_positive", "n_negative"))
         self.n_positive, self.n_negative = folding.per_repeat(positives), folding.per_repeat(negatives)

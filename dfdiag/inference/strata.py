@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from dfdiag.errors import InputError, UndefinedWarning, some
-from dfdiag.inference import methods
+from dfdiag.inference import choosing
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.independence import groups_with_intervals
 from dfdiag.inference.core.sample import Sample
@@ -39,7 +39,7 @@ def strata(ratings: Ratings, cuts: object, prevalence: object, settings: Setting
         *(Measure(replace(POST_TEST_PROBABILITY, statistic=REGISTRY["ppv"].statistic), each) for each in stated),
     ]
     groups, (band, names) = ratings.groups, _bands(ratings, cuts)
-    choices = methods.choose("interval", "auto", [Subject(measure, ratings, groups.count) for measure in measures])
+    choices = choosing.choose("interval", "auto", [Subject(measure, ratings, groups.count) for measure in measures])
     allowed = groups_with_intervals(ratings)
     by_case = allowed.any() and (ratings.clustered or ratings.sampled)
     exists, empty, parts = np.not_equal(names, ""), np.zeros(names.shape, dtype=bool), []
@@ -50,7 +50,7 @@ def strata(ratings: Ratings, cuts: object, prevalence: object, settings: Setting
         for measure, choice in zip(measures, choices, strict=True):
             evaluation = Evaluation(sample, measure, settings, if_undefined=None)
             wanted = allowed & ~np.isnan(evaluation.estimate)
-            limits = methods.limits(choice, Target(evaluation, wanted))
+            limits = choosing.limits(choice, Target(evaluation, wanted))
             columns = {
                 "band": names[:, place],
                 "metric": measure.name,

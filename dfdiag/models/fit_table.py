@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from dfdiag.errors import InterpretationWarning, check_choice
-from dfdiag.inference import methods
+from dfdiag.inference import choosing
 from dfdiag.inference.core.averages import sample_of
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.independence import groups_with_intervals
@@ -29,13 +29,13 @@ def fit_table(study: Data, measure: Measure, interval: str, settings: Settings) 
     area, groups, allowed = measure.statistic, study.groups, groups_with_intervals(study)
     assert isinstance(area, FittedArea)
     check_choice("interval", interval, ["auto", "score", "probit"])
-    (choice,) = methods.choose("interval", interval, [Subject(measure, study, groups.count)])
+    (choice,) = choosing.choose("interval", interval, [Subject(measure, study, groups.count)])
     family, sample = area.rated.family, sample_of(study, measure, by_case=allowed.any() and study.clustered)
     with settings.bar(groups.count, "fit") as advance:
         fits = area.fit(sample.tally, advance)
     converged = ~np.isnan(fits.area)
     evaluation = Evaluation(sample, measure, settings, (fits.area, fits.se))
-    limits = methods.limits(choice, Target(evaluation, converged & allowed))
+    limits = choosing.limits(choice, Target(evaluation, converged & allowed))
     parameters = dict(zip(family.parameters, family.published(fits.theta), strict=True))
     if family.name == "binormal":
         _warn_of_hooks(groups, parameters["a"], parameters["b"])

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from dfdiag.boundary.tables import as_table
-from dfdiag.inference import methods
+from dfdiag.inference import choosing
 from dfdiag.schema.results.kinds import Result, recognise
 
 
@@ -26,12 +26,12 @@ class Made:
     # The arguments of `report`. Code that cannot spell one, such as an array, uses a variable of its name.
     passed: Mapping[str, object]
     variables: tuple[str, ...] = ()
-    used: list[methods.Use] = field(default_factory=list)
+    used: list[choosing.Use] = field(default_factory=list)
 
     def call(self, verb: str, **arguments: object) -> Made:
         """Call a verb on this frame. An argument that is None is left out."""
         given = {name: value for name, value in arguments.items() if value is not None}
-        with methods.recording() as used:
+        with choosing.recording() as used:
             value = getattr(self.verbs(self.value), verb)(
                 **{name: one.value if isinstance(one, Made) else one for name, one in given.items()}
             )

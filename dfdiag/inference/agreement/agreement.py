@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from dfdiag.errors import DroppedRowsWarning, InputError, UndefinedWarning, WithheldWarning, check_choice, counted
-from dfdiag.inference import methods
+from dfdiag.inference import choosing
 from dfdiag.inference.agreement import categories
 from dfdiag.inference.agreement.bland_altman import bland_altman
 from dfdiag.inference.agreement.icc import icc
@@ -52,7 +52,7 @@ def agreement(
         Subject(measure, data, panels.count, agreement=summary)
         for measure, (summary, _) in zip(measures, estimated, strict=True)
     ]
-    choices = methods.choose("agreement", "auto" if interval is None else interval, subjects)
+    choices = choosing.choose("agreement", "auto" if interval is None else interval, subjects)
     parts = []
     for measure, (summary, n_readers), choice in zip(measures, estimated, choices, strict=True):
         defined = ~np.isnan(summary.estimate)
@@ -78,7 +78,7 @@ def agreement(
     return pl.DataFrame([result[name] for name in dict.fromkeys([*groups.names, *result.columns])])
 
 
-def _limits(summary: Summary, choice: methods.Choice, wanted: Array, tail: float) -> tuple[Array, Array, pl.Series]:
+def _limits(summary: Summary, choice: choosing.Choice, wanted: Array, tail: float) -> tuple[Array, Array, pl.Series]:
     """Give each wanted panel the limits of its method, and that method's name."""
     limits, place = np.full((2, len(wanted)), np.nan), np.full(len(wanted), -1)
     for number, (method, panels) in enumerate(choice):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dfdiag.errors import WithheldWarning, check_choice
-from dfdiag.inference import methods
+from dfdiag.inference import choosing
 from dfdiag.inference.core.design import Layout
 from dfdiag.inference.core.evaluation import Evaluation
 from dfdiag.inference.core.settings import Settings
@@ -48,14 +48,14 @@ class Analysis:
 
     def __post_init__(self) -> None:
         check_choice("covariance", self.covariance, COVARIANCES)
-        check_choice("limits", self.limits, methods.names("means"))
+        check_choice("limits", self.limits, choosing.names("means"))
 
     def means(self, pairs: ReadingPairs, measure: Measure, bounds: Bounds) -> Means:
         """Evaluate a measure in every reading, and return its empty table. iMRMC's own limits are Student's."""
         limits = "t" if (self.effects.method, self.limits) == ("imrmc", "auto") else self.limits
         evaluation = evaluate(pairs.design, measure, self.settings)
         table = TestTable(pairs.design, measure, self.settings, bounds)
-        return methods.of_means(limits, self.asked or measure, evaluation, pairs.side, table)
+        return choosing.of_means(limits, self.asked or measure, evaluation, pairs.side, table)
 
     def at_points(self, asked: Measure, bias: Array) -> "Analysis":
         """Adapt the choices to `standalone(matched=True)`. The classical limits keep the classical variance."""
