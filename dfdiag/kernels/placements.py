@@ -79,6 +79,11 @@ def centred_by_item(tally: Tally, tie: float, area: Array, slot: Array, positive
     return table.ravel().take(2 * slot + positive)
 
 
+def wins_by_item(tally: Tally, tie: float, slot: Array, positive: Array) -> Array:
+    """Weigh, for each item, its pairs in which the positive wins."""
+    return by_item(negatives_below(tally, tie), positives_above(tally, tie), slot, positive)
+
+
 def by_item(as_positive: Array, as_negative: Array, slot: Array, positive: Array) -> Array:
     """Pick each item's value, from those that its row of the tally has for the two classes."""
     return np.column_stack([as_negative, as_positive]).ravel().take(2 * slot + positive)

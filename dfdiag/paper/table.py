@@ -10,8 +10,8 @@ from dfdiag.metrics.metric import Metric
 from dfdiag.metrics.registry import SHOWN_ONLY
 from dfdiag.paper import stated, subgroups, words
 from dfdiag.paper.listed import WRITERS, listed_table
+from dfdiag.paper.row_labels import NAMING, VERDICTS, line_names, telling_rows
 from dfdiag.paper.style import Style
-from dfdiag.paper.verdicts import NAMING, VERDICTS, line_names, telling_rows
 from dfdiag.schema.columns.table import Table
 from dfdiag.schema.results.kinds import Result, recognise
 

@@ -21,9 +21,9 @@ from dfdiag.metrics.metric import Metric
 from dfdiag.metrics.registry import named
 from dfdiag.metrics.tables import Proportion, is_ratio
 from dfdiag.paper import stated, words
+from dfdiag.paper.row_labels import INTERACTION, NAMING, VERDICTS, line_names, telling_rows
 from dfdiag.paper.subgroups import holds_subgroups
 from dfdiag.paper.table import P_VALUES, holds_bands
-from dfdiag.paper.verdicts import INTERACTION, NAMING, VERDICTS, line_names, telling_rows
 from dfdiag.paper.words import COMPONENTS
 from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.subgroups import KEYS

@@ -11,9 +11,9 @@ from dfdiag.charts.canvas.trend import trend_chart, written
 from dfdiag.errors import as_list
 from dfdiag.kernels.arrays import Array
 from dfdiag.paper import stated, words
+from dfdiag.paper.row_labels import NAMING, line_names
 from dfdiag.paper.subgroups import holds_subgroups
 from dfdiag.paper.table import P_VALUES
-from dfdiag.paper.verdicts import NAMING, line_names
 from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.table import fold
 from dfdiag.schema.ratings.cohorts import HORIZON

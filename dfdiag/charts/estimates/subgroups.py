@@ -9,7 +9,7 @@ from dfdiag.charts.canvas.columns import ResultGroups
 from dfdiag.charts.canvas.layout import PlotOptions, varying
 from dfdiag.charts.estimates.forest import Entry
 from dfdiag.paper import subgroups, words
-from dfdiag.paper.verdicts import SIGNS, line_names
+from dfdiag.paper.row_labels import SIGNS, line_names
 from dfdiag.schema.columns.subgroups import KEYS
 from dfdiag.schema.results.kinds import Result
 

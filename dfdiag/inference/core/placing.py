@@ -80,8 +80,7 @@ class Ranges:
                 raise InputError(CHANGED)
             items = Items(self.n_sides // 2, side >> 1, (side & 1).astype(bool), score)
             tally, slot = counting.tally_and_slots(items)
-            beaten = placements.negatives_below(tally, self.tie), placements.positives_above(tally, self.tie)
-            wins[inside] += placements.by_item(*beaten, slot, items.positive)
+            wins[inside] += placements.wins_by_item(tally, self.tie, slot, items.positive)
         return rows | {self.name: wins}
 
     @cached_property

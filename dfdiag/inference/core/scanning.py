@@ -49,8 +49,7 @@ class RangeSummary:
         if not self.by_case:
             return ranking.paired(items, self.tie), np.empty(0)
         tally, slot = counting.tally_and_slots(items)
-        beaten = placements.negatives_below(tally, self.tie), placements.positives_above(tally, self.tie)
-        wins = placements.by_item(*beaten, slot, items.positive) * (1 if count is None else count)
+        wins = placements.wins_by_item(tally, self.tie, slot, items.positive) * (1 if count is None else count)
         sums = np.array([sum_by(cell, values, len(self.group)) for values in (count, wins)])
         return pairings.of_tally(tally, self.tie), sums
 

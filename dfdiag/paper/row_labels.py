@@ -1,4 +1,4 @@
-"""How a test table's rows are named, and which of them say something new."""
+"""How a test table's rows and verdicts are worded, and which rows say something new."""
 
 import numpy as np
 
