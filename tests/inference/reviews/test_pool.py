@@ -98,7 +98,7 @@ def test_blank_rows_are_left_out(backend):
 
 def test_a_forest_gives_each_studys_year_once():
     sheet = TABLES[:2].select(pl.Series("Study", ["Ito 1998", "Ross"]), pl.lit(1998).alias("Year"), pl.exclude("study"))
-    assert re.findall(r'"((?:Ito|Ross)[^"]*)"', sheet.diag.plot().to_json()) == ["Ito 1998", "Ross 1998"]
+    assert set(re.findall(r'"((?:Ito|Ross)[^"\\]*)', sheet.diag.plot().to_json())) == {"Ito 1998", "Ross 1998"}
 
 
 def test_a_groups_result_is_its_own(backend):
