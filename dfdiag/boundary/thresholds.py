@@ -7,7 +7,7 @@ import polars as pl
 
 from dfdiag.boundary.evaluating import PANDAS_EXPRESSION
 from dfdiag.boundary.tables import as_table, is_frame
-from dfdiag.errors import InputError, InterpretationWarning, listing, warn
+from dfdiag.errors import InputError, listing
 from dfdiag.schema.columns import labels
 from dfdiag.schema.columns.table import DeferredTable, Roles, Table, fold
 from dfdiag.schema.columns.thresholds import ThresholdTable
@@ -73,14 +73,10 @@ def check_marker(thresholds: ThresholdTable, table: Table, roles: Roles, score: 
     column, chosen_for = _markers(thresholds, table)
     for name in filter(table.find, used):
         if others := [other for other in chosen_for if fold(other) != fold(name)]:
-            problem = (
-                f"threshold= was chosen for {listing(others)}, as its column {column!r} says, and not for {name!r}."
+            raise InputError(
+                f"threshold= was chosen for {listing(others)}, as its column {column!r} says, and not for {name!r}. "
+                f"Pass only the cutoff of {name!r}. If they are one marker under two names, drop that column."
             )
-            remedy = "If they are one marker under two names, drop that column."
-            if any(map(table.find, others)):
-                raise InputError(f"{problem} Pass only the cutoff of {name!r}. {remedy}")
-            # New data may well have another name for the marker.
-            warn(f"{problem} The frame has no such column, so it was applied. {remedy}", InterpretationWarning)
 
 
 def _is_column(given: object) -> bool:

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import dfdiag
-from dfdiag import InputError, InterpretationWarning
+from dfdiag import InputError
 from dfdiag.schema.ratings.pairing import paired_scores
 from tests.support import plain, same
 
@@ -71,8 +71,10 @@ def test_a_marker_under_another_name():
     cut, renamed = TRAIN.diag.roc(score="psa").diag.cutoff(), TEST.rename({"psa": "PSA 2024"})
     expected = TEST.diag.confusion(score="psa", threshold=3)
     assert cut.columns[-1] == "score_column"
-    with pytest.warns(InterpretationWarning, match="chosen for 'psa'"):
-        same(renamed.diag.confusion(score="PSA 2024", threshold=cut), expected)
+    # A frame without the cutoff's marker does not show whether it was renamed or is another.
+    for frame, score in ((renamed, "PSA 2024"), (TEST.drop("psa"), "mri")):
+        with pytest.raises(InputError, match=r"chosen for 'psa'.*drop that column"):
+            frame.diag.confusion(score=score, threshold=cut)
     same(renamed.diag.confusion(score="PSA 2024", threshold=cut.drop("score_column")), expected)
     same(TEST.diag.confusion(score=TEST["psa"].to_numpy(), threshold=cut), expected)
 
